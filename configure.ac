@@ -1,0 +1,46 @@
+AC_PREREQ([2.69])
+AC_INIT([cordon], [0.1.0])
+AC_CONFIG_SRCDIR([src/base/error.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AC_CANONICAL_HOST
+AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_USE_SYSTEM_EXTENSIONS
+AC_PROG_LN_S
+AM_PROG_AR
+AC_PROG_RANLIB
+PKG_PROG_PKG_CONFIG
+
+AS_CASE([$host_cpu-$host_os],
+        [x86_64-linux*x32], [AC_MSG_ERROR([the system-call filter does not know x32])],
+        [x86_64-linux* | aarch64-linux*], [],
+        [AC_MSG_ERROR([the system-call filter knows only Linux on x86-64 and aarch64])])
+
+PKG_CHECK_MODULES([DEPS], [libcap libnl-3.0 inih jansson >= 2.13])
+AC_SEARCH_LIBS([dlopen], [dl])
+
+dnl The filters are compiled during the build, so libseccomp is needed on the build machine only.
+AC_ARG_VAR([CC_FOR_BUILD], [C compiler for programs that run during the build])
+AC_ARG_VAR([PKG_CONFIG_FOR_BUILD], [pkg-config for programs that run during the build])
+AS_IF([test "$cross_compiling" = yes],
+      [: "${CC_FOR_BUILD:=cc}" "${PKG_CONFIG_FOR_BUILD:=pkg-config}"],
+      [: "${CC_FOR_BUILD:=$CC}" "${PKG_CONFIG_FOR_BUILD:=$PKG_CONFIG}"])
+AS_IF([$PKG_CONFIG_FOR_BUILD --atleast-version=2.5.0 libseccomp], [],
+      [AC_MSG_ERROR([libseccomp 2.5 or later is needed on the build machine])])
+AC_SUBST([SECCOMP_FLAGS], [$($PKG_CONFIG_FOR_BUILD --cflags --libs libseccomp)])
+
+PKG_CHECK_MODULES([CRITERION], [criterion], [have_criterion=yes], [have_criterion=no])
+AM_CONDITIONAL([HAVE_CRITERION], [test "$have_criterion" = yes])
+
+AC_ARG_ENABLE([srt], [AS_HELP_STRING([--enable-srt], [also install cordon under the name srt])])
+AM_CONDITIONAL([INSTALL_SRT], [test "$enable_srt" = yes])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
+AC_SUBST([WERROR])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

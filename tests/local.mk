@@ -1,0 +1,1 @@
+# The test programs. Included by Makefile.am.
