@@ -1,0 +1,1 @@
+# The unit tests. Included by tests/local.mk.
