@@ -3,5 +3,9 @@
 check_PROGRAMS =
 TESTS =
 
+# A test's output goes to its log; what it writes to descriptor 9 appears in the output of `make check`.
+AM_TESTS_FD_REDIRECT = 9>&2
+
+include tests/e2e/local.mk
 include tests/unit/local.mk
 include tests/fuzz/local.mk

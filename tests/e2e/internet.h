@@ -1,0 +1,61 @@
+/*
+ * Servers for the sandbox to reach, in a network namespace at the far end of a veth pair from the test's
+ * machine. Neither end leads anywhere else. helpers/internet is the server.
+ *
+ * Names       anything.test          SERVER_IP            v6.test       SERVER_IPV6 only
+ *             other.test and below   OTHER_IP             dual.test     a dead IPv6 address, and SERVER_IP
+ *             private.test           PRIVATE_IP           several.test  an address that refuses, then
+ * SERVER_IP loopback.test          127.0.0.1            self.test     MACHINE_IP corp.test and below
+ * SERVER_IP, but only for clients that run ON_INTERNET missing.test           does not exist
+ *
+ * Ports       80, 8080, 443   HTTP, on 443 over TLS. "/" answers "hello from HOST"; /srv/www is served, and
+ * the repositories in /srv/git under /git/. The helper lists further paths. 7001 echoes     7002 reads to the
+ * end, then answers with the byte count 7003 speaks first     7004 sends without end     7005 closes its side
+ * first, then logs what it reads
+ *
+ * SERVER_LOG gets a line for everything that arrives: "dns NAME", "tcp ADDRESS:PORT", "GET HOST /PATH".
+ */
+#pragma once
+
+#include "harness.h"
+
+#define MACHINE_IP "203.0.113.1"
+#define SERVER_IP "203.0.113.10"
+#define OTHER_IP "203.0.113.11"
+#define PRIVATE_IP "10.1.0.10"
+#define SERVER_IPV6 "2001:db8::10"
+#define SERVER_LOG "/srv/log"
+
+void start_internet(void);
+
+/*
+ * Makes port 443 work, with /srv/tls/cert for allowed.test, other.test, git.test and npm.registry.test, and
+ * has curl, git, Node and Python trust it.
+ */
+void trust_internet(void);
+
+/* Starts a server for HTTP on this address and port of the machine itself. It logs to SERVER_LOG too. */
+void start_host_server(const char *address, int port);
+
+/* Waits until something listens on this TCP port, of the machine (0) or ON_INTERNET. */
+void await_port(enum how where, int port);
+
+#define expect_logged(part) expect_said(succeeds("cat " SERVER_LOG), part)
+#define expect_not_logged(part) expect_not_said(succeeds("cat " SERVER_LOG), part)
+
+/* Defines a test that runs with the internet started, once for each way of connecting the sandbox to the
+ * proxy. */
+#define NetworkTest(suite, name)           \
+        static void suite##_##name(void);  \
+        Test(suite, name)                  \
+        {                                  \
+                start_internet();          \
+                suite##_##name();          \
+        }                                  \
+        Test(suite##_veth, name)           \
+        {                                  \
+                start_internet();          \
+                always_pass("--net veth"); \
+                suite##_##name();          \
+        }                                  \
+        static void suite##_##name(void)
