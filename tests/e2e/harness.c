@@ -489,14 +489,21 @@ void needs(const char *programs)
                 unavailable(text("not installed (see tests/e2e/packages.txt):%s", job->out));
 }
 
+static void replace_cordon(const char *command)
+{
+        (finish)(launch(AS_ADMIN,
+                        "cd " MACHINE_TOOLS "; [ -e cordon ] || mv bin/cordon .; ln -sf ../cordon bin/srt;"
+                        "printf '#!/bin/sh\\nexec %s \"$@\"\\n' \"$1\" >bin/cordon; chmod 755 bin/cordon",
+                        command),
+                 0);
+}
+
 void always_pass(const char *flags)
 {
-        struct job *job =
-                launch(AS_ADMIN,
-                       "cd " MACHINE_TOOLS "; [ -e cordon ] || mv bin/cordon .; ln -sf ../cordon bin/srt;"
-                       "printf '#!/bin/sh\\nexec %s/cordon %s \"$@\"\\n' $PWD \"$1\" >bin/cordon;"
-                       "chmod 755 bin/cordon",
-                       flags);
+        replace_cordon(text(MACHINE_TOOLS "/cordon %s", flags));
+}
 
-        (finish)(job, 0);
+void always_wrap(const char *command)
+{
+        replace_cordon(text("%s " MACHINE_TOOLS "/cordon", command));
 }

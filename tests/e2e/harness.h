@@ -140,6 +140,7 @@ void unavailable(const char *why);
 bool user_is_root(void);
 /* Exports a variable to the commands that follow. */
 void set_variable(const char *name, const char *value);
-/* From here on, `cordon` means `cordon FLAGS`. */
+/* From here on, `cordon` means `cordon FLAGS`, or `COMMAND cordon`. The last call counts. */
 void always_pass(const char *flags);
+void always_wrap(const char *command);
 printf_like(1, 2) const char *text(const char *format, ...);

@@ -36,7 +36,7 @@ void start_internet(void)
 void trust_internet(void)
 {
         static const char *const variables[] = { "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS",
-                                                 "SSL_CERT_FILE" };
+                                                 "SSL_CERT_FILE", "npm_config_cafile" };
 
         needs("openssl");
         succeeds("mkdir /srv/tls; openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes "
@@ -55,4 +55,10 @@ void start_host_server(const char *address, int port)
 void await_port(enum how where, int port)
 {
         finish(start_as(where, text("until [ \"$(ss -Hltn sport = %d)\" ]; do sleep 0.02; done", port)), 0);
+}
+
+void needs_ipv6(void)
+{
+        if (run("[ -e /proc/net/if_inet6 ]")->status != 0)
+                unavailable("this kernel has no IPv6");
 }

@@ -30,12 +30,15 @@ void start_internet(void);
 
 /*
  * Makes port 443 work, with /srv/tls/cert for allowed.test, other.test, git.test and npm.registry.test, and
- * has curl, git, Node and Python trust it.
+ * has curl, git, Node, npm and Python trust it.
  */
 void trust_internet(void);
 
 /* Starts a server for HTTP on this address and port of the machine itself. It logs to SERVER_LOG too. */
 void start_host_server(const char *address, int port);
+
+/* Skips the rest of the test on a kernel without IPv6. */
+void needs_ipv6(void);
 
 /* Waits until something listens on this TCP port, of the machine (0) or ON_INTERNET. */
 void await_port(enum how where, int port);

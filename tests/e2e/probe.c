@@ -1,11 +1,17 @@
 /*
  * probe NAME: makes one system call, and prints "ok" or the error. The calls change nothing outside
  * this process: those that could are given arguments that the kernel rejects, with an error other than EPERM.
+ *
+ * probe without-ipv6|without-landlock COMMAND...: runs the command as if the kernel lacked that feature.
  */
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sched.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -49,7 +55,6 @@ static const struct call calls[] = {
         { "setns", SYS_setns, { -1 } },
         { "mount", SYS_mount, { 0 } },
         { "umount2", SYS_umount2, { 0, -1 } },
-        { "open_tree", SYS_open_tree, { -1, 0, -1 } },
         { "mount_setattr", SYS_mount_setattr, { -1, 0, -1 } },
         { "io_uring_setup", SYS_io_uring_setup, { 0 } },
         { "io_uring_enter", SYS_io_uring_enter, { -1 } },
@@ -84,8 +89,31 @@ static int report(long result)
         _exit(result < 0); /* not exit(): LeakSanitizer would want ptrace */
 }
 
+/* From now on this call fails, when this is its first argument. */
+static int run_without(unsigned number, unsigned argument, int error, char **command)
+{
+        struct sock_filter filter[] = {
+                BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+                BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 3),
+                BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args)),
+                BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, argument, 0, 1),
+                BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | error),
+                BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+        };
+        struct sock_fprog program = { COUNT(filter), filter };
+
+        if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
+            prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) < 0)
+                return report(-1);
+        return report(execvp(command[0], command));
+}
+
 int main(int argc, char **argv)
 {
+        if (argc > 2 && strcmp(argv[1], "without-ipv6") == 0)
+                return run_without(SYS_socket, AF_INET6, EAFNOSUPPORT, argv + 2);
+        if (argc > 2 && strcmp(argv[1], "without-landlock") == 0) /* the call that asks for its version */
+                return run_without(SYS_landlock_create_ruleset, 0, ENOSYS, argv + 2);
         array_each(call, calls) {
                 const long *a = call->arguments;
 

@@ -1,0 +1,372 @@
+/* What the command can read and write. */
+#include "harness.h"
+
+#define READ_ONLY "Read-only file system"
+#define DENIED "Permission denied"
+
+/* --- The view --- */
+
+Test(files, the_host_is_readable)
+{
+        put("~/notes", "mine\n");
+        put("/etc/motd", "ours\n");
+        prints("cordon cat ~/notes /etc/motd", "mine\nours");
+}
+
+Test(files, the_host_is_read_only_until_a_rule_allows_it)
+{
+        static const char *const changes[] = { "touch ~/x",          "mkdir ~/d",
+                                               "chmod 600 ~/notes",  "truncate -s 1 ~/notes",
+                                               "ln -s notes ~/link", "mv ~/notes ~/moved" };
+
+        put("~/notes", "mine");
+        array_each(change, changes)
+                fails(text("cordon %s", *change), READ_ONLY);
+        prints("ls ~; stat -c '%a %s' ~/notes", "notes\nproject\n644 4");
+        array_each(change, changes)
+                succeeds(text("cordon -w ~ %s", *change));
+        prints("cd; ls -d d link moved x; stat -c '%a %s' moved", "d\nlink\nmoved\nx\n600 1");
+}
+
+Test(files, every_submount_is_read_only_whatever_its_name_and_flags)
+{
+        as_admin("cd /mnt; for name in 'with space' $'new\\nline' 'back\\040slash' 'with space/nested'; do"
+                 "  mkdir \"$name\"; mount -t tmpfs -o nosuid,nodev,noexec,noatime disk \"$name\"; done");
+        set_variable("TRY", "find /mnt -mindepth 1 -type d -exec touch {}/x \\; 2>&1");
+        prints("cordon -c \"$TRY\" | grep -c '" READ_ONLY "'", "4");
+        prints("find /mnt -name x", "");
+        prints("cordon -w /mnt -c \"$TRY\"; find /mnt -name x -printf .", "....");
+}
+
+Test(files, noexec_and_read_only_mounts_stay_so_when_allowed)
+{
+        as_admin("cd /mnt; mkdir noexec ro; mount -t tmpfs -o noexec disk noexec; mount -t tmpfs -o ro disk "
+                 "ro");
+        succeeds("cordon -w /mnt/noexec cp /bin/true /mnt/noexec/; ls /mnt/noexec/true");
+        exits("cordon -w /mnt/noexec /mnt/noexec/true", 126, DENIED);
+        fails("cordon -w /mnt touch /mnt/ro/x", READ_ONLY);
+}
+
+Test(files, a_single_file_can_be_writable)
+{
+        put("~/log", "");
+        succeeds("cordon -w ~/log -c 'echo line >>~/log'");
+        expect_file("~/log", "line");
+        fails("cordon -w ~/log touch ~/beside", READ_ONLY);
+}
+
+Test(files, a_comma_or_space_is_part_of_a_path)
+{
+        succeeds("mkdir ~/'a,b c' ~/a; cordon -w ~/'a,b c' touch ~/'a,b c'/x");
+        expect_file("~/a,b c/x", "");
+        fails("cordon -w ~/'a,b c' touch ~/a/x", READ_ONLY);
+}
+
+Test(files, tmp_and_shm_are_private_and_writable)
+{
+        succeeds("touch /tmp/host /dev/shm/host");
+        prints("cordon -c 'touch /tmp/own /dev/shm/own; ls /dev/shm /tmp'", "/dev/shm:\nown\n\n/tmp:\nown");
+        prints("ls /dev/shm /tmp", "/dev/shm:\nhost\n\n/tmp:\nhost");
+        prints("cordon find /tmp /dev/shm -name own", "");
+}
+
+Test(files, tmpdir_is_usable_wherever_the_callers_pointed)
+{
+        succeeds("mkdir /tmp/mine ~/tmp");
+        succeeds("cordon -c 'touch \"${TMPDIR:-/tmp}/x\"'");
+        succeeds("TMPDIR=/tmp/mine cordon mktemp; TMPDIR=~/tmp cordon mktemp");
+        prints("find /tmp/mine ~/tmp -type f", "");
+}
+
+Test(files, a_workspace_or_allowed_path_under_tmp_shows_through)
+{
+        put("/tmp/deep/work/input", "in\n");
+        put("/tmp/shared/data", "data\n");
+        put("/tmp/deep/unrelated", "");
+        succeeds("mkdir /tmp/out; cd /tmp/deep/work;"
+                 "cordon -w /tmp/out --allow-read /tmp/shared -c 'cat input /tmp/shared/data | tee copy "
+                 ">/tmp/out/copy'");
+        expect_file("/tmp/deep/work/copy", "in\ndata");
+        expect_file("/tmp/out/copy", "in\ndata");
+        prints("cd /tmp/deep/work; cordon ls /tmp/deep", "work");
+        fails("cordon --allow-read /tmp/shared touch /tmp/shared/x", READ_ONLY);
+}
+
+Test(files, tmpfs_gives_an_empty_scratch_directory)
+{
+        put("~/.cache/old", "host");
+        prints("cordon --tmpfs ~/.cache -c 'touch ~/.cache/new; ls ~/.cache'", "new");
+        prints("ls ~/.cache", "old");
+}
+
+Test(files, dev_is_minimal_and_works)
+{
+        as_admin("touch /dev/sda");
+        prints("cordon -c 'echo >/dev/null; for d in zero random urandom; do head -c 2 /dev/$d; done | wc "
+               "-c'",
+               "6");
+        prints("echo through | cordon -c 'cat /dev/stdin >/dev/stdout'", "through");
+        prints("cordon bash -c 'cat <(echo by descriptor)'", "by descriptor");
+        fails("cordon -c 'ls >/dev/full /'", "No space left");
+        fails("cordon ls /dev/sda", "No such file");
+}
+
+Test(files, the_hosts_terminals_are_out_of_sight_and_new_ones_work)
+{
+        needs("python3");
+        start_shell();
+        prints("ls /dev/pts", "0\nptmx");
+        prints("cordon ls /dev/pts", "ptmx");
+        prints("cordon python3 -c 'import os; print(os.ttyname(os.openpty()[1]))'", "/dev/pts/0");
+}
+
+Test(files, the_dangerous_parts_of_proc_are_read_only)
+{
+        /* find -writable asks access(2). Nothing here may ever be opened for writing: these are the real
+         * ones. */
+        set_variable("WRITABLE", "find /proc/sys /proc/sysrq-trigger /proc/irq /proc/bus /sys/kernel "
+                                 "-maxdepth 3 -type f -writable 2>/dev/null; echo searched");
+        if (user_is_root())
+                says("sh -c \"$WRITABLE\"", "/proc/sys/kernel/core_pattern");
+        prints("cordon -c \"$WRITABLE\"", "searched");
+        prints("cordon -w / -c \"$WRITABLE\"", "searched");
+        prints("cordon cat /proc/sys/kernel/ostype", "Linux");
+}
+
+/* --- Rules --- */
+
+Test(files, a_hidden_file_can_be_neither_read_nor_written)
+{
+        put(".env", "s3cret");
+        fails("cordon --deny-read .env cat .env", DENIED);
+        fails("cordon --deny-read .env -c 'echo changed >.env'", ".env");
+        fails("cordon --deny-read .env chmod 644 .env", "chmod: ");
+        fails("cordon --deny-read .env rm -f .env", "rm: ");
+        prints("cordon cat .env", "s3cret");
+}
+
+Test(files, a_hidden_directory_is_empty_and_a_write_there_fails)
+{
+        put("private/key", "s3cret");
+        prints("cordon --deny-read private ls -A private", "");
+        fails("cordon --deny-read private touch private/new", READ_ONLY);
+        prints("ls private", "key");
+        prints("cordon -c 'touch private/new; ls private'", "key\nnew");
+}
+
+Test(files, deny_write_leaves_a_path_readable_and_beats_allow_write)
+{
+        put("vendor/lib/code", "original");
+        prints("cordon --deny-write vendor cat vendor/lib/code", "original");
+        fails("cordon --deny-write vendor -w vendor touch vendor/x", READ_ONLY);
+        fails("cordon --deny-write vendor -w vendor/lib rm vendor/lib/code", READ_ONLY);
+        prints("find vendor -type f", "vendor/lib/code");
+        succeeds("cordon --deny-write vendor touch beside; cordon rm vendor/lib/code");
+}
+
+Test(files, allow_read_wins_on_the_same_path_and_grants_no_write)
+{
+        put("~/data/file", "content");
+        prints("cordon --allow-read ~/data --deny-read ~/data cat ~/data/file", "content");
+        fails("cordon --allow-read ~/data touch ~/data/x", READ_ONLY);
+}
+
+Test(files, rules_nest_in_any_order)
+{
+        static const char *const orders[] = {
+                "--deny-read ~ --allow-read ~/docs -w ~/project --deny-read .env --deny-read ~/docs/private",
+                "--deny-read ~/docs/private --deny-read .env -w ~/project --allow-read ~/docs --deny-read ~",
+                "-w ~/project --deny-read ~/docs/private --deny-read ~ --deny-read .env --allow-read ~/docs",
+        };
+
+        succeeds("mkdir -p ~/docs/private; echo text | tee ~/diary ~/docs/manual ~/docs/private/plan .env");
+        array_each(rules, orders) {
+                set_variable("RULES", *rules);
+                prints("eval cordon $RULES ls ~", "docs\nproject");
+                prints("eval cordon $RULES cp ~/docs/manual copy; cat copy; rm copy", "text");
+                prints("eval cordon $RULES ls ~/docs/private", "");
+                fails("eval cordon $RULES cat .env", DENIED);
+                fails("eval cordon $RULES touch ~/x", READ_ONLY);
+                fails("eval cordon $RULES touch ~/docs/x", READ_ONLY);
+        }
+}
+
+Test(files, a_rule_for_an_absent_path_does_not_stop_the_run)
+{
+        put("file", "");
+        prints("cordon -w ~/no/a --allow-read ~/no/b --deny-read ~/no/c --deny-write ~/no/d --deny-read "
+               "file/e echo ran",
+               "ran");
+        expect_absent("~/no");
+}
+
+Test(files, a_rule_under_a_directory_that_cannot_be_listed_does_not_stop_the_run)
+{
+        put("/srv/closed/secret", "s3cret");
+        put("/srv/blind/secret", "s3cret");
+        succeeds("chmod 000 /srv/closed; chmod 111 /srv/blind");
+        prints("cordon --deny-read /srv/closed/secret --deny-write /srv/closed/other echo ran", "ran");
+        prints("cordon cat /srv/blind/secret", "s3cret");
+        fails("cordon --deny-read /srv/blind/secret cat /srv/blind/secret", DENIED);
+}
+
+Test(files, reopening_a_closed_directory_does_not_reveal_a_hidden_file)
+{
+        put("closed/secret", "s3cret");
+        succeeds("chmod 000 closed");
+        fails("cordon --deny-read closed/secret -c 'chmod 700 closed; cat closed/secret'", "cat: ");
+        prints("chmod 000 closed; cordon -c 'chmod 700 closed; cat closed/secret'", "s3cret");
+}
+
+/* --- Ways round --- */
+
+Test(files, a_symlink_leads_to_no_more_than_its_target_allows)
+{
+        put("~/secret", "s3cret");
+        put("~/notes", "mine");
+        fails("cordon --deny-read ~/secret -c 'ln -s ~/secret peek; cat peek'", DENIED);
+        fails("cordon -c 'ln -s ~/notes poke; echo changed >poke'", READ_ONLY);
+        expect_file("~/notes", "mine");
+        prints("cordon -w ~/notes -c 'cat peek >poke'; cat ~/notes", "s3cret");
+}
+
+Test(files, denying_a_symlink_hides_its_target)
+{
+        put("~/dotfiles/token", "s3cret");
+        prints("ln -s dotfiles/token ~/token; cordon cat ~/token", "s3cret");
+        fails("cordon --deny-read ~/token cat ~/token", DENIED);
+        fails("cordon --deny-read ~/token cat ~/dotfiles/token", DENIED);
+}
+
+Test(files, a_protected_file_gets_no_new_hard_link)
+{
+        succeeds("echo text | tee ~/outside hidden locked plain");
+        fails("cordon ln ~/outside link", "ln: ");
+        fails("cordon --deny-read hidden ln hidden link", "ln: ");
+        fails("cordon --deny-write locked ln locked link", "ln: ");
+        expect_absent("link");
+        succeeds("cordon --deny-write locked ln plain link");
+}
+
+Test(files, neither_a_protected_file_nor_a_folder_above_it_can_be_renamed)
+{
+        static const char *const moves[] = { "mv a/b/file a/b/moved", "mv spare a/b/file", "mv a/b a/moved",
+                                             "mv a moved" };
+
+        put("a/b/file", "original");
+        put("spare", "spare");
+        array_each(move, moves) {
+                fails(text("cordon --deny-write a/b/file %s", *move), "mv: ");
+                fails(text("cordon --deny-read a/b/file %s", *move), "mv: ");
+        }
+        expect_file("a/b/file", "original");
+        succeeds("cordon --deny-write a/b/file touch a/new a/b/new");
+        array_each(move, moves)
+                succeeds(text("cordon %s", *move));
+}
+
+Test(files, the_workspace_cannot_be_renamed_from_around_a_protected_file)
+{
+        put(".env", "s3cret");
+        fails("cordon -w ~ --deny-read .env mv ~/project ~/moved", "mv: ");
+        expect_file(".env", "s3cret");
+        succeeds("mkdir ~/other; cordon -w ~ --deny-read .env mv ~/other ~/moved");
+}
+
+Test(files, proc_root_links_are_no_way_round)
+{
+        put("~/secret", "s3cret");
+        fails("cordon --deny-read ~/secret cat /proc/1/root$HOME/secret", DENIED);
+        fails("cordon --deny-read ~/secret cat /proc/self/root/..$HOME/secret", DENIED);
+        fails("cordon touch /proc/1/root$HOME/x", "touch: ");
+        expect_absent("~/x");
+        prints("cordon cat /proc/self/root/..$HOME/secret", "s3cret");
+}
+
+Test(files, a_host_fifo_takes_no_writes)
+{
+        succeeds("mkfifo ~/fifo");
+        struct job *reader = start("exec 3<>~/fifo; echo open; exec head -1 <&3");
+
+        await(reader, "open");
+        fails("cordon -c 'echo refused >~/fifo'", DENIED);
+        succeeds("cordon -w ~ -c 'echo allowed >~/fifo'");
+        expect_stdout(finish(reader, 0), "open\nallowed");
+}
+
+Test(files, a_mount_that_the_host_makes_later_is_not_writable)
+{
+        struct job *job = start("cordon -c 'echo ready; read go; touch /mnt/x'");
+
+        await(job, "ready");
+        as_admin("mount -t tmpfs disk /mnt");
+        type(job, "go\n");
+        expect_said(finish(job, 1), READ_ONLY);
+        expect_absent("/mnt/x");
+        succeeds("touch /mnt/x");
+}
+
+Test(files, the_sandboxs_mounts_do_not_reach_the_host)
+{
+        const char *before = succeeds("touch .env; cat /proc/self/mountinfo")->out;
+
+        await(start("cordon --deny-read .env --tmpfs /mnt -c 'echo ready; read never'"), "ready");
+        prints("cat /proc/self/mountinfo", before);
+}
+
+Test(files, a_read_only_stdin_cannot_be_reopened_for_writing)
+{
+        put("~/input", "original");
+        fails("cordon -c 'echo changed >/proc/self/fd/0' <~/input", "/proc/self/fd/0");
+        fails("cordon -c 'echo changed >>/dev/stdin' <~/input", "/dev/stdin");
+        prints("cordon cat /dev/stdin <~/input", "original");
+        prints("sh -c 'echo changed >/proc/self/fd/0' <~/input; cat ~/input", "changed");
+}
+
+Test(files, a_read_only_stdin_cannot_be_truncated_by_path)
+{
+        needs("python3");
+        put("~/input", "original");
+        set_variable("TRUNCATE", "import os; os.truncate('/proc/self/fd/0', 0)");
+        fails("cordon python3 -c \"$TRUNCATE\" <~/input", "Error");
+        expect_file("~/input", "original");
+        prints("python3 -c \"$TRUNCATE\" <~/input; cat ~/input", "");
+}
+
+Test(files, a_redirected_stdout_can_be_reopened)
+{
+        succeeds("cordon -c 'echo out >/dev/stdout; echo err >/dev/stderr' >~/out 2>~/err");
+        prints("cat ~/out ~/err", "out\nerr");
+}
+
+Test(files, descriptors_that_the_caller_left_open_are_closed)
+{
+        /* 3 is the directory that ls is reading. */
+        prints("ls /proc/self/fd 5>~/file 900<~ | xargs", "0 1 2 3 5 900");
+        prints("cordon ls /proc/self/fd 5>~/file 900<~ | xargs", "0 1 2 3");
+}
+
+Test(files, a_directory_is_refused_as_a_passed_descriptor)
+{
+        stops("cordon touch ran <~", "directory");
+        stops("cordon --keep-fd 5 touch ran 5<~", "directory");
+        expect_absent("ran");
+        succeeds("touch ~/file; cordon --keep-fd 5 touch ran 5<~/file <~/file");
+}
+
+Test(files, a_planted_symlink_does_not_widen_the_next_run)
+{
+        succeeds("mkdir -p ~/victim/sub; cordon ln -s ~/victim build");
+        stops("cordon -w build touch build/x", "build");
+        stops("cordon -w build/sub touch build/sub/x", "build");
+        stops("cordon --deny-read ~/victim --allow-read build ls build/", "build");
+        prints("find ~/victim -type f", "");
+}
+
+Test(files, a_symlink_that_no_command_could_have_planted_is_followed)
+{
+        succeeds("mkdir /srv/cache; ln -s /srv/cache ~/cache; cordon -w ~/cache touch ~/cache/x");
+        expect_file("/srv/cache/x", "");
+        succeeds("ln -s project ~/shortcut; cd ~/shortcut; cordon touch y");
+        expect_file("y", "");
+}

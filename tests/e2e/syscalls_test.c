@@ -1,0 +1,146 @@
+/* The system-call filter. probe.c has the calls. */
+#include "harness.h"
+
+#define REFUSED "Operation not permitted"
+#define UNKNOWN "Function not implemented"
+
+/* Outside, the calls get past the filter's place to some other result, which shows that the filter refused
+ * them. */
+static void expect_refused(const char *calls)
+{
+        const char *each = text("for call in %s; do echo $call: $(probe $call); done", calls);
+        struct job *outside = succeeds(each);
+
+        set_variable("EACH", each);
+        prints("cordon -c \"$EACH\" | sed -E 's/: (" REFUSED "|" UNKNOWN ")$//' | xargs", calls);
+        expect_not_said(outside, REFUSED);
+}
+
+Test(syscalls, unix_sockets_are_refused)
+{
+        expect_refused("socket-unix socket-unix-datagram socket-unix-high");
+        fails("cordon probe socket-unix", REFUSED);
+        prints("cordon --unix-sockets all probe socket-unix", "ok");
+}
+
+Test(syscalls, only_connected_socket_pairs_work)
+{
+        prints("cordon -c 'probe pair-stream; probe pair-seqpacket'", "ok\nok");
+        expect_refused("pair-datagram pair-datagram-flags pair-raw");
+}
+
+Test(syscalls, only_needed_socket_families_work)
+{
+        prints("cordon -c 'probe socket-inet; probe socket-netlink-route'", "ok\nok");
+        says("probe socket-vsock || true", "Invalid argument");
+        set_variable("EACH",
+                     "for family in vsock alg packet bluetooth tipc; do probe socket-$family; done; true");
+        prints("cordon -c \"$EACH\" | grep -cE '" REFUSED "|Address family not supported'", "5");
+}
+
+Test(syscalls, ptrace_and_its_relatives_are_refused)
+{
+        expect_refused("ptrace process_vm_readv process_vm_writev pidfd_getfd");
+}
+
+Test(syscalls, new_namespaces_are_refused)
+{
+        expect_refused("unshare-user clone-user setns");
+        prints("cordon probe unshare-files", "ok");
+}
+
+/* Its flags are in memory, where a filter can't look. libc falls back on clone for ENOSYS only. */
+Test(syscalls, clone3_is_unknown)
+{
+        fails("probe clone3", "Invalid argument");
+        fails("cordon probe clone3", UNKNOWN);
+}
+
+Test(syscalls, mounting_is_refused)
+{
+        expect_refused("mount umount2 mount_setattr");
+        put(".env", "s3cret");
+        fails("cordon --deny-read .env -c 'umount .env; unshare -Urm umount .env; cat .env'",
+              "Permission denied");
+}
+
+/* For these, settings of the system may refuse an ordinary user just as the filter does. */
+static void expect_refused_where_it_shows(const char *calls)
+{
+        if (user_is_root())
+                expect_refused(calls);
+        else
+                prints(text("cordon -c 'for call in %s; do probe $call; done; true' | sed 's/" UNKNOWN
+                            "/" REFUSED "/' | uniq",
+                            calls),
+                       REFUSED);
+}
+
+Test(syscalls, io_uring_is_refused)
+{
+        expect_refused_where_it_shows("io_uring_setup io_uring_enter io_uring_register");
+}
+
+Test(syscalls, keyrings_are_refused)
+{
+        expect_refused("keyctl add_key request_key");
+}
+
+Test(syscalls, bpf_perf_userfaultfd_and_modules_are_refused)
+{
+        expect_refused_where_it_shows(
+                "bpf perf_event_open userfaultfd init_module finit_module delete_module");
+}
+
+Test(syscalls, typing_into_a_terminal_is_refused)
+{
+        expect_refused("tiocsti tiocsti-high tioclinux tioclinux-high");
+        fails("cordon probe tiocgwinsz", "Bad file descriptor");
+}
+
+Test(syscalls, calls_newer_than_the_filter_are_unknown)
+{
+        fails("cordon probe unassigned", UNKNOWN);
+}
+
+#ifdef __x86_64__
+Test(syscalls, x32_calls_are_unknown)
+{
+        fails("cordon probe x32-getpid", UNKNOWN);
+        fails("cordon probe x32-socket-unix", UNKNOWN);
+}
+
+/* Builds ./i386, which makes one call and exits with its errno. `unix_stream` is socketcall's argument block.
+ */
+static void build_i386(int number, const char *first, const char *second)
+{
+        needs("cc");
+        put("i386.s",
+            text(".globl _start\n_start: mov $%d, %%eax; mov $%s, %%ebx; mov $%s, %%ecx; xor %%edx, %%edx\n"
+                 "int $0x80; xor %%ebx, %%ebx; test %%eax, %%eax; jns 1f; sub %%eax, %%ebx\n"
+                 "1: mov $1, %%eax; int $0x80\n"
+                 "unix_stream: .long 1, 1, 0\n",
+                 number, first, second));
+        succeeds("cc -m32 -nostdlib -static -o i386 i386.s");
+        if (run("./i386")->status != 0)
+                unavailable("this kernel doesn't run i386 programs");
+}
+
+Test(syscalls, i386_programs_run_under_the_same_rules)
+{
+        enum {
+                SOCKETCALL = 102,
+                UNSHARE = 310,
+                SOCKET = 359
+        };
+
+        build_i386(SOCKET, "2", "1"); /* AF_INET */
+        succeeds("cordon ./i386");
+        build_i386(SOCKET, "1", "1"); /* AF_UNIX */
+        exits("cordon ./i386", EPERM, "");
+        build_i386(UNSHARE, "0x10000000", "0"); /* CLONE_NEWUSER */
+        exits("cordon ./i386", EPERM, "");
+        build_i386(SOCKETCALL, "1", "unix_stream");
+        exits("cordon ./i386", ENOSYS, "");
+}
+#endif
