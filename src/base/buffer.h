@@ -1,0 +1,44 @@
+/* A queue of bytes that grows. Running out of memory is remembered, so a run of appends needs one check. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/scoped.h"
+#include "base/span.h"
+
+struct buffer {
+        char *bytes;
+        size_t start, end, size;
+        bool failed;
+};
+
+#define scoped_buffer scoped(buffer_free) struct buffer
+
+static inline size_t buffer_length(const struct buffer *buffer)
+{
+        return buffer->end - buffer->start;
+}
+
+static inline struct span buffer_span(const struct buffer *buffer)
+{
+        return (struct span){ buffer->bytes ? buffer->bytes + buffer->start : "", buffer_length(buffer) };
+}
+
+void buffer_add(struct buffer *buffer, const void *bytes, size_t length);
+void buffer_add_span(struct buffer *buffer, struct span span);
+void buffer_printf(struct buffer *buffer, const char *format, ...) printf_like(2, 3);
+/* Adds text that is safe on a terminal or in a log: controls and invalid UTF-8 become \xNN. */
+void buffer_add_escaped(struct buffer *buffer, struct span text);
+/* The contents as a C string, until the next change; NULL if memory ran out. */
+const char *buffer_string(struct buffer *buffer);
+void buffer_consume(struct buffer *buffer, size_t length);
+void buffer_free(struct buffer *buffer);
+
+/* One read() of at most `most` bytes: their number, 0 at the end, or a negative errno. */
+ssize_t buffer_read(struct buffer *buffer, int fd, size_t most);
+/* Writes until the buffer is empty: 0, or a negative errno such as -EAGAIN. */
+int buffer_write(struct buffer *buffer, int fd);
+/* Reads to the end, or stops with -EFBIG once there is more than `limit`. */
+int buffer_read_all(struct buffer *buffer, int fd, size_t limit);
+/* The same for a regular file. A FIFO or a device in its place is -EINVAL, and is not waited for. */
+int buffer_read_file(struct buffer *buffer, int dir, const char *path, size_t limit);

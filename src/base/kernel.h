@@ -1,0 +1,37 @@
+/*
+ * Parts of the kernel's interface that C libraries and installed headers may be too old to have.
+ * They have names of our own, because <linux/mount.h> and <sys/mount.h> clash in some versions.
+ */
+#pragma once
+
+#include <stdint.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+struct open_request { /* struct open_how */
+        uint64_t flags, mode, resolve;
+};
+
+struct mount_change { /* struct mount_attr */
+        uint64_t set, clear, propagation, userns;
+};
+
+enum {
+        OPEN_NO_MAGIC_LINKS = 0x02,
+        OPEN_NO_SYMLINKS = 0x04,
+
+        TREE_CLONE = 0x1,
+        TREE_RECURSIVE = 0x8000,
+        MOVE_FROM_FD = 0x04,
+        MOVE_TO_FD = 0x40,
+        FS_CLOEXEC = 0x1,
+        FS_SET_STRING = 1,
+        FS_CREATE = 6,
+
+        ATTR_READ_ONLY = 0x1,
+        ATTR_NO_SUID = 0x2,
+        ATTR_NO_DEVICES = 0x4,
+        ATTR_NO_EXEC = 0x8,
+
+        CLOSE_ON_EXEC_INSTEAD = 0x4,
+};

@@ -1,0 +1,57 @@
+/* The event loop: descriptors and timers. It never wakes without cause. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/epoll.h>
+
+#include "base/error.h"
+#include "base/list.h"
+
+/* Embed one, and find its holder in the callback with holder_of(). */
+struct watch {
+        struct loop *loop; /* NULL while nothing is watched */
+        int fd;
+        void (*ready)(struct watch *watch, uint32_t events);
+};
+
+struct timer {
+        struct link link;
+        int64_t due;
+        void (*expired)(struct timer *timer);
+};
+
+struct loop {
+        int epoll;
+        /* One queue for each delay in use. Each is in order by itself, so starting a timer costs no search.
+         */
+        struct timer_queue {
+                unsigned delay;
+                struct list timers;
+        } queues[16];
+        size_t queue_count;
+        struct epoll_event events[64];
+        int event_count;
+};
+
+int loop_open(struct loop *loop, struct error *error);
+void loop_close(struct loop *loop);
+/* Waits until something happens, and runs its callbacks. They may stop and free any watch or timer. */
+int loop_step(struct loop *loop, struct error *error);
+
+/* Takes the descriptor over, also when it fails. */
+int watch_start(struct watch *watch, struct loop *loop, int fd, uint32_t events,
+                void (*ready)(struct watch *, uint32_t));
+int watch_change(struct watch *watch, uint32_t events);
+/* Stops watching, and gives the descriptor back. */
+int watch_release(struct watch *watch);
+/* Stops watching and closes the descriptor. Harmless on a watch that is zeroed or stopped. */
+void watch_stop(struct watch *watch);
+
+/* Starts or restarts a timer. The delay, in milliseconds, must be a constant; 0 is "after this round". */
+void timer_start(struct timer *timer, struct loop *loop, unsigned delay, void (*expired)(struct timer *));
+void timer_stop(struct timer *timer);
+
+static inline bool timer_is_running(const struct timer *timer)
+{
+        return timer->link.list;
+}

@@ -1,0 +1,91 @@
+#include "base/memory.h"
+
+#include <stdalign.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+        BLOCK_SIZE = 16 * 1024
+};
+
+struct arena_block {
+        struct arena_block *next;
+        size_t used, size;
+        alignas(max_align_t) char bytes[];
+};
+
+void *arena_alloc(struct arena *arena, size_t size)
+{
+        struct arena_block *block = arena->blocks;
+
+        size = (size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+        if (!block || block->size - block->used < size) {
+                size_t room = size > BLOCK_SIZE ? size : BLOCK_SIZE;
+
+                block = malloc(sizeof(*block) + room);
+                if (!block)
+                        return NULL;
+                *block = (struct arena_block){ .next = arena->blocks, .size = room };
+                arena->blocks = block;
+        }
+        block->used += size;
+        return memset(block->bytes + block->used - size, 0, size);
+}
+
+char *arena_copy(struct arena *arena, const char *text, size_t length)
+{
+        char *copy = arena_alloc(arena, length + 1);
+
+        return copy && length ? memcpy(copy, text, length) : copy;
+}
+
+char *arena_string(struct arena *arena, const char *text)
+{
+        return arena_copy(arena, text, strlen(text));
+}
+
+char *arena_printf(struct arena *arena, const char *format, ...)
+{
+        va_list arguments;
+
+        va_start(arguments, format);
+        int length = vsnprintf(NULL, 0, format, arguments);
+        va_end(arguments);
+
+        char *text = length < 0 ? NULL : arena_alloc(arena, (size_t)length + 1);
+        if (!text)
+                return NULL;
+
+        va_start(arguments, format);
+        vsnprintf(text, (size_t)length + 1, format, arguments);
+        va_end(arguments);
+        return text;
+}
+
+void arena_free(struct arena *arena)
+{
+        while (arena->blocks) {
+                struct arena_block *block = arena->blocks;
+
+                arena->blocks = block->next;
+                free(block);
+        }
+}
+
+int vector_reserve(void *items, size_t *room, size_t count, size_t size)
+{
+        void *array;
+
+        if (count < *room)
+                return 1;
+
+        size_t more = *room ? *room * 2 : 16;
+        memcpy(&array, items, sizeof(array));
+        array = reallocarray(array, more, size);
+        if (!array)
+                return 0;
+        memcpy(items, &array, sizeof(array));
+        *room = more;
+        return 1;
+}

@@ -1,0 +1,43 @@
+/* Arenas, for things that are freed together, and arrays that grow. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/scoped.h"
+
+struct arena {
+        struct arena_block *blocks;
+};
+
+/* These return NULL when memory runs out. What they return is zeroed, and lasts until arena_free(). */
+void *arena_alloc(struct arena *arena, size_t size);
+char *arena_copy(struct arena *arena, const char *text, size_t length);
+char *arena_string(struct arena *arena, const char *text);
+char *arena_printf(struct arena *arena, const char *format, ...) printf_like(2, 3);
+void arena_free(struct arena *arena);
+
+#define VECTOR(type)          \
+        struct {              \
+                type *items;  \
+                size_t count; \
+                size_t room;  \
+        }
+
+/* Appends a value; 0, or -ENOMEM. Pointers to earlier items don't survive it. */
+#define vector_push(vector, ...)                                                                      \
+        (vector_reserve(&(vector)->items, &(vector)->room, (vector)->count, sizeof(*(vector)->items)) \
+                 ? ((vector)->items[(vector)->count++] = (__VA_ARGS__), 0)                            \
+                 : -ENOMEM)
+#define vector_each(item, vector)                                  \
+        for (__typeof__(&*(vector)->items) item = (vector)->items; \
+             item && item < (vector)->items + (vector)->count; item++)
+#define vector_sort(vector, compare)                                                                  \
+        ((vector)->items ? qsort((vector)->items, (vector)->count, sizeof(*(vector)->items), compare) \
+                         : (void)0)
+#define vector_free(vector) \
+        (free((vector)->items), (vector)->items = NULL, (vector)->count = (vector)->room = 0)
+
+/* For vector_push(): makes room for one more item. `items` is the address of the vector's pointer. */
+int vector_reserve(void *items, size_t *room, size_t count, size_t size);
+
+typedef VECTOR(const char *) string_list;

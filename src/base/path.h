@@ -1,0 +1,36 @@
+/* Absolute paths as text, and opening them without following a symlink. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Whether `path` is `dir` or lies under it. */
+bool path_is_within(const char *path, const char *dir);
+/* What follows `dir` in a path within it, without the slash: "" for `dir` itself. */
+const char *path_below(const char *path, const char *dir);
+/* An order in which everything under a directory comes right after it. */
+int path_compare(const char *a, const char *b);
+const char *path_name(const char *path);
+
+/* These change a path in a buffer of PATH_MAX bytes. False if it would overflow, or has no parent. */
+bool path_set(char *path, const char *value);
+bool path_append(char *path, const char *name);
+bool path_join(char *path, const char *dir, const char *name);
+bool path_strip_name(char *path);
+
+/* Opens `path`, absolute or not, under `dir` ("" is `dir` itself). A symlink on the way is ELOOP. */
+int open_beneath(int dir, const char *path, int flags);
+/* The same for an absolute path. */
+int open_canonical(const char *path, int flags);
+/* Creates the missing directories of a path under `dir`, following no symlink. Returns the last one, opened.
+ */
+int make_directories(int dir, const char *path, unsigned mode);
+
+/* The name in /proc through which a descriptor's file can be reached. */
+struct fd_path {
+        char text[32];
+};
+struct fd_path fd_path(int fd);
+/* Where the kernel says that file is; false on failure. */
+bool fd_location(int fd, char *path);

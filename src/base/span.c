@@ -1,0 +1,126 @@
+#include "base/span.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+bool span_is(struct span span, const char *text)
+{
+        return span_take_prefix(&span, text) && span.length == 0;
+}
+
+bool span_is_nocase(struct span span, const char *text)
+{
+        return span_take_prefix_nocase(&span, text) && span.length == 0;
+}
+
+bool span_has(struct span span, char byte)
+{
+        return span.length && memchr(span.data, byte, span.length);
+}
+
+static bool is_blank(char byte)
+{
+        return byte == ' ' || byte == '\t' || byte == '\r';
+}
+
+struct span span_trim(struct span span)
+{
+        while (span.length && is_blank(span.data[0])) {
+                span.data++;
+                span.length--;
+        }
+        while (span.length && is_blank(span.data[span.length - 1]))
+                span.length--;
+        return span;
+}
+
+bool span_to_number(struct span span, unsigned base, uint64_t most, uint64_t *number)
+{
+        uint64_t value = 0;
+
+        for (size_t i = 0; i < span.length; i++) {
+                int byte = (unsigned char)span.data[i];
+                unsigned digit = (unsigned)(isdigit(byte) ? byte - '0' : tolower(byte) - 'a' + 10);
+
+                if (!isxdigit(byte) || digit >= base || digit > most || value > (most - digit) / base)
+                        return false;
+                value = value * base + digit;
+        }
+        *number = value;
+        return span.length > 0;
+}
+
+bool span_to_string(struct span span, char *text, size_t size)
+{
+        if (span.length >= size || span_has(span, '\0'))
+                return false;
+        if (span.length)
+                memcpy(text, span.data, span.length);
+        text[span.length] = '\0';
+        return true;
+}
+
+bool span_take(struct span *span, size_t length, struct span *taken)
+{
+        if (length > span->length)
+                return false;
+        if (taken)
+                *taken = (struct span){ span->data, length };
+        if (length) {
+                span->data += length;
+                span->length -= length;
+        }
+        return true;
+}
+
+bool span_take_prefix(struct span *span, const char *prefix)
+{
+        size_t length = strlen(prefix);
+
+        return length <= span->length && (!length || !memcmp(span->data, prefix, length)) &&
+               span_take(span, length, NULL);
+}
+
+bool span_take_prefix_nocase(struct span *span, const char *prefix)
+{
+        size_t length = strlen(prefix);
+
+        return length <= span->length && (!length || !strncasecmp(span->data, prefix, length)) &&
+               span_take(span, length, NULL);
+}
+
+bool span_take_number(struct span *span, size_t width, uint32_t *number)
+{
+        struct span bytes;
+
+        if (!span_take(span, width, &bytes))
+                return false;
+        *number = 0;
+        for (size_t i = 0; i < width; i++)
+                *number = *number << 8 | (unsigned char)bytes.data[i];
+        return true;
+}
+
+bool span_take_counted(struct span *span, size_t width, struct span *taken)
+{
+        struct span rest = *span;
+        uint32_t length;
+
+        if (!span_take_number(&rest, width, &length) || !span_take(&rest, length, taken))
+                return false;
+        *span = rest;
+        return true;
+}
+
+bool span_take_until(struct span *span, char separator, struct span *taken)
+{
+        const char *found = span->length ? memchr(span->data, separator, span->length) : NULL;
+
+        return found && span_take(span, (size_t)(found - span->data), taken) && span_take(span, 1, NULL);
+}
+
+bool span_take_item(struct span *span, char separator, struct span *taken)
+{
+        return span->length &&
+               (span_take_until(span, separator, taken) || span_take(span, span->length, taken));
+}

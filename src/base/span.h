@@ -1,0 +1,43 @@
+/* Bytes that haven't been validated: a pointer and a length, and the one bounds-checked way to read them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+struct span {
+        const char *data;
+        size_t length;
+};
+
+/* For printf's "%.*s". */
+#define SPAN_ARGS(span) (int)(span).length, (span).data
+
+static inline struct span span_of(const char *text)
+{
+        return (struct span){ text, strlen(text) };
+}
+
+bool span_is(struct span span, const char *text);
+bool span_is_nocase(struct span span, const char *text);
+bool span_has(struct span span, char byte);
+/* Without the spaces, tabs and carriage returns at either end. */
+struct span span_trim(struct span span);
+/* All of the span must be digits of the base, 10 or 16, that come to no more than `most`. */
+bool span_to_number(struct span span, unsigned base, uint64_t most, uint64_t *number);
+/* Makes a C string of it; false if it doesn't fit or holds a NUL. */
+bool span_to_string(struct span span, char *text, size_t size);
+
+/* These consume the front of a span. One that returns false has consumed nothing. */
+bool span_take(struct span *span, size_t length, struct span *taken);
+bool span_take_prefix(struct span *span, const char *prefix);
+bool span_take_prefix_nocase(struct span *span, const char *prefix);
+/* A big-endian number of `width` bytes. */
+bool span_take_number(struct span *span, size_t width, uint32_t *number);
+/* A big-endian length of `width` bytes, and then that many bytes. */
+bool span_take_counted(struct span *span, size_t width, struct span *taken);
+/* What comes before a separator that must be there. The separator is dropped. */
+bool span_take_until(struct span *span, char separator, struct span *taken);
+/* The next item of a list, where the last needs no separator; false once the span is empty. */
+bool span_take_item(struct span *span, char separator, struct span *taken);

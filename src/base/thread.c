@@ -1,0 +1,20 @@
+#include "base/thread.h"
+
+#include <pthread.h>
+
+enum {
+        STACK_SIZE = 512 * 1024
+}; /* what getaddrinfo() and its plug-ins need, with room to spare */
+
+int thread_start(void *(*work)(void *), void *argument)
+{
+        pthread_attr_t attributes;
+        pthread_t thread;
+
+        pthread_attr_init(&attributes);
+        pthread_attr_setstacksize(&attributes, STACK_SIZE);
+        pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+        int code = pthread_create(&thread, &attributes, work, argument);
+        pthread_attr_destroy(&attributes);
+        return -code;
+}

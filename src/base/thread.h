@@ -1,0 +1,5 @@
+/* Threads for the few calls that may block for long. */
+#pragma once
+
+/* Starts a detached thread with a small stack. */
+int thread_start(void *(*work)(void *), void *argument);
