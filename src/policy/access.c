@@ -1,0 +1,146 @@
+#include "policy/access.h"
+
+#include "base/path.h"
+#include "base/text.h"
+
+/* On one path a tmpfs comes first, then the denies, then the allows, so that each can undo the one before. */
+static int precedence(enum setting_id setting)
+{
+        return setting == TMPFS ? 0 : settings[setting].traits & NARROWS ? 1 : 2;
+}
+
+static int compare_rules(const void *first, const void *second)
+{
+        const struct path_rule *a = first, *b = second;
+        int order = path_compare(a->path, b->path);
+
+        if (!order)
+                order = precedence(a->setting) - precedence(b->setting);
+        return order ? order : (int)a->rule->origin.layer - (int)b->rule->origin.layer;
+}
+
+void path_rules_sort(path_rules *rules)
+{
+        vector_sort(rules, compare_rules);
+}
+
+/* What is in force on the way down from / to a path. */
+struct descent {
+        const struct path_rule *covers[LAYER_COUNT]; /* each layer's deepest deny-read or tmpfs */
+        const struct path_rule *firm, *denies_write, *allows_write, *lifted_by;
+};
+
+static bool lifts(const struct policy *policy, const struct path_rule *allow, const struct path_rule *cover)
+{
+        enum layer by = allow->rule->origin.layer, of = cover->rule->origin.layer;
+        bool deeper = strlen(allow->path) > strlen(cover->path);
+
+        /* Writing implies reading, which must not become a way round a lock on reading. */
+        if ((policy->locks & DOOR_READ) && allow->rule->setting != ALLOW_READ && by != LAYER_MANAGED)
+                return of == LAYER_BASE;
+        if (by == LAYER_WORKDIR)
+                return of == LAYER_BASE || (of != LAYER_SECRETS && deeper);
+        return !rule_is_built_in(allow->rule) || (by == of && deeper);
+}
+
+static void descend(struct descent *descent, const struct policy *policy, const struct path_rule *entry)
+{
+        if (entry->setting == DENY_WRITE) {
+                descent->denies_write = entry;
+        } else if (entry->setting == DENY_READ && rule_is_firm(entry->rule)) {
+                descent->firm = entry;
+        } else if (entry->setting == DENY_READ || entry->setting == TMPFS) {
+                descent->covers[entry->rule->origin.layer] = entry;
+        } else {
+                if (entry->setting == ALLOW_WRITE)
+                        descent->allows_write = entry;
+                array_each(cover, descent->covers)
+                        if (*cover && lifts(policy, entry, *cover)) {
+                                *cover = NULL;
+                                descent->lifted_by = entry;
+                        }
+        }
+}
+
+static const struct path_rule *first_not_before(const path_rules *rules, const char *path)
+{
+        size_t low = 0, high = rules->count;
+
+        while (low < high) {
+                size_t middle = low + (high - low) / 2;
+
+                if (path_compare(rules->items[middle].path, path) < 0)
+                        low = middle + 1;
+                else
+                        high = middle;
+        }
+        return rules->items + low;
+}
+
+static struct path_verdict conclude(const struct descent *descent)
+{
+        const struct path_rule *cover = descent->firm, *denies_write = descent->denies_write;
+
+        /* Entries are sorted, so of two on the way to one path, the later is the deeper. */
+        array_each(each, descent->covers)
+                if (*each && (!cover || *each > cover))
+                        cover = *each;
+
+        if (cover && cover->setting == DENY_READ)
+                return (struct path_verdict){ ACCESS_HIDDEN, cover->rule };
+        if (cover && denies_write && denies_write > cover && !rule_is_built_in(denies_write->rule))
+                return (struct path_verdict){ ACCESS_HIDDEN, denies_write->rule };
+        if (cover)
+                return (struct path_verdict){ ACCESS_PRIVATE, cover->rule };
+        if (denies_write)
+                return (struct path_verdict){ ACCESS_READ, denies_write->rule };
+        if (descent->allows_write)
+                return (struct path_verdict){ ACCESS_WRITE, descent->allows_write->rule };
+        return (struct path_verdict){ ACCESS_READ, descent->lifted_by ? descent->lifted_by->rule : NULL };
+}
+
+struct path_verdict decide_path(const struct policy *policy, const path_rules *rules, const char *path)
+{
+        struct descent descent = { 0 };
+        size_t length = smaller(strlen(path), PATH_MAX - 1);
+        char above[PATH_MAX];
+
+        for (size_t end = 1; rules->count && end <= length; end++) {
+                above[end - 1] = path[end - 1];
+                above[end] = '\0';
+                if (end > 1 && end < length && path[end] != '/')
+                        continue;
+                for (const struct path_rule *entry = first_not_before(rules, above);
+                     entry < rules->items + rules->count && !strcmp(entry->path, above); entry++)
+                        descend(&descent, policy, entry);
+        }
+        return conclude(&descent);
+}
+
+/* A name beats a pattern, and then the higher layer wins. Anything beats a built-in rule. */
+static int weight(const struct rule *rule)
+{
+        if (rule_is_built_in(rule))
+                return 0;
+        return (int)rule->origin.layer + (text_has_wildcard(span_of(rule->text)) ? 0 : LAYER_COUNT);
+}
+
+const struct rule *decide_variable(const struct policy *policy, struct span name)
+{
+        const struct rule *deny = NULL;
+        bool kept = false;
+
+        policy_each(rule, policy->rules[DENY_ENV]) {
+                if (!text_matches(span_of(rule->text), name))
+                        continue;
+                if (rule_is_firm(rule))
+                        return rule;
+                if (!deny || weight(rule) > weight(deny))
+                        deny = rule;
+        }
+        policy_each(rule, policy->rules[KEEP_ENV])
+                kept |= text_matches(span_of(rule->text), name) && (!deny || weight(rule) > weight(deny));
+        if (kept)
+                return NULL;
+        return deny ? deny : policy_number(policy, CLEAR_ENV) ? policy_rule(policy, CLEAR_ENV) : NULL;
+}

@@ -1,0 +1,32 @@
+/* What a policy says about paths and variables. Pure: the planner and --explain both ask here. */
+#pragma once
+
+#include "policy/policy.h"
+
+/* A rule at one canonical path. The planner makes these, by following links and matching patterns. */
+struct path_rule {
+        const char *path;
+        enum setting_id setting; /* ALLOW_WRITE, DENY_WRITE, ALLOW_READ, DENY_READ or TMPFS */
+        const struct rule *rule;
+};
+
+typedef VECTOR(struct path_rule) path_rules;
+
+enum access {
+        ACCESS_HIDDEN,
+        ACCESS_PRIVATE, /* the host's is hidden, behind a writable tmpfs */
+        ACCESS_READ,
+        ACCESS_WRITE,
+};
+
+struct path_verdict {
+        enum access access;
+        const struct rule *rule; /* NULL for read-only by default */
+};
+
+void path_rules_sort(path_rules *rules);
+/* The rules must be sorted, and the path canonical. */
+struct path_verdict decide_path(const struct policy *policy, const path_rules *rules, const char *path);
+
+/* The rule that removes a variable from the command's environment, or NULL. */
+const struct rule *decide_variable(const struct policy *policy, struct span name);

@@ -1,0 +1,13 @@
+/* The settings files on disk: finding them, telling their formats apart, and adding to the user's. */
+#pragma once
+
+#include "policy/policy.h"
+
+/* Reads every file that applies. `has_srt_file` tells whether one given with -s was srt's. */
+int files_read(struct policy *policy, bool *has_srt_file, struct error *error);
+
+/* Makes a path read-only in the sandbox, present or not, because cordon relies on what it holds. */
+int files_guard(struct policy *policy, const char *path, struct error *error);
+
+/* Adds `allow-domain = HOST` to the user's own file, in a section for this project. */
+int files_save_domain(const struct policy *policy, const char *host, struct error *error);

@@ -1,0 +1,7 @@
+/* Finds the settings files, and stacks them and the built-in layers under the flags. */
+#pragma once
+
+#include "policy/policy.h"
+
+/* The policy holds the command line's rules, and its place is known. Afterwards it is settled. */
+int policy_load(struct policy *policy, struct error *error);

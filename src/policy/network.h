@@ -1,0 +1,47 @@
+/* What a policy says about hosts and addresses. Pure: the proxy and --explain both ask here. */
+#pragma once
+
+#include "policy/policy.h"
+
+/* How a client came to the proxy. */
+enum way_in {
+        WAY_HTTP,    /* a plain request */
+        WAY_CONNECT, /* HTTP's CONNECT */
+        WAY_SOCKS,
+        WAY_DIRECT, /* knowing of no proxy */
+};
+
+struct host_verdict {
+        enum {
+                HOST_UNLISTED,
+                HOST_ALLOWED,
+                HOST_DENIED
+        } outcome;
+        const struct rule *rule; /* NULL when unlisted */
+};
+
+/* With a port of 0: whether there is any port on which the name may be reached. */
+struct host_verdict decide_host(const struct policy *policy, const struct target *target, enum way_in way);
+/* Why a target that isn't allowed was refused, and what would allow it. */
+struct description explain_refusal(const struct policy *policy, const struct target *target,
+                                   struct host_verdict verdict);
+bool policy_may_ask(const struct policy *policy);
+/* Whether the proxy might let anything through, now or after a change of rules. */
+bool policy_has_network(const struct policy *policy);
+
+struct address_verdict {
+        const char *refusal; /* such as "a loopback address"; NULL if it may be connected to */
+        const struct rule *rule;
+};
+
+/* The guard on what an allowed target resolves to. `is_own` says that the address is this machine's. */
+struct address_verdict decide_address(const struct policy *policy, const struct address *address,
+                                      uint16_t port, bool is_own);
+struct description explain_address_refusal(const struct address *address, uint16_t port,
+                                           struct address_verdict verdict);
+
+/* The proxy through which to reach an allowed target; its kind is PROXY_NONE for none. */
+struct proxy_url decide_route(const struct policy *policy, const struct target *target, enum way_in way);
+
+/* Inside, allowed names resolve into this range, which RFC 2544 keeps off the internet. */
+extern const struct range stand_in_range;

@@ -1,0 +1,116 @@
+#include "policy/place.h"
+
+#include <fcntl.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/path.h"
+
+bool place_account_home(char *path)
+{
+        /* Not getpwuid(), which would load the name services at every start. */
+        FILE *accounts = fopen("/etc/passwd", "re");
+        const struct passwd *account;
+        uid_t user = geteuid();
+        bool found = false;
+
+        if (!accounts)
+                return false;
+        while (!found && (account = fgetpwent(accounts)))
+                found = account->pw_uid == user && account->pw_dir && realpath(account->pw_dir, path);
+        fclose(accounts);
+        return found;
+}
+
+static bool holds(const char *dir, const char *name)
+{
+        char path[PATH_MAX];
+        struct stat status;
+
+        return path_join(path, dir, name) && lstat(path, &status) == 0;
+}
+
+bool place_is_broad(const struct place *place, const char *dir)
+{
+        return !strcmp(dir, "/") || (place->home && path_is_within(place->home, dir));
+}
+
+bool place_find_work_tree(const struct place *place, const char *path, char *dir)
+{
+        for (bool more = path_set(dir, path); more && !place_is_broad(place, dir);
+             more = path_strip_name(dir))
+                if (holds(dir, ".git"))
+                        return true;
+        return false;
+}
+
+int place_find(struct place *place, struct arena *arena, struct error *error)
+{
+        const char *home = getenv("HOME");
+        char path[PATH_MAX];
+
+        if (!getcwd(path, sizeof(path)) || path[0] != '/')
+                return fail_errno(error, "cannot find the working directory");
+        place->workdir = arena_string(arena, path);
+        if (home && home[0] == '/' ? realpath(home, path) || path_set(path, home)
+                                   : place_account_home(path)) {
+                place->home = arena_string(arena, path);
+                if (!place->home)
+                        return fail_memory(error);
+        }
+        if (place->workdir)
+                place->project = place_find_work_tree(place, place->workdir, path) ? arena_string(arena, path)
+                                                                                   : place->workdir;
+        return place->project ? 0 : fail_memory(error);
+}
+
+bool place_find_upward(const struct place *place, const char *name, char *dir)
+{
+        for (bool more = path_set(dir, place->workdir); more; more = path_strip_name(dir)) {
+                char path[PATH_MAX];
+                struct stat status;
+
+                /* A directory of that name is another run's placeholder. */
+                if (path_join(path, dir, name) && lstat(path, &status) == 0 && !S_ISDIR(status.st_mode))
+                        return true;
+                if (place_is_broad(place, dir) || holds(dir, ".git"))
+                        break;
+        }
+        return false;
+}
+
+bool place_user_path(const struct place *place, enum user_directory which, const char *name, char *path)
+{
+        static const struct {
+                const char *variable, *usual;
+        } directories[] = {
+                [USER_CONFIG] = { "XDG_CONFIG_HOME", ".config" },
+                [USER_STATE] = { "XDG_STATE_HOME", ".local/state" },
+                [USER_CACHE] = { "XDG_CACHE_HOME", ".cache" },
+        };
+        const char *chosen = getenv(directories[which].variable);
+
+        return (chosen && chosen[0] == '/'
+                        ? path_set(path, chosen)
+                        : place->home && path_join(path, place->home, directories[which].usual)) &&
+               path_append(path, "cordon") && path_append(path, name);
+}
+
+int place_open_user_directory(const struct place *place, enum user_directory which, struct error *error)
+{
+        char path[PATH_MAX];
+
+        if (!place_user_path(place, which, "", path))
+                return fail(error, ENOENT, "there is no home directory to keep cordon's files in; set HOME");
+        /* The user's own symlinks are followed here. What failed shows when the last one is opened. */
+        for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
+                *slash = '\0';
+                mkdir(path, 0700);
+        }
+        if (mkdir(path, 0700) < 0 && errno != EEXIST)
+                return fail_errno(error, "cannot create %s", path);
+
+        int dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        return dir < 0 ? fail_errno(error, "cannot open %s", path) : dir;
+}

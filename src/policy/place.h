@@ -1,0 +1,25 @@
+/* Where cordon was started, and where the user keeps things. */
+#pragma once
+
+#include "policy/policy.h"
+
+int place_find(struct place *place, struct arena *arena, struct error *error);
+
+/* Whether a directory is /, the home directory or above it: too much to treat as one project. */
+bool place_is_broad(const struct place *place, const char *dir);
+/* Finds the nearest directory that holds `name`, from the working directory up to the repository's root. */
+bool place_find_upward(const struct place *place, const char *name, char *dir);
+/* Finds the nearest directory at or above `path` that is a git work tree, and isn't broad. */
+bool place_find_work_tree(const struct place *place, const char *path, char *dir);
+
+enum user_directory {
+        USER_CONFIG,
+        USER_STATE,
+        USER_CACHE
+};
+/* `name` ("" for the directory itself) in one of cordon's XDG directories. False if there is no home. */
+bool place_user_path(const struct place *place, enum user_directory which, const char *name, char *path);
+/* Creates one of those directories, and opens it. */
+int place_open_user_directory(const struct place *place, enum user_directory which, struct error *error);
+/* The home directory in /etc/passwd, which ssh uses whatever $HOME says. */
+bool place_account_home(char *path);

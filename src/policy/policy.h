@@ -1,0 +1,125 @@
+/* A policy is rules, each with its origin. Readers add to it; then it is settled, and only consulted. */
+#pragma once
+
+#include "base/list.h"
+#include "policy/host.h"
+#include "policy/settings.h"
+
+/* Lowest first. Those up to LAYER_PROTECTED are built in. */
+enum layer {
+        LAYER_BASE,
+        LAYER_WORKDIR,
+        LAYER_SECRETS,
+        LAYER_PROTECTED,
+        LAYER_ENVIRONMENT,
+        LAYER_SYSTEM,
+        LAYER_USER,
+        LAYER_PROJECT,
+        LAYER_FILE,
+        LAYER_FLAGS,
+        LAYER_CONTROL,
+        LAYER_MANAGED,
+        LAYER_COUNT
+};
+
+struct origin {
+        enum layer layer;
+        const char *file; /* or a description, such as "command line" */
+        unsigned line;    /* 0 where there are none */
+        const char *profile;
+        const char *base; /* where a relative path starts; NULL for the working directory */
+        bool needs_trust, from_preset;
+        bool literal; /* a path is not a pattern */
+        bool firm;    /* a deny that nothing lifts */
+};
+
+struct rule {
+        struct link link;
+        enum setting_id setting;
+        struct origin origin;
+        const char *text;     /* the value in its usual spelling, fit to show: a path is absolute */
+        const char *left_out; /* why it is not in force */
+        union {
+                unsigned number; /* a switch, a choice, a port or a descriptor */
+                struct {
+                        size_t wildcard_at; /* where in `text` the first name with a wildcard starts, or 0 */
+                        bool only_directories;
+                } path;
+                struct {
+                        struct host_pattern host;
+                        const char *reason;
+                };
+                struct {
+                        uint16_t outside, inside;
+                } ports;
+                const struct proxy_url *proxy;
+        };
+};
+
+/* Where cordon was started. The paths are canonical. */
+struct place {
+        const char *workdir;
+        const char *home;    /* NULL if there is none */
+        const char *project; /* the root of the repository, or else the working directory */
+};
+
+struct policy {
+        struct arena arena;
+        struct arena live; /* the rules that the control channel last sent */
+        struct place place;
+        struct list rules[SETTING_COUNT];
+        struct list left_out;
+        string_list profiles;      /* that some file has a section for */
+        string_list project_files; /* those in use that need trust */
+        string_list warnings;
+        unsigned locks;
+        bool as_srt;
+        bool workdir_withheld; /* by default it would be writable, but it is the home directory or above */
+};
+
+#define scoped_policy scoped(policy_free) struct policy
+
+static inline struct rule *rule_at(struct link *link)
+{
+        return link ? holder_of(link, struct rule, link) : NULL;
+}
+
+#define policy_each(each, list) \
+        for (const struct rule *each = rule_at((list).first); each; each = rule_at(each->link.next))
+
+/* Why policy_settle() leaves a rule out. */
+extern const char LOCKED[], OVERRIDDEN[];
+
+void policy_free(struct policy *policy);
+
+/* Checks a value and adds its rule, or rules. The error starts with the origin. */
+int policy_add(struct policy *policy, enum setting_id setting, struct span value, const struct origin *origin,
+               struct error *error);
+int policy_warn(struct policy *policy, struct error *error, const char *format, ...) printf_like(3, 4);
+void policy_leave_out(struct policy *policy, struct rule *rule, const char *why);
+/* Leaves out what a lock forbids, and single values that a higher layer overrides. May be repeated. */
+void policy_settle(struct policy *policy);
+/* Replaces the domain lists by those of `update`, which is emptied. Returns how many entries a lock refused.
+ */
+size_t policy_take_domains(struct policy *policy, struct policy *update);
+
+/* The rule of a setting that has one value, or NULL. */
+const struct rule *policy_rule(const struct policy *policy, enum setting_id setting);
+/* Its number, or 0: off, the first choice, no port. */
+unsigned policy_number(const struct policy *policy, enum setting_id setting);
+/* Naming a socket implies `private`. */
+enum unix_mode policy_unix_mode(const struct policy *policy);
+
+/* The higher layer does; and in one layer, what it says itself beats what its presets say. */
+bool rule_outranks(const struct rule *rule, const struct rule *other);
+bool rule_widens(const struct rule *rule);
+bool rule_is_built_in(const struct rule *rule);
+bool rule_is_firm(const struct rule *rule);
+
+struct description {
+        char text[1024]; /* cut short if need be */
+};
+/* ".cordon.ini:4" */
+struct description origin_text(const struct origin *origin);
+/* "deny-domain = *:22 (.cordon.ini:4)" */
+struct description rule_text(const struct rule *rule);

@@ -1,0 +1,125 @@
+/* The one table of settings. Flags, INI keys, --help, trust and locks all come from it. */
+#pragma once
+
+#include "base/error.h"
+#include "base/span.h"
+
+enum setting_id {
+        ALLOW_WRITE,
+        DENY_WRITE,
+        ALLOW_READ,
+        DENY_READ,
+        TMPFS,
+        CACHE,
+
+        ALLOW_DOMAIN,
+        DENY_DOMAIN,
+        DENY_REASON,
+        DENY_ADDRESS,
+        ALLOW_REGISTRY,
+        NET,
+        PUBLISH,
+        HOST_PORT,
+        PARENT_PROXY,
+        PARENT_HTTPS_PROXY,
+        NO_PROXY,
+        HTTP_PROXY_PORT,
+        SOCKS_PROXY_PORT,
+        UNIX_SOCKETS,
+        ALLOW_UNIX_SOCKET,
+        ASK,
+        STRICT_ALLOWLIST,
+
+        DENY_ENV,
+        KEEP_ENV,
+        CLEAR_ENV,
+        ENV,
+        GIT_SAFE_DIRECTORY,
+        KEEP_FD,
+        WITHOUT_LANDLOCK,
+
+        PRESET,
+        SETTINGS,
+        CLAUDE,
+        PROFILE,
+        NO_DEFAULTS,
+        LOCK,
+
+        COMMAND,
+        CHDIR,
+        EVENTS,
+        CONTROL_FD,
+        DEBUG,
+
+        SHOW_POLICY,
+        EXPLAIN,
+        JSON,
+        TRUST,
+        LIST_PRESETS,
+        HELP,
+        VERSION,
+
+        SETTING_COUNT
+};
+
+enum value_type {
+        VALUE_SWITCH,     /* yes or no; the flag alone is yes */
+        VALUE_CHOICE,     /* one of the words in `argument`, the first being the default and the narrowest */
+        VALUE_TEXT,       /* anything */
+        VALUE_PATH,       /* one path */
+        VALUE_GLOB,       /* a path that may hold wildcards */
+        VALUE_HOST,       /* a host pattern; commas separate several */
+        VALUE_REASON,     /* a host pattern, a space, and text */
+        VALUE_RANGE,      /* an address or CIDR, or "private" */
+        VALUE_PORT,       /* 1 to 65535 */
+        VALUE_PORT_PAIR,  /* [HOSTPORT:]PORT */
+        VALUE_PROXY,      /* a proxy's URL */
+        VALUE_DESCRIPTOR, /* 3 or more */
+        VALUE_VARIABLE,   /* a variable's name, perhaps with wildcards */
+        VALUE_ASSIGNMENT, /* NAME=VALUE */
+        VALUE_WORD,       /* a name, in any case; commas separate several */
+};
+
+/* In the order of the words of `lock`. */
+enum door {
+        DOOR_NETWORK = 1 << 0,
+        DOOR_READ = 1 << 1,
+        DOOR_WRITE = 1 << 2,
+        DOOR_ISOLATION = 1 << 3,
+        EVERY_DOOR = (1 << 4) - 1,
+};
+
+enum setting_trait {
+        LIST = 1 << 0,         /* values add up; otherwise the highest layer's counts */
+        WIDENS = 1 << 1,       /* needs trust in a project's file, and yields to a lock on its door */
+        NARROWS = 1 << 2,      /* a switch that narrows is widening when it is turned off */
+        FLAG_ONLY = 1 << 3,    /* not in files */
+        MANAGED_ONLY = 1 << 4, /* only in the administrator's file */
+};
+
+/* The words of the choices, in order. */
+enum net_mode {
+        NET_SOCKETPAIR,
+        NET_VETH,
+        NET_HOST
+};
+enum unix_mode {
+        UNIX_NONE,
+        UNIX_PRIVATE,
+        UNIX_ALL
+};
+
+struct setting {
+        const char *name;
+        char letter;
+        enum value_type type;
+        const char *argument;
+        unsigned traits, doors;
+        const char *help;
+        const char *heading; /* in --help, on the first of a group */
+};
+
+extern const struct setting settings[SETTING_COUNT];
+
+/* The setting of that name, whatever its case, with `_` for `-`. The error suggests the nearest. */
+int setting_find(struct span name, struct error *error);

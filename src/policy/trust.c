@@ -1,0 +1,141 @@
+/*
+ * The record is text: the line "cordon-trust 1", then one line for each accepted entry, holding the settings
+ * file, the profile, the setting and its value. Tabs separate them; controls and backslashes in them are
+ * \xNN.
+ */
+#include "policy/trust.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+
+#include "base/buffer.h"
+#include "base/path.h"
+#include "policy/place.h"
+
+enum {
+        LARGEST_RECORD = 64 << 20
+};
+
+const char UNTRUSTED[] = "untrusted";
+static const char HEADER[] = "cordon-trust 1\n";
+
+bool rule_needs_trust(const struct rule *rule)
+{
+        return rule->origin.needs_trust && rule_widens(rule);
+}
+
+static void add_field(struct buffer *line, const char *text, char end)
+{
+        for (; *text; text++)
+                if ((unsigned char)*text < ' ' || *text == '\\')
+                        buffer_printf(line, "\\x%02x", (unsigned)*text);
+                else
+                        buffer_add(line, text, 1);
+        buffer_add(line, &end, 1);
+}
+
+static void add_entry(struct buffer *line, const struct rule *rule)
+{
+        add_field(line, rule->origin.file, '\t');
+        add_field(line, rule->origin.profile ? rule->origin.profile : "", '\t');
+        add_field(line, settings[rule->setting].name, '\t');
+        add_field(line, rule->text, '\n');
+}
+
+static int read_record(const struct policy *policy, struct buffer *record, struct error *error)
+{
+        char path[PATH_MAX];
+
+        if (!place_user_path(&policy->place, USER_STATE, "trust", path))
+                return 0;
+
+        int outcome = buffer_read_file(record, AT_FDCWD, path, LARGEST_RECORD);
+        if (outcome == -ENOENT)
+                return 0;
+        if (outcome < 0)
+                return fail(error, -outcome, "cannot read the trust record %s: %s", path, strerror(-outcome));
+
+        struct span text = buffer_span(record);
+        if (!span_take_prefix(&text, HEADER))
+                return fail(error, EINVAL,
+                            "%s is not a trust record that this version can read; upgrade cordon, or move "
+                            "the file away",
+                            path);
+        return 0;
+}
+
+int trust_apply(struct policy *policy, struct error *error)
+{
+        scoped_buffer record = { 0 };
+        bool is_read = false;
+
+        array_each(list, policy->rules)
+                for (struct rule *rule = rule_at(list->first), *next; rule; rule = next) {
+                        scoped_buffer line = { 0 };
+
+                        next = rule_at(rule->link.next);
+                        if (!rule_needs_trust(rule))
+                                continue;
+                        if (!is_read)
+                                TRY(read_record(policy, &record, error));
+                        is_read = true;
+                        buffer_add(&line, "\n", 1);
+                        add_entry(&line, rule);
+                        if (line.failed)
+                                return fail_memory(error);
+                        if (!memmem(buffer_span(&record).data, buffer_length(&record), line.bytes,
+                                    buffer_length(&line)))
+                                policy_leave_out(policy, rule, UNTRUSTED);
+                }
+        return 0;
+}
+
+static bool is_of_project_file(const struct policy *policy, struct span line)
+{
+        vector_each(file, &policy->project_files) {
+                scoped_buffer field = { 0 };
+
+                add_field(&field, *file, '\t');
+                if (buffer_string(&field) && span_take_prefix(&line, buffer_string(&field)))
+                        return true;
+        }
+        return false;
+}
+
+static void add_entries(struct buffer *record, const struct list *rules)
+{
+        policy_each(rule, *rules)
+                if (rule_needs_trust(rule))
+                        add_entry(record, rule);
+}
+
+int trust_record(const struct policy *policy, struct error *error)
+{
+        scoped_fd dir = place_open_user_directory(&policy->place, USER_STATE, error);
+        scoped_buffer old = { 0 };
+        scoped_buffer record = { 0 };
+        struct span line;
+
+        TRY(dir);
+        if (flock(dir, LOCK_EX) < 0)
+                return fail_errno(error, "cannot lock the trust record");
+        TRY(read_record(policy, &old, error));
+
+        struct span rest = buffer_span(&old);
+        span_take_prefix(&rest, HEADER);
+        buffer_add_span(&record, span_of(HEADER));
+        while (span_take_until(&rest, '\n', &line))
+                if (!is_of_project_file(policy, line))
+                        buffer_printf(&record, "%.*s\n", SPAN_ARGS(line));
+        array_each(list, policy->rules)
+                add_entries(&record, list);
+        add_entries(&record, &policy->left_out);
+
+        scoped_fd file =
+                openat(dir, "trust.new", O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
+        if (file < 0 || buffer_write(&record, file) < 0 || fsync(file) < 0 ||
+            renameat(dir, "trust.new", dir, "trust") < 0)
+                return fail_errno(error, "cannot write the trust record");
+        return 0;
+}

@@ -1,0 +1,289 @@
+#include "policy/value.h"
+
+#include <ctype.h>
+#include <limits.h>
+
+#include "base/buffer.h"
+#include "base/text.h"
+
+bool value_is_comma_separated(const struct setting *setting)
+{
+        return (setting->traits & LIST) && setting->type != VALUE_PATH && setting->type != VALUE_GLOB &&
+               setting->type != VALUE_TEXT && setting->type != VALUE_REASON &&
+               setting->type != VALUE_ASSIGNMENT;
+}
+
+static int keep_text(struct rule *rule, struct span value, struct policy *policy)
+{
+        rule->text = arena_copy(&policy->arena, value.data, value.length);
+        return 0;
+}
+
+static int keep_lower_case(struct rule *rule, struct span value, struct policy *policy)
+{
+        char *text = arena_copy(&policy->arena, value.data, value.length);
+
+        for (char *letter = text; letter && *letter; letter++)
+                *letter = (char)tolower((unsigned char)*letter);
+        rule->text = text;
+        return 0;
+}
+
+static int find_word(const char *choices, struct span value)
+{
+        struct span rest = span_of(choices), word;
+
+        for (int index = 0; span_take_item(&rest, '|', &word); index++)
+                if (word.length == value.length && !strncasecmp(word.data, value.data, word.length))
+                        return index;
+        return -1;
+}
+
+static int parse_switch(struct rule *rule, struct span value, struct error *error)
+{
+        int index = find_word("no|yes|false|true|off|on|0|1", value);
+
+        if (index < 0)
+                return fail(error, EINVAL, "\"%.*s\" is not yes or no", SPAN_ARGS(value));
+        rule->number = (unsigned)index % 2;
+        rule->text = rule->number ? "yes" : "no";
+        return 0;
+}
+
+static int parse_choice(struct rule *rule, struct span value, struct policy *policy, struct error *error)
+{
+        const char *choices = settings[rule->setting].argument;
+        int index = find_word(choices, value);
+
+        if (index < 0)
+                return fail(error, EINVAL, "\"%.*s\" is not one of %s", SPAN_ARGS(value), choices);
+        rule->number = (unsigned)index;
+        return keep_lower_case(rule, value, policy);
+}
+
+static int parse_number(struct rule *rule, struct span value, unsigned least, unsigned most,
+                        struct policy *policy, struct error *error)
+{
+        uint64_t number;
+
+        if (!span_to_number(value, 10, most, &number) || number < least)
+                return fail(error, EINVAL, "\"%.*s\" is not a number from %u to %u", SPAN_ARGS(value), least,
+                            most);
+        rule->number = (unsigned)number;
+        return keep_text(rule, value, policy);
+}
+
+static int parse_port_pair(struct rule *rule, struct span value, struct policy *policy, struct error *error)
+{
+        struct span outside = value, inside = value;
+
+        span_take_until(&inside, ':', &outside);
+        if (!port_parse(outside, &rule->ports.outside) || !port_parse(inside, &rule->ports.inside))
+                return fail(error, EINVAL, "\"%.*s\" is not PORT or HOSTPORT:PORT", SPAN_ARGS(value));
+        return keep_text(rule, value, policy);
+}
+
+static size_t identifier_length(struct span text)
+{
+        size_t length = 0;
+
+        while (length < text.length &&
+               (isalnum((unsigned char)text.data[length]) || text.data[length] == '_'))
+                length++;
+        return length;
+}
+
+/* Consumes a leading ~, $NAME or ${NAME}, and says which directory the rest of the path starts from. */
+static int take_start(struct span *value, const struct origin *origin, const struct place *place,
+                      const char **start, struct error *error)
+{
+        struct span rest = *value, first = { 0 };
+        char name[128];
+
+        span_take_item(&rest, '/', &first);
+        *start = !first.length ? "/" : origin->base ? origin->base : place->workdir;
+        if (!first.length || (first.data[0] != '~' && first.data[0] != '$') ||
+            (origin->literal && first.data[0] == '$'))
+                return 0;
+
+        struct span variable = span_is(first, "~") ? span_of("$HOME") : first;
+        if (span_take_prefix(&variable, "${") && variable.length && variable.data[variable.length - 1] == '}')
+                variable.length--;
+        else if (!span_take_prefix(&variable, "$"))
+                variable.length = 0;
+        if (!variable.length || identifier_length(variable) != variable.length ||
+            !span_to_string(variable, name, sizeof(name)))
+                return fail(error, EINVAL,
+                            "can't expand \"%.*s\"; write the whole path, or ./%.*s for a file of that name",
+                            SPAN_ARGS(first), SPAN_ARGS(first));
+
+        *start = strcmp(name, "HOME") ? getenv(name) : place->home;
+        if (!*start || **start != '/')
+                return fail(
+                        error, ENODATA,
+                        "$%s is not set to an absolute path; set it, or write ./%.*s for a file of that name",
+                        name, SPAN_ARGS(first));
+        *value = rest;
+        return 0;
+}
+
+static bool drop_suffix(struct buffer *path, size_t keep, const char *suffix)
+{
+        size_t length = strlen(suffix);
+
+        if (path->end < keep + length || memcmp(path->bytes + path->end - length, suffix, length) != 0)
+                return false;
+        path->end -= length;
+        return true;
+}
+
+static int parse_path(struct rule *rule, struct span value, struct policy *policy, struct error *error)
+{
+        bool is_pattern = settings[rule->setting].type == VALUE_GLOB && !rule->origin.literal;
+        scoped_buffer path = { 0 };
+        const char *start;
+        struct span name;
+
+        rule->path.only_directories = value.data[value.length - 1] == '/';
+        TRY(take_start(&value, &rule->origin, &policy->place, &start, error));
+        buffer_add_span(&path, span_of(start));
+        while (drop_suffix(&path, 0, "/"))
+                continue;
+
+        /* Wildcards in the name of the starting directory are just its name. */
+        size_t fixed = path.end;
+        while (span_take_item(&value, '/', &name)) {
+                if (!name.length || span_is(name, "."))
+                        continue;
+                if (is_pattern && rule->path.wildcard_at && span_is(name, ".."))
+                        return fail(error, EINVAL, "\"..\" can't follow a wildcard");
+                if (is_pattern && !rule->path.wildcard_at && text_has_wildcard(name))
+                        rule->path.wildcard_at = path.end + 1;
+                /* To srt, **.pem is any .pem file at any depth. */
+                if (is_pattern && name.length > 2 && span_take_prefix(&name, "**"))
+                        buffer_printf(&path, "/**/*%.*s", SPAN_ARGS(name));
+                else
+                        buffer_printf(&path, "/%.*s", SPAN_ARGS(name));
+        }
+        /* Everything in a directory is the directory: one rule, and one mount. */
+        while (is_pattern && (drop_suffix(&path, fixed, "/**") || drop_suffix(&path, fixed, "/**/*")))
+                rule->path.only_directories = true;
+        if (rule->path.wildcard_at > path.end)
+                rule->path.wildcard_at = 0;
+
+        if (path.failed)
+                return fail_memory(error);
+        if (path.end >= PATH_MAX)
+                return fail(error, ENAMETOOLONG, "the path has %zu bytes, and the limit is %d", path.end,
+                            PATH_MAX - 1);
+        return keep_text(rule, path.end ? buffer_span(&path) : span_of("/"), policy);
+}
+
+static int parse_host(struct rule *rule, struct span value, struct policy *policy, struct error *error)
+{
+        TRY(host_pattern_parse(&rule->host, value, &policy->arena, error));
+        if (rule->setting == ALLOW_DOMAIN && rule->host.kind == HOST_ANY)
+                return fail(error, EINVAL, "only a deny rule takes *; to filter nothing, use --net host");
+        if (rule->setting == DENY_ADDRESS && rule->host.kind != HOST_RANGE)
+                return fail(error, EINVAL, "\"%.*s\" is not an address, a CIDR or \"private\"",
+                            SPAN_ARGS(value));
+        rule->text = host_pattern_text(&rule->host, &policy->arena);
+        return 0;
+}
+
+static int parse_reason(struct rule *rule, struct span value, struct policy *policy, struct error *error)
+{
+        struct span host;
+
+        if (!span_take_until(&value, ' ', &host))
+                return fail(error, EINVAL, "give a deny-domain entry, a space, and the reason");
+        TRY(parse_host(rule, host, policy, error));
+        value = span_trim(value);
+        rule->reason = arena_copy(&policy->arena, value.data, value.length);
+        if (!rule->text || !rule->reason)
+                return fail_memory(error);
+        rule->text = arena_printf(&policy->arena, "%s %s", rule->text, rule->reason);
+        return 0;
+}
+
+static int parse_proxy(struct rule *rule, struct span value, struct policy *policy, struct error *error)
+{
+        struct proxy_url *url = arena_alloc(&policy->arena, sizeof(*url));
+
+        if (!url)
+                return fail_memory(error);
+        TRY(proxy_url_parse(url, value, &policy->arena, error));
+        rule->proxy = url;
+        rule->text = url->kind == PROXY_NONE
+                             ? "none"
+                             : arena_printf(&policy->arena, "%s://%s%s",
+                                            url->kind == PROXY_HTTP ? "http" : "socks5",
+                                            url->user ? "***@" : "", target_text(&url->target).text);
+        return 0;
+}
+
+static int parse_variable(struct rule *rule, struct span value, struct policy *policy, struct error *error)
+{
+        if (span_has(value, '='))
+                return fail(error, EINVAL, "give only the variable's name; to set one, use env");
+        if (span_has(value, ' ') || span_has(value, '$') ||
+            (rule->setting == CACHE && identifier_length(value) != value.length))
+                return fail(error, EINVAL, "\"%.*s\" is not the name of a variable", SPAN_ARGS(value));
+        return keep_text(rule, value, policy);
+}
+
+static int parse_assignment(struct rule *rule, struct span value, struct policy *policy, struct error *error)
+{
+        struct span rest = value, name;
+
+        if (!span_take_until(&rest, '=', &name) || !name.length || span_has(name, ' ') ||
+            span_has(name, '\t'))
+                return fail(
+                        error, EINVAL,
+                        "give NAME=VALUE, with no space before the =; to pass a variable on, use keep-env");
+        return keep_text(rule, value, policy);
+}
+
+int value_parse(struct rule *rule, struct span value, struct policy *policy, struct error *error)
+{
+        enum value_type type = settings[rule->setting].type;
+
+        if (type != VALUE_TEXT && type != VALUE_PATH && type != VALUE_GLOB && type != VALUE_ASSIGNMENT)
+                value = span_trim(value);
+        if (!value.length && type != VALUE_TEXT)
+                return fail(error, EINVAL, "the value is empty");
+        if (span_has(value, '\0'))
+                return fail(error, EINVAL, "the value holds a NUL byte");
+
+        switch (type) {
+        case VALUE_SWITCH:
+                return parse_switch(rule, value, error);
+        case VALUE_CHOICE:
+                return parse_choice(rule, value, policy, error);
+        case VALUE_PATH:
+        case VALUE_GLOB:
+                return parse_path(rule, value, policy, error);
+        case VALUE_HOST:
+        case VALUE_RANGE:
+                return parse_host(rule, value, policy, error);
+        case VALUE_REASON:
+                return parse_reason(rule, value, policy, error);
+        case VALUE_PORT:
+                return parse_number(rule, value, 1, UINT16_MAX, policy, error);
+        case VALUE_PORT_PAIR:
+                return parse_port_pair(rule, value, policy, error);
+        case VALUE_PROXY:
+                return parse_proxy(rule, value, policy, error);
+        case VALUE_DESCRIPTOR:
+                return parse_number(rule, value, 3, UINT16_MAX, policy, error);
+        case VALUE_VARIABLE:
+                return parse_variable(rule, value, policy, error);
+        case VALUE_ASSIGNMENT:
+                return parse_assignment(rule, value, policy, error);
+        case VALUE_WORD:
+                return keep_lower_case(rule, value, policy);
+        case VALUE_TEXT:
+                break;
+        }
+        return keep_text(rule, value, policy);
+}
