@@ -1,0 +1,364 @@
+#include "plan/glob.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "plan/survey.h"
+#include "policy/place.h"
+
+struct progress {
+        const struct pattern *pattern;
+        const struct step *first;
+        bool is_bounded;
+        size_t tried[2]; /* names, elsewhere and at home */
+        struct unsearched unsearched;
+};
+
+/* One name of a pattern. The walk is an automaton: each directory has the steps that its entries may take. */
+struct step {
+        struct progress *progress;
+        struct span name;
+        size_t head, tail; /* the bytes at either end that must match as they are */
+        bool is_literal, is_any_depth, is_last;
+};
+
+typedef VECTOR(const struct step *) step_set;
+
+struct visit {
+        const char *path;
+        const struct step **steps;
+        size_t count;
+        bool in_full;
+};
+
+struct walk {
+        struct plan *plan;
+        struct arena arena;
+        struct progress *progress;
+        size_t count;
+        string_list starts; /* sorted; each is queued at the outset, and not again from above */
+        string_list full;
+        VECTOR(struct visit) queue;
+        step_set next;
+        struct error *error;
+};
+
+static int compile(struct progress *progress, struct arena *arena)
+{
+        const struct rule *rule = progress->pattern->rule;
+        struct span rest = span_of(rule->text + rule->path.wildcard_at), name;
+        size_t count = 1;
+
+        for (size_t i = 0; i < rest.length; i++)
+                count += rest.data[i] == '/';
+
+        struct step *step = arena_alloc(arena, count * sizeof(*step));
+        if (!step)
+                return -ENOMEM;
+        progress->first = step;
+        progress->unsearched.rule = rule;
+        for (; span_take_item(&rest, '/', &name); step++) {
+                *step = (struct step){ progress, name, .is_literal = !text_has_wildcard(name),
+                                       .is_last = !rest.length };
+                step->is_any_depth = span_is(name, "**") && !step->is_last;
+                progress->is_bounded |= step->is_any_depth;
+                while (step->head < name.length && !strchr("*?[", name.data[step->head]))
+                        step->head++;
+                while (step->tail < name.length && !strchr("*?[]", name.data[name.length - step->tail - 1]))
+                        step->tail++;
+        }
+        return 0;
+}
+
+static bool step_matches(const struct step *step, struct span name)
+{
+        if (step->is_literal)
+                return name.length == step->name.length && !memcmp(name.data, step->name.data, name.length);
+        return name.length >= step->head + step->tail && !memcmp(name.data, step->name.data, step->head) &&
+               !memcmp(name.data + name.length - step->tail, step->name.data + step->name.length - step->tail,
+                       step->tail) &&
+               text_matches(step->name, name);
+}
+
+/* ** may stand for no directory at all, so the step behind it comes along. A set is kept in order. */
+static int add_step(step_set *set, const struct step *step)
+{
+        for (;; step++) {
+                bool present = false;
+
+                for (size_t i = set->count; i && set->items[i - 1]->progress == step->progress; i--)
+                        present |= set->items[i - 1] == step;
+                if (!present)
+                        TRY(vector_push(set, step));
+                if (!step->is_any_depth)
+                        return 0;
+        }
+}
+
+/* Adds the steps that apply inside the directory `name`. */
+static int advance(step_set *set, const struct step *const *steps, size_t count, struct span name)
+{
+        for (size_t i = 0; i < count; i++)
+                if (steps[i]->is_any_depth)
+                        TRY(add_step(set, steps[i]));
+                else if (!steps[i]->is_last && step_matches(steps[i], name))
+                        TRY(add_step(set, steps[i] + 1));
+        return 0;
+}
+
+/* Queues a directory with the steps in `walk->next`, and empties that. */
+static int enqueue(struct walk *walk, const char *path, bool in_full)
+{
+        struct visit visit = { .count = walk->next.count, .in_full = in_full };
+        size_t size = visit.count * sizeof(const struct step *);
+
+        walk->next.count = 0;
+        if (!visit.count || path_is_within(path, "/proc") || path_is_within(path, "/sys"))
+                return 0;
+        visit.path = arena_string(&walk->arena, path);
+        visit.steps = arena_alloc(&walk->arena, size);
+        if (!visit.path || !visit.steps)
+                return -ENOMEM;
+        memcpy(visit.steps, walk->next.items, size);
+        return vector_push(&walk->queue, visit);
+}
+
+static int add_steps_at(struct walk *walk, const struct progress *progress, const char *start)
+{
+        struct span rest = span_of(path_below(start, progress->pattern->base)), name;
+        step_set here = { 0 };
+        int outcome = add_step(&here, progress->first);
+
+        while (outcome >= 0 && span_take_item(&rest, '/', &name)) {
+                step_set inside = { 0 };
+
+                outcome = advance(&inside, here.items, here.count, name);
+                vector_free(&here);
+                here = inside;
+        }
+        vector_each(step, &here)
+                if (outcome >= 0)
+                        outcome = add_step(&walk->next, *step);
+        vector_free(&here);
+        return outcome;
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+        return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* Starting at the places that are searched in full reaches them even if a bounded search from above does not.
+ */
+static int enqueue_starts(struct walk *walk)
+{
+        const struct place *place = &walk->plan->policy->place;
+
+        vector_each(rule, &walk->plan->rules)
+                if (rule->setting == ALLOW_WRITE)
+                        TRY(vector_push(&walk->full, rule->path));
+        if (!place_is_broad(place, place->project))
+                TRY(vector_push(&walk->full, place->project));
+        vector_each(path, &walk->full)
+                TRY(vector_push(&walk->starts, *path));
+        for (size_t i = 0; i < walk->count; i++)
+                TRY(vector_push(&walk->starts, walk->progress[i].pattern->base));
+        if (place->home)
+                TRY(vector_push(&walk->starts, place->home));
+        vector_sort(&walk->starts, compare_paths);
+
+        vector_each(start, &walk->starts) {
+                bool in_full = false;
+
+                if (start > walk->starts.items && !strcmp(start[-1], *start))
+                        continue;
+                for (size_t i = 0; i < walk->count; i++)
+                        if (path_is_within(*start, walk->progress[i].pattern->base))
+                                TRY(add_steps_at(walk, &walk->progress[i], *start));
+                vector_each(path, &walk->full)
+                        in_full |= path_is_within(*start, *path);
+                TRY(enqueue(walk, *start, in_full));
+        }
+        return 0;
+}
+
+static int report(struct walk *walk, const struct rule *rule, const char *path, bool is_link)
+{
+        if (!is_link)
+                return survey_add(walk->plan, path, rule->setting, rule, walk->error);
+        /* A link is denied along with its target, but allowed only as a link. */
+        if (rule_widens(rule))
+                return survey_add(walk->plan, path, ALLOW_READ, rule, walk->error);
+        return survey_deny(walk->plan, path, rule, walk->error);
+}
+
+/* What a deny pattern would have matched in a directory can't be known, so it takes the whole directory. */
+static int deny_unknown(struct walk *walk, const struct visit *visit)
+{
+        for (size_t i = 0; i < visit->count; i++)
+                if (!rule_widens(visit->steps[i]->progress->pattern->rule))
+                        TRY(report(walk, visit->steps[i]->progress->pattern->rule, visit->path, false));
+        return 0;
+}
+
+static int examine(struct walk *walk, const struct visit *visit, int dir, const char *name, unsigned type)
+{
+        struct span text = span_of(name);
+        bool in_full = visit->in_full;
+        struct stat status;
+        char path[PATH_MAX];
+        const char *key = path;
+
+        if (type == DT_UNKNOWN) {
+                if (fstatat(dir, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+                        return errno == EACCES && fstat(dir, &status) == 0 && status.st_uid == geteuid()
+                                       ? deny_unknown(walk, visit)
+                                       : 0;
+                type = IFTODT(status.st_mode);
+        }
+        for (size_t i = 0; i < visit->count; i++) {
+                const struct step *step = visit->steps[i];
+
+                if (!step->is_last || !step_matches(step, text))
+                        continue;
+
+                const struct rule *rule = step->progress->pattern->rule;
+                if (rule->path.only_directories && type != DT_DIR && type != DT_LNK)
+                        continue;
+                TRY(path_join(path, visit->path, name) ? report(walk, rule, path, type == DT_LNK)
+                                                       : deny_unknown(walk, visit));
+                in_full |= rule->setting == ALLOW_WRITE;
+        }
+        if (type != DT_DIR)
+                return 0;
+        if (!path_join(path, visit->path, name))
+                return deny_unknown(walk, visit);
+        if (bsearch(&key, walk->starts.items, walk->starts.count, sizeof(key), compare_paths))
+                return 0;
+        if (advance(&walk->next, visit->steps, visit->count, text) < 0 || enqueue(walk, path, in_full) < 0)
+                return fail_memory(walk->error);
+        return 0;
+}
+
+static size_t *tried_in(const struct walk *walk, struct progress *progress, const char *path)
+{
+        const char *home = walk->plan->policy->place.home;
+
+        return &progress->tried[home && path_is_within(path, home)];
+}
+
+static bool is_first_of_pattern(const struct visit *visit, size_t i)
+{
+        return !i || visit->steps[i - 1]->progress != visit->steps[i]->progress;
+}
+
+static void drop_spent_patterns(struct walk *walk, struct visit *visit)
+{
+        const struct progress *dropped = NULL;
+        size_t kept = 0;
+
+        for (size_t i = 0; i < visit->count; i++) {
+                struct progress *progress = visit->steps[i]->progress;
+
+                if (visit->in_full || !progress->is_bounded ||
+                    *tried_in(walk, progress, visit->path) < SEARCH_BOUND)
+                        visit->steps[kept++] = visit->steps[i];
+                else if (progress != dropped && (dropped = progress) && !progress->unsearched.directories++)
+                        progress->unsearched.first = visit->path;
+        }
+        visit->count = kept;
+}
+
+static int list_directory(struct walk *walk, const struct visit *visit, int place)
+{
+        int fd = openat(place, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        scoped_dir dir = fd < 0 ? NULL : fdopendir(fd);
+        struct stat status;
+        size_t names = 0;
+
+        if (!dir) {
+                close_fd(&fd);
+                if (errno == EMFILE || errno == ENFILE || errno == ENOMEM)
+                        return fail_errno(walk->error, "cannot search %s", visit->path);
+                /* Its owner could open it up. Someone else's closed directory stays closed in the sandbox. */
+                return fstat(place, &status) == 0 && status.st_uid == geteuid() ? deny_unknown(walk, visit)
+                                                                                : 0;
+        }
+        for (const struct dirent *entry; (errno = 0, entry = readdir(dir)); names++)
+                if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+                        TRY(examine(walk, visit, fd, entry->d_name, entry->d_type));
+        if (errno && errno != ENOENT)
+                return deny_unknown(walk, visit);
+        for (size_t i = 0; i < visit->count && !visit->in_full; i++)
+                if (is_first_of_pattern(visit, i))
+                        *tried_in(walk, visit->steps[i]->progress, visit->path) += names;
+        return 0;
+}
+
+static int visit_directory(struct walk *walk, struct visit visit)
+{
+        char name[NAME_MAX + 1];
+        bool must_list = false;
+
+        drop_spent_patterns(walk, &visit);
+        if (!visit.count)
+                return 0;
+
+        scoped_fd dir = open_canonical(visit.path, O_PATH | O_DIRECTORY);
+        if (dir < 0)
+                return errno == EMFILE || errno == ENFILE || errno == ENOMEM
+                               ? fail_errno(walk->error, "cannot search %s", visit.path)
+                               : 0;
+        for (size_t i = 0; i < visit.count; i++)
+                must_list |= !visit.steps[i]->is_literal;
+        if (must_list)
+                return list_directory(walk, &visit, dir);
+
+        for (size_t i = 0; i < visit.count; i++) {
+                struct visit one = { visit.path, &visit.steps[i], 1, visit.in_full };
+
+                if (span_to_string(visit.steps[i]->name, name, sizeof(name)))
+                        TRY(examine(walk, &one, dir, name, DT_UNKNOWN));
+        }
+        return 0;
+}
+
+static int search(struct walk *walk, const patterns *wanted)
+{
+        walk->progress = arena_alloc(&walk->arena, walk->count * sizeof(*walk->progress));
+        if (!walk->progress)
+                return fail_memory(walk->error);
+        for (size_t i = 0; i < walk->count; i++) {
+                walk->progress[i].pattern = &wanted->items[i];
+                if (compile(&walk->progress[i], &walk->arena) < 0)
+                        return fail_memory(walk->error);
+        }
+        if (enqueue_starts(walk) < 0)
+                return fail_memory(walk->error);
+        for (size_t i = 0; i < walk->queue.count; i++)
+                TRY(visit_directory(walk, walk->queue.items[i]));
+
+        for (size_t i = 0; i < walk->count; i++) {
+                struct unsearched note = walk->progress[i].unsearched;
+
+                if (note.directories && (!(note.first = arena_string(&walk->plan->arena, note.first)) ||
+                                         vector_push(&walk->plan->unsearched, note) < 0))
+                        return fail_memory(walk->error);
+        }
+        return 0;
+}
+
+int glob_search(struct plan *plan, const patterns *wanted, struct error *error)
+{
+        struct walk walk = { .plan = plan, .count = wanted->count, .error = error };
+        int outcome = wanted->count ? search(&walk, wanted) : 0;
+
+        vector_free(&walk.starts);
+        vector_free(&walk.full);
+        vector_free(&walk.queue);
+        vector_free(&walk.next);
+        arena_free(&walk.arena);
+        return outcome;
+}

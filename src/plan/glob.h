@@ -1,0 +1,23 @@
+/* Matches all of a policy's patterns in one walk, which follows no symlink and stays out of /proc and /sys.
+ */
+#pragma once
+
+#include "plan/plan.h"
+
+/*
+ * Outside the project and the writable paths, a pattern with ** is tried against this many names in the home
+ * directory and as many elsewhere, the shallowest first.
+ */
+enum {
+        SEARCH_BOUND = 50000
+};
+
+struct pattern {
+        const struct rule *rule;
+        const char *base; /* the canonical directory in front of its first wildcard */
+};
+
+typedef VECTOR(struct pattern) patterns;
+
+/* Adds a rule to the plan for each match, and notes what was not searched. */
+int glob_search(struct plan *plan, const patterns *wanted, struct error *error);

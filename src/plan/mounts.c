@@ -1,0 +1,208 @@
+#include "plan/mounts.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/path.h"
+#include "plan/survey.h"
+#include "plan/system.h"
+
+static int compare_mounts(const void *a, const void *b)
+{
+        return path_compare(((const struct mount *)a)->path, ((const struct mount *)b)->path);
+}
+
+/* Mounts are in order, so what holds a path is the mount before it, or one that this mount sits on. */
+static size_t holder_from(const struct plan *plan, size_t index, const char *path)
+{
+        while (index && !path_is_within(path, plan->mounts.items[index].path))
+                index = plan->mounts.items[index].parent;
+        return index;
+}
+
+const struct mount *mount_holding(const struct plan *plan, const char *path)
+{
+        size_t low = 0, high = plan->mounts.count;
+
+        while (high - low > 1) {
+                size_t middle = low + (high - low) / 2;
+
+                if (path_compare(plan->mounts.items[middle].path, path) <= 0)
+                        low = middle;
+                else
+                        high = middle;
+        }
+        return &plan->mounts.items[holder_from(plan, low, path)];
+}
+
+static bool has_tmpfs_rule(const struct path_rule *entry)
+{
+        return entry && entry->setting == TMPFS; /* it sorts first on its path */
+}
+
+/* Fills in the mount that a path needs on top of `parent`: 1 if it needs one, 0 if not. */
+static int choose(struct plan *plan, const struct path_rule *entry, const struct mount *parent,
+                  struct mount *mount, struct error *error)
+{
+        struct path_verdict verdict = plan_decide(plan, mount->path);
+        bool parent_is_ours = parent && parent->kind == MOUNT_EMPTY;
+        struct stat status;
+        char target[PATH_MAX];
+
+        mount->access = verdict.access;
+        if (parent && (!parent->is_directory ||
+                       (system_owns(mount->path) && (verdict.access != ACCESS_HIDDEN || parent_is_ours))))
+                return 0;
+        if (parent && verdict.access == parent->access &&
+            !(verdict.access == ACCESS_PRIVATE && has_tmpfs_rule(entry)))
+                return 0;
+        if (lstat(mount->path, &status) < 0) {
+                if (errno != ENOENT && errno != ENOTDIR && errno != EACCES && errno != ELOOP &&
+                    errno != ENAMETOOLONG)
+                        return fail_errno(error, "cannot look at %s", mount->path);
+                /* In a directory of our own a mount point can be made, where the host has none. */
+                if (!parent_is_ours || verdict.access >= ACCESS_READ || verdict.rule->setting == DENY_READ)
+                        return 0;
+                status = (struct stat){ .st_mode = S_IFDIR };
+        }
+
+        mount->is_directory = S_ISDIR(status.st_mode);
+        mount->device = status.st_dev;
+        mount->inode = status.st_ino;
+        if (S_ISLNK(status.st_mode)) {
+                ssize_t length = parent_is_ours && verdict.access >= ACCESS_READ
+                                         ? readlink(mount->path, target, sizeof(target))
+                                         : 0;
+
+                if (length <= 0)
+                        return 0;
+                mount->kind = MOUNT_LINK;
+                mount->text = arena_copy(&plan->arena, target, (size_t)length);
+                return mount->text ? 1 : fail_memory(error);
+        }
+        if (verdict.access == ACCESS_PRIVATE && !mount->is_directory)
+                return has_tmpfs_rule(entry) ? fail(error, ENOTDIR, "%s: that is not a directory",
+                                                    rule_text(entry->rule).text)
+                                             : 0;
+        if (verdict.access < ACCESS_READ)
+                mount->kind = mount->is_directory ? MOUNT_EMPTY : MOUNT_BLANK;
+        else
+                mount->kind = parent && parent->access == ACCESS_WRITE ? MOUNT_SEAL : MOUNT_HOST;
+        return 1;
+}
+
+static int add_mount(struct plan *plan, struct mount mount, const struct path_rule *entry, bool is_fixed,
+                     struct error *error)
+{
+        const struct mount *parent = NULL;
+
+        if (plan->mounts.count) {
+                mount.parent = holder_from(plan, plan->mounts.count - 1, mount.path);
+                parent = &plan->mounts.items[mount.parent];
+                if (!strcmp(parent->path, mount.path))
+                        return 0;
+        }
+
+        int needed = is_fixed ? 1 : choose(plan, entry, parent, &mount, error);
+        if (needed <= 0)
+                return needed;
+        return vector_push(&plan->mounts, mount) < 0 ? fail_memory(error) : 0;
+}
+
+/* Merges two sorted lists: the system's mounts, and the paths that rules name. */
+static int merge(struct plan *plan, const struct mount *fixed, size_t count, struct error *error)
+{
+        const struct mount *end = fixed + count;
+        const struct path_rule *first = plan->rules.items;
+
+        TRY(add_mount(plan, (struct mount){ .path = "/" }, NULL, false, error));
+        vector_each(entry, &plan->rules) {
+                for (; fixed < end && path_compare(fixed->path, entry->path) <= 0; fixed++)
+                        TRY(add_mount(plan, *fixed, NULL, true, error));
+                if (entry == first || strcmp(entry[-1].path, entry->path) != 0)
+                        TRY(add_mount(plan, (struct mount){ .path = entry->path }, entry, false, error));
+        }
+        for (; fixed < end; fixed++)
+                TRY(add_mount(plan, *fixed, NULL, true, error));
+        return 0;
+}
+
+static int compare_pins(const void *first, const void *second)
+{
+        const struct pin *a = first, *b = second;
+
+        return a->mount != b->mount ? (a->mount < b->mount ? -1 : 1) : path_compare(b->path, a->path);
+}
+
+/* Pins the directories between a path and the writable mount that it is in. */
+static int pin_the_way(struct plan *plan, const char *path, const char *previous, struct error *error)
+{
+        char dir[PATH_MAX];
+
+        path_set(dir, path);
+        while (path_strip_name(dir) && !(path_is_within(previous, dir) && strcmp(previous, dir) != 0)) {
+                const struct mount *holder = mount_holding(plan, dir);
+
+                if (holder->access != ACCESS_WRITE || !strcmp(holder->path, dir))
+                        break;
+                TRY(survey_pin(plan, dir, error));
+        }
+        return 0;
+}
+
+/* Moving a directory would take the mounts in it away from the paths that they guard. */
+static int plan_pins(struct plan *plan, struct error *error)
+{
+        size_t kept = 0;
+
+        for (size_t i = 0, count = plan->pins.count; i < count; i++)
+                TRY(pin_the_way(plan, plan->pins.items[i].path, "/", error));
+        for (size_t i = 1; i < plan->mounts.count; i++)
+                TRY(pin_the_way(plan, plan->mounts.items[i].path, plan->mounts.items[i - 1].path, error));
+
+        vector_each(pin, &plan->pins)
+                pin->mount = (size_t)(mount_holding(plan, pin->path) - plan->mounts.items);
+        vector_sort(&plan->pins, compare_pins);
+        vector_each(pin, &plan->pins) {
+                const struct mount *holder = &plan->mounts.items[pin->mount];
+
+                if (holder->kind == MOUNT_HOST && holder->access == ACCESS_WRITE &&
+                    strcmp(holder->path, pin->path) != 0 &&
+                    (!kept || compare_pins(pin, &plan->pins.items[kept - 1])))
+                        plan->pins.items[kept++] = *pin;
+        }
+        plan->pins.count = kept;
+        return 0;
+}
+
+static int check_workdir(const struct plan *plan, struct error *error)
+{
+        const char *workdir = plan->policy->place.workdir;
+        struct path_verdict verdict = plan_decide(plan, workdir);
+
+        if (verdict.access >= ACCESS_READ || !verdict.rule)
+                return 0;
+        vector_each(mount, &plan->mounts)
+                if (path_is_within(mount->path, workdir))
+                        return 0;
+        return fail(error, ENOENT, "the working directory is hidden by %s; %sstart somewhere else",
+                    rule_text(verdict.rule).text,
+                    rule_is_firm(verdict.rule) ? "" : "add --allow-read ., or ");
+}
+
+int mounts_plan(struct plan *plan, struct error *error)
+{
+        TRY(system_add_mounts(plan, error));
+        vector_sort(&plan->mounts, compare_mounts);
+
+        struct mount *fixed = plan->mounts.items;
+        size_t count = plan->mounts.count;
+        plan->mounts.items = NULL;
+        plan->mounts.count = plan->mounts.room = 0;
+
+        int outcome = merge(plan, fixed, count, error);
+        free(fixed);
+        TRY(outcome);
+        TRY(check_workdir(plan, error));
+        return plan_pins(plan, error);
+}

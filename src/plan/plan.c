@@ -1,0 +1,60 @@
+#include "plan/plan.h"
+
+#include "base/path.h"
+#include "plan/environment.h"
+#include "plan/mounts.h"
+#include "plan/placeholder.h"
+#include "plan/resolve.h"
+#include "plan/system.h"
+
+int plan_prepare(struct plan *plan, struct error *error)
+{
+        TRY(placeholders_hold(plan, error));
+        TRY(mounts_plan(plan, error));
+        return environment_plan(plan, error);
+}
+
+void plan_free(struct plan *plan)
+{
+        placeholders_release(plan);
+        vector_free(&plan->rules);
+        vector_free(&plan->writable);
+        vector_free(&plan->sockets);
+        vector_free(&plan->unsearched);
+        vector_free(&plan->mounts);
+        vector_free(&plan->pins);
+        vector_free(&plan->placeholders);
+        vector_free(&plan->environment);
+        arena_free(&plan->arena);
+}
+
+struct path_verdict plan_decide(const struct plan *plan, const char *path)
+{
+        struct path_verdict verdict = decide_path(plan->policy, &plan->rules, path);
+
+        if (!system_owns(path) || (verdict.access == ACCESS_HIDDEN && system_owns(verdict.rule->text)))
+                return verdict;
+        return (struct path_verdict){ system_access(path) };
+}
+
+int plan_explain(const struct plan *plan, const char *path, char *canonical, struct path_verdict *verdict,
+                 struct error *error)
+{
+        scoped_resolved resolved = { 0 };
+
+        TRY(resolve(&resolved, path, error));
+        path_set(canonical, resolved.path);
+        *verdict = plan_decide(plan, canonical);
+
+        /* A symlink that is hidden leads nowhere. */
+        vector_each(link, &resolved.links) {
+                struct path_verdict on_link = plan_decide(plan, *link);
+
+                if (on_link.access < ACCESS_READ && !system_owns(*link)) {
+                        *verdict = on_link;
+                        path_set(canonical, *link);
+                        break;
+                }
+        }
+        return 0;
+}

@@ -1,0 +1,86 @@
+/* A plan is a policy made concrete on this host: canonical paths, the mounts that show them, an environment.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "policy/access.h"
+
+/* Above the kernel's range for outgoing connections, and far from the ports that servers like. */
+enum {
+        PROXY_PORT = 61080
+};
+
+enum mount_kind {
+        MOUNT_HOST,  /* the host's file or tree */
+        MOUNT_SEAL,  /* what is there already, made read-only */
+        MOUNT_EMPTY, /* a directory of our own */
+        MOUNT_BLANK, /* a file that can't be opened */
+        MOUNT_TEXT,  /* a file of our own */
+        MOUNT_LINK,  /* no mount: a symlink in a directory of our own */
+        MOUNT_DEVICE,
+        MOUNT_PROC,
+        MOUNT_PTS,
+};
+
+struct mount {
+        const char *path;
+        enum mount_kind kind;
+        enum access access;
+        size_t parent; /* the mount that it sits on; the root is its own */
+        bool is_directory;
+        dev_t device; /* of a MOUNT_HOST, so that init can tell that it opened the same file */
+        ino_t inode;
+        const char *text; /* of a MOUNT_TEXT or a MOUNT_LINK */
+};
+
+/* A name in a writable mount that must not be renamed or removed, because a rule's path runs through it. */
+struct pin {
+        const char *path;
+        size_t mount;
+};
+
+struct placeholder {
+        const char *path;
+        int lock;
+};
+
+/* Where a bounded search for a pattern stopped. */
+struct unsearched {
+        const struct rule *rule;
+        const char *first;
+        size_t directories;
+};
+
+struct plan {
+        struct arena arena;
+        const struct policy *policy;
+
+        path_rules rules;
+        string_list writable; /* where a command may have left a symlink */
+        string_list sockets;  /* the host's, that may be reached */
+        VECTOR(struct unsearched) unsearched;
+
+        VECTOR(struct mount) mounts; /* parents first */
+        VECTOR(struct pin) pins;     /* by mount, and in each the deepest first */
+        VECTOR(struct placeholder) placeholders;
+        string_list environment; /* ends with NULL */
+};
+
+#define scoped_plan scoped(plan_free) struct plan
+
+/* Follows the policy's symlinks and matches its patterns. It changes nothing on the host. */
+int plan_survey(struct plan *plan, struct policy *policy, struct error *error);
+/* Completes a surveyed plan for a run. This may put placeholders on the host. */
+int plan_prepare(struct plan *plan, struct error *error);
+/* Also gives up the placeholders: no command may still be running. */
+void plan_free(struct plan *plan);
+
+/* The verdict on a canonical path. */
+struct path_verdict plan_decide(const struct plan *plan, const char *path);
+/* Makes any path canonical as the sandbox would see it, and gives the verdict. */
+int plan_explain(const struct plan *plan, const char *path, char *canonical, struct path_verdict *verdict,
+                 struct error *error);
+/* Makes a path canonical for cordon's own use, refusing a symlink that a command could have planted. */
+int plan_resolve_safely(const struct plan *plan, const struct rule *rule, char *canonical,
+                        struct error *error);

@@ -1,0 +1,142 @@
+#include "plan/resolve.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/path.h"
+#include "policy/place.h"
+
+enum {
+        MOST_LINKS = 40
+}; /* as in the kernel */
+
+void resolved_free(struct resolved *resolved)
+{
+        vector_free(&resolved->links);
+        arena_free(&resolved->arena);
+}
+
+/* Nearly every path is canonical already, which one call can show. */
+static bool resolve_at_once(struct resolved *resolved, const char *path)
+{
+        if (strstr(path, "/..") || strstr(path, "/./") || strstr(path, "//") ||
+            !strcmp(path_name(path), ".") || (path[1] && !*path_name(path)))
+                return false;
+
+        scoped_fd fd = open_canonical(path, O_PATH);
+        if (fd < 0 && errno != ENOENT)
+                return false;
+        resolved->state = fd < 0 ? PATH_ABSENT : PATH_FOUND;
+        return path_set(resolved->path, path);
+}
+
+/* Replaces the link at the end of the path by its target, which goes in front of what is left to walk. */
+static int follow(struct resolved *resolved, struct span *rest)
+{
+        char target[PATH_MAX];
+        ssize_t length = readlink(resolved->path, target, sizeof(target));
+
+        if (length <= 0 || resolved->links.count == MOST_LINKS || path_is_within(resolved->path, "/proc")) {
+                resolved->state = PATH_NOWHERE;
+                return 0;
+        }
+
+        const char *link = arena_string(&resolved->arena, resolved->path);
+        const char *next = arena_printf(&resolved->arena, "%.*s/%.*s", (int)length, target, SPAN_ARGS(*rest));
+        if (!link || !next || vector_push(&resolved->links, link) < 0)
+                return -ENOMEM;
+        *rest = span_of(next);
+        path_strip_name(resolved->path);
+        if (target[0] == '/')
+                path_set(resolved->path, "/");
+        return 0;
+}
+
+int resolve(struct resolved *resolved, const char *path, struct error *error)
+{
+        struct span rest = span_of(path), part;
+        char name[PATH_MAX];
+
+        if (resolve_at_once(resolved, path))
+                return 0;
+        resolved->state = PATH_FOUND;
+        path_set(resolved->path, "/");
+        while (span_take_item(&rest, '/', &part)) {
+                size_t before = strlen(resolved->path);
+                struct stat status;
+
+                if (!part.length || span_is(part, "."))
+                        continue;
+                if (span_is(part, "..")) {
+                        path_strip_name(resolved->path);
+                        if (resolved->state == PATH_ABSENT ||
+                            strlen(resolved->path) < resolved->blocker_length)
+                                resolved->state = PATH_FOUND;
+                        continue;
+                }
+                if (!span_to_string(part, name, sizeof(name)) || !path_append(resolved->path, name))
+                        return fail(error, ENAMETOOLONG,
+                                    "the path that %s leads to is longer than the limit of %d bytes", path,
+                                    PATH_MAX - 1);
+                if (resolved->state != PATH_FOUND)
+                        continue;
+                if (lstat(resolved->path, &status) < 0) {
+                        resolved->state = errno == ENOENT         ? PATH_ABSENT
+                                          : errno == ENAMETOOLONG ? PATH_NOWHERE
+                                                                  : PATH_BLOCKED;
+                        resolved->blocker_length = before;
+                } else if (S_ISLNK(status.st_mode) && follow(resolved, &rest) < 0) {
+                        return fail_memory(error);
+                }
+        }
+        return 0;
+}
+
+static bool find_workspace(const struct place *place, const char *link, char *workspace)
+{
+        char dir[PATH_MAX];
+
+        if (path_is_within(link, place->project) && !place_is_broad(place, place->project))
+                return path_set(workspace, place->project);
+        return path_set(dir, link) && path_strip_name(dir) && place_find_work_tree(place, dir, workspace);
+}
+
+const char *resolved_suspect_link(const struct resolved *resolved, const struct place *place,
+                                  const string_list *writable)
+{
+        char workspace[PATH_MAX];
+
+        vector_each(link, &resolved->links) {
+                struct stat status;
+
+                if (path_is_within(*link, "/dev") && !path_is_within(*link, "/dev/shm"))
+                        continue;
+                if (lstat(*link, &status) == 0 && status.st_uid != geteuid())
+                        continue;
+                if (find_workspace(place, *link, workspace))
+                        return *link;
+                vector_each(dir, writable)
+                        if (path_is_within(*link, *dir))
+                                return *link;
+        }
+        return NULL;
+}
+
+int change_directory_safely(const struct place *place, const char *dir, struct error *error)
+{
+        scoped_resolved resolved = { 0 };
+        char path[PATH_MAX], workspace[PATH_MAX];
+
+        if (!*dir || !path_join(path, place->workdir, dir))
+                return fail(error, EINVAL, "--chdir: the path is empty or too long");
+        TRY(resolve(&resolved, path, error));
+        vector_each(link, &resolved.links)
+                if (find_workspace(place, *link, workspace) && !path_is_within(resolved.path, workspace))
+                        return fail(error, ELOOP,
+                                    "--chdir: %s is a symlink out of its workspace, which a sandboxed "
+                                    "command could have planted; if you mean %s, name that",
+                                    *link, resolved.path);
+
+        scoped_fd fd = open_canonical(resolved.path, O_PATH | O_DIRECTORY);
+        return fd < 0 || fchdir(fd) < 0 ? fail_errno(error, "--chdir: cannot enter %s", dir) : 0;
+}

@@ -1,0 +1,36 @@
+/* Follows a path on the host as the kernel would, remembering the symlinks on the way. */
+#pragma once
+
+#include <limits.h>
+
+#include "policy/policy.h"
+
+struct resolved {
+        enum {
+                PATH_FOUND,
+                PATH_ABSENT,
+                PATH_BLOCKED, /* by a directory that can't be searched, or a file where a directory should be
+                               */
+                PATH_NOWHERE, /* a loop of links, or a process's own part of /proc */
+        } state;
+        char path[PATH_MAX];   /* canonical as far as it exists */
+        size_t blocker_length; /* of the prefix that blocks */
+        string_list links;
+        struct arena arena;
+};
+
+#define scoped_resolved scoped(resolved_free) struct resolved
+
+/* `path` is absolute. */
+int resolve(struct resolved *resolved, const char *path, struct error *error);
+void resolved_free(struct resolved *resolved);
+
+/*
+ * The first of its links that a sandboxed command might have made, in this run's writable paths or in an
+ * earlier run's workspace; NULL if there is none.
+ */
+const char *resolved_suspect_link(const struct resolved *resolved, const struct place *place,
+                                  const string_list *writable);
+
+/* Changes the working directory, unless such a link leads out of its workspace. */
+int change_directory_safely(const struct place *place, const char *dir, struct error *error);

@@ -1,0 +1,254 @@
+#include "plan/survey.h"
+
+#include <sys/stat.h>
+
+#include "base/path.h"
+#include "plan/glob.h"
+#include "plan/resolve.h"
+#include "plan/system.h"
+#include "policy/place.h"
+
+struct survey {
+        struct plan *plan;
+        struct policy *policy;
+        patterns patterns;
+        VECTOR(const struct rule *) linked; /* allow rules whose paths hold a symlink */
+        struct error *error;
+};
+
+int survey_add(struct plan *plan, const char *path, enum setting_id setting, const struct rule *rule,
+               struct error *error)
+{
+        const char *copy = arena_string(&plan->arena, path);
+
+        return !copy || vector_push(&plan->rules, (struct path_rule){ copy, setting, rule }) < 0
+                       ? fail_memory(error)
+                       : 0;
+}
+
+int survey_pin(struct plan *plan, const char *path, struct error *error)
+{
+        const char *copy = arena_string(&plan->arena, path);
+
+        return !copy || vector_push(&plan->pins, (struct pin){ copy }) < 0 ? fail_memory(error) : 0;
+}
+
+int survey_keep_obstacle(struct plan *plan, const char *path, const struct rule *rule, struct error *error)
+{
+        struct stat status;
+
+        /* The owner of a closed directory could chmod it open, unless it is read-only. */
+        if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid())
+                return survey_add(plan, path, DENY_WRITE, rule, error);
+        return survey_pin(plan, path, error);
+}
+
+static int keep_the_way(struct plan *plan, const struct resolved *resolved, const struct rule *rule,
+                        struct error *error)
+{
+        char blocker[PATH_MAX];
+
+        vector_each(link, &resolved->links)
+                TRY(survey_pin(plan, *link, error));
+        if (resolved->state != PATH_BLOCKED)
+                return 0;
+        path_set(blocker, resolved->path);
+        blocker[resolved->blocker_length] = '\0';
+        return survey_keep_obstacle(plan, blocker, rule, error);
+}
+
+int survey_deny(struct plan *plan, const char *path, const struct rule *rule, struct error *error)
+{
+        scoped_resolved resolved = { 0 };
+
+        TRY(resolve(&resolved, path, error));
+        TRY(keep_the_way(plan, &resolved, rule, error));
+        /* People link a file to /dev/null to switch it off. That hides nothing, and must not hide /dev/null.
+         */
+        if (resolved.state == PATH_NOWHERE ||
+            (system_owns(resolved.path) && (resolved.links.count || rule_is_built_in(rule))))
+                return 0;
+        return survey_add(plan, resolved.path,
+                          rule->setting == DENY_READ || rule->setting == TMPFS ? rule->setting : DENY_WRITE,
+                          rule, error);
+}
+
+/* The whole path of a plain rule; of a pattern, the directory in front of its first wildcard. */
+static void fixed_part(const struct rule *rule, char *path)
+{
+        size_t at = rule->path.wildcard_at;
+
+        path_set(path, rule->text);
+        if (at)
+                path[at > 1 ? at - 1 : 1] = '\0';
+}
+
+static int add_pattern(struct survey *survey, const struct rule *rule, const char *base)
+{
+        const char *copy = arena_string(&survey->plan->arena, base);
+
+        return !copy || vector_push(&survey->patterns, (struct pattern){ rule, copy }) < 0
+                       ? fail_memory(survey->error)
+                       : 0;
+}
+
+static int add_deny(struct survey *survey, const struct rule *rule)
+{
+        scoped_resolved base = { 0 };
+        char path[PATH_MAX];
+
+        if (!rule->path.wildcard_at)
+                return survey_deny(survey->plan, rule->text, rule, survey->error);
+        fixed_part(rule, path);
+        TRY(resolve(&base, path, survey->error));
+        TRY(keep_the_way(survey->plan, &base, rule, survey->error));
+        return base.state == PATH_FOUND ? add_pattern(survey, rule, base.path) : 0;
+}
+
+static int grant(struct survey *survey, const struct rule *rule, const struct resolved *resolved)
+{
+        if (system_owns(resolved->path)) {
+                if (system_access(resolved->path) != ACCESS_HIDDEN || rule_is_built_in(rule))
+                        return 0;
+                return policy_warn(survey->policy, survey->error,
+                                   "%s has no effect: the sandbox has its own minimal /dev",
+                                   rule_text(rule).text);
+        }
+        if (rule->path.wildcard_at)
+                return add_pattern(survey, rule, resolved->path);
+        return survey_add(survey->plan, resolved->path, rule->setting, rule, survey->error);
+}
+
+static int add_allow(struct survey *survey, const struct rule *rule)
+{
+        scoped_resolved resolved = { 0 };
+        char path[PATH_MAX];
+
+        fixed_part(rule, path);
+        TRY(resolve(&resolved, path, survey->error));
+        if (resolved.state != PATH_FOUND)
+                return 0;
+        if (rule->setting == ALLOW_WRITE) {
+                const char *copy = arena_string(&survey->plan->arena, resolved.path);
+
+                if (!copy || vector_push(&survey->plan->writable, copy) < 0)
+                        return fail_memory(survey->error);
+        }
+        if (!resolved.links.count)
+                return grant(survey, rule, &resolved);
+        return vector_push(&survey->linked, rule) < 0 ? fail_memory(survey->error) : 0;
+}
+
+static int refuse_link(const struct rule *rule, const char *link, const char *target, struct error *error)
+{
+        return fail(
+                error, ELOOP,
+                "%s: %s is a symlink that a sandboxed command could have planted; if you mean %s, name that",
+                rule_text(rule).text, link, target);
+}
+
+/* `without` holds the rules that need no symlink: what they allow anyway, a suspect link may lead to. */
+static int add_linked_allow(struct survey *survey, const struct rule *rule, size_t without)
+{
+        struct plan *plan = survey->plan;
+        const path_rules others = { plan->rules.items, without, without };
+        scoped_resolved resolved = { 0 };
+        char path[PATH_MAX];
+
+        fixed_part(rule, path);
+        TRY(resolve(&resolved, path, survey->error));
+
+        const char *suspect = resolved_suspect_link(&resolved, &plan->policy->place, &plan->writable);
+        enum access wanted = rule->setting == ALLOW_WRITE ? ACCESS_WRITE : ACCESS_READ;
+        if (suspect && decide_path(plan->policy, &others, resolved.path).access < wanted)
+                return rule_is_built_in(rule) ? 0 : refuse_link(rule, suspect, resolved.path, survey->error);
+
+        /* The links must show too, should they lie in a hidden directory. */
+        vector_each(link, &resolved.links)
+                TRY(survey_add(plan, *link, ALLOW_READ, rule, survey->error));
+        return suspect ? 0 : grant(survey, rule, &resolved);
+}
+
+int plan_resolve_safely(const struct plan *plan, const struct rule *rule, char *canonical,
+                        struct error *error)
+{
+        scoped_resolved resolved = { 0 };
+
+        TRY(resolve(&resolved, rule->text, error));
+
+        const char *suspect = resolved_suspect_link(&resolved, &plan->policy->place, &plan->writable);
+        if (suspect)
+                return refuse_link(rule, suspect, resolved.path, error);
+        path_set(canonical, resolved.path);
+        return 0;
+}
+
+/* A socket that is allowed must also be seen, though it may lie in the host's /tmp. */
+static int add_socket(struct plan *plan, const struct rule *rule, struct error *error)
+{
+        scoped_resolved resolved = { 0 };
+        char path[PATH_MAX];
+        struct stat status;
+
+        TRY(plan_resolve_safely(plan, rule, path, error));
+        TRY(resolve(&resolved, rule->text, error));
+        vector_each(link, &resolved.links)
+                TRY(survey_add(plan, *link, ALLOW_READ, rule, error));
+        if (resolved.state == PATH_FOUND && strcmp(path, "/tmp") != 0)
+                TRY(survey_add(plan, path, ALLOW_READ, rule, error));
+        /* As a read-only mount, it can't be swapped for another of the host's sockets. */
+        if (stat(path, &status) == 0 && !S_ISDIR(status.st_mode))
+                TRY(survey_add(plan, path, DENY_WRITE, rule, error));
+
+        const char *copy = arena_string(&plan->arena, path);
+        return !copy || vector_push(&plan->sockets, copy) < 0 ? fail_memory(error) : 0;
+}
+
+static int add_rules(struct survey *survey)
+{
+        struct plan *plan = survey->plan;
+        const struct list *rules = survey->policy->rules;
+
+        policy_each(rule, rules[DENY_READ])
+                TRY(add_deny(survey, rule));
+        policy_each(rule, rules[DENY_WRITE])
+                TRY(add_deny(survey, rule));
+        policy_each(rule, rules[TMPFS])
+                TRY(add_deny(survey, rule));
+        policy_each(rule, rules[ALLOW_WRITE])
+                TRY(add_allow(survey, rule));
+        policy_each(rule, rules[ALLOW_READ])
+                TRY(add_allow(survey, rule));
+
+        size_t without = plan->rules.count;
+        if (survey->linked.count)
+                path_rules_sort(&plan->rules);
+        vector_each(rule, &survey->linked)
+                TRY(add_linked_allow(survey, *rule, without));
+        policy_each(rule, rules[ALLOW_UNIX_SOCKET])
+                TRY(add_socket(plan, rule, survey->error));
+        return glob_search(plan, &survey->patterns, survey->error);
+}
+
+int plan_survey(struct plan *plan, struct policy *policy, struct error *error)
+{
+        struct survey survey = { .plan = plan, .policy = policy, .error = error };
+
+        plan->policy = policy;
+        int outcome = system_add_rules(policy, error);
+        if (outcome >= 0)
+                outcome = add_rules(&survey);
+        vector_free(&survey.patterns);
+        vector_free(&survey.linked);
+        TRY(outcome);
+        path_rules_sort(&plan->rules);
+
+        const char *workdir = policy->place.workdir;
+        if (policy->workdir_withheld && plan_decide(plan, workdir).access == ACCESS_READ &&
+            !policy->rules[ALLOW_WRITE].count)
+                return policy_warn(policy, error,
+                                   "the working directory, %s, is too wide to be writable by default; to "
+                                   "allow: --allow-write .",
+                                   workdir);
+        return 0;
+}

@@ -1,0 +1,14 @@
+/* What every sandbox has of its own, whatever the rules: /dev, /proc, and the resolver's files. */
+#pragma once
+
+#include "plan/plan.h"
+
+/* Whether a path is in /proc or /dev. /dev/shm is not: it is an ordinary tmpfs rule. */
+bool system_owns(const char *path);
+/* The access to such a path. */
+enum access system_access(const char *path);
+
+/* Hides what would show the host's processes or bypass the DNS stub. */
+int system_add_rules(struct policy *policy, struct error *error);
+/* Appends these mounts to the plan's, in no order. */
+int system_add_mounts(struct plan *plan, struct error *error);
