@@ -1,0 +1,167 @@
+/* Runs during the build: prints every filter, for every architecture, as C. That saves each start the work.
+ */
+#include <errno.h>
+#include <linux/seccomp.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "seccomp/filter.h"
+#include "seccomp/rules.h"
+
+enum {
+        BINARY_TREE = 2
+};
+
+static const struct machine {
+        const char *macro;
+        uint32_t architectures[2];
+} machines[] = {
+        { "__x86_64__", { SCMP_ARCH_X86_64, SCMP_ARCH_X86 } },
+        { "__aarch64__", { SCMP_ARCH_AARCH64 } },
+};
+
+/* What libseccomp can't say, put in front of its program. x32's numbers all lie above the last reviewed one.
+ */
+static const struct sock_filter prelude[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, LAST_REVIEWED_CALL, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+};
+
+static void check(int outcome, const char *what)
+{
+        if (outcome < 0) {
+                fprintf(stderr, "cannot compile the filter: %s: %s\n", what, strerror(-outcome));
+                exit(EXIT_FAILURE);
+        }
+}
+
+static bool makes_sense(unsigned features)
+{
+        if (features & FILTER_UNIX_BROKER && features & FILTER_UNIX_OPEN)
+                return false;
+        return features & FILTER_NOTIFY || !(features & ~(unsigned)FILTER_UNIX_OPEN);
+}
+
+static bool take_name(const char **names, char name[64])
+{
+        int length = 0;
+        bool found = sscanf(*names, "%63s%n", name, &length) == 1;
+
+        *names += length;
+        return found;
+}
+
+/* ENOSYS is how a program learns to try another way, so it is not worth reporting. */
+static bool is_observable(const struct call_rule *rule)
+{
+        return rule->refusal == EPERM && strncmp(rule->names, "socket", strlen("socket")) != 0;
+}
+
+static void add_rule(scmp_filter_ctx context, const struct call_rule *rule, unsigned features)
+{
+        bool notifies = !rule->refusal || (features & FILTER_OBSERVE && is_observable(rule));
+        uint32_t action = notifies ? SCMP_ACT_NOTIFY : SCMP_ACT_ERRNO((unsigned)rule->refusal);
+        char name[64];
+
+        for (const char *names = rule->names; take_name(&names, name);) {
+                int number = seccomp_syscall_resolve_name(name);
+
+                check(number == __NR_SCMP_ERROR ? -ENOSYS : 0, name);
+                check(seccomp_rule_add_array(context, action, number, rule->condition.op != 0,
+                                             &rule->condition),
+                      name);
+        }
+}
+
+static void print_instruction(const struct sock_filter *instruction)
+{
+        printf("{ %#x, %u, %u, %#x },\n", instruction->code, instruction->jt, instruction->jf,
+               instruction->k);
+}
+
+static void print_filter(const struct machine *machine, unsigned features)
+{
+        scmp_filter_ctx context = seccomp_init(SCMP_ACT_ALLOW);
+        struct sock_filter instruction;
+        FILE *program = tmpfile();
+
+        check(context && program ? 0 : -ENOMEM, "start");
+        check(seccomp_arch_remove(context, SCMP_ARCH_NATIVE), "architecture");
+        for (size_t i = 0; i < 2 && machine->architectures[i]; i++)
+                check(seccomp_arch_add(context, machine->architectures[i]), "architecture");
+        check(seccomp_attr_set(context, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS),
+              "other architectures");
+        check(seccomp_attr_set(context, SCMP_FLTATR_CTL_OPTIMIZE, BINARY_TREE), "optimisation");
+        for (const struct call_rule *rule = call_rules; rule < call_rules + call_rule_count; rule++)
+                if ((!rule->when || features & rule->when) && !(features & rule->unless))
+                        add_rule(context, rule, features);
+        check(seccomp_export_bpf(context, fileno(program)), "export");
+        seccomp_release(context);
+
+        printf("static const struct sock_filter program_%u[] = {\n", features);
+        for (size_t i = 0; i < sizeof(prelude) / sizeof(prelude[0]); i++)
+                print_instruction(&prelude[i]);
+        rewind(program);
+        while (fread(&instruction, sizeof(instruction), 1, program) == 1)
+                print_instruction(&instruction);
+        printf("};\n");
+        fclose(program);
+}
+
+/* Asked by name, libseccomp gives i386's socket calls only stand-in numbers. Asked by number, it is exact. */
+static int call_number(uint32_t architecture, const char *name)
+{
+        for (int number = 0; number <= LAST_REVIEWED_CALL; number++) {
+                char *known = seccomp_syscall_resolve_num_arch(architecture, number);
+                bool found = known && !strcmp(known, name);
+
+                free(known);
+                if (found)
+                        return number;
+        }
+        return -1;
+}
+
+static void print_notified_calls(uint32_t architecture)
+{
+        char name[64];
+
+        for (const struct call_rule *rule = call_rules; rule < call_rules + call_rule_count; rule++)
+                for (const char *names = rule->names;
+                     (!rule->refusal || is_observable(rule)) && take_name(&names, name);)
+                        if (call_number(architecture, name) >= 0)
+                                printf("{ %#x, %d, \"%s\", %d },\n", architecture,
+                                       call_number(architecture, name), name, rule->refusal);
+}
+
+int main(void)
+{
+        enum {
+                LEVEL_WITH_NOTIFY = 6
+        };
+
+        /* What counts is the kernel that runs cordon, not the one that builds it. */
+        check(seccomp_api_set(LEVEL_WITH_NOTIFY), "API level");
+        printf("#include \"seccomp/filter.h\"\n");
+        for (const struct machine *machine = machines;
+             machine < machines + sizeof(machines) / sizeof(machines[0]); machine++) {
+                printf("#ifdef %s\n", machine->macro);
+                for (unsigned features = 0; features < FILTER_VARIANTS; features++)
+                        if (makes_sense(features))
+                                print_filter(machine, features);
+                printf("const struct filter filters[FILTER_VARIANTS] = {\n");
+                for (unsigned features = 0; features < FILTER_VARIANTS; features++)
+                        if (makes_sense(features))
+                                printf("[%u] = { program_%u, sizeof(program_%u) / sizeof(struct sock_filter) "
+                                       "},\n",
+                                       features, features, features);
+                printf("};\nconst struct notified_call notified_calls[] = {\n");
+                for (size_t i = 0; i < 2 && machine->architectures[i]; i++)
+                        print_notified_calls(machine->architectures[i]);
+                printf("{ 0 } };\n#endif\n");
+        }
+        return fflush(stdout) ? EXIT_FAILURE : EXIT_SUCCESS;
+}

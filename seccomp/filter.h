@@ -1,0 +1,33 @@
+/* The system-call filters, compiled from rules.c during the build. */
+#pragma once
+
+#include <linux/filter.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* There is a filter for each combination of these that makes sense. */
+enum filter_feature {
+        FILTER_NOTIFY = 1 << 0,      /* init is listening; the three below need this */
+        FILTER_UNIX_BROKER = 1 << 1, /* init makes the connections */
+        FILTER_RENAMES = 1 << 2,     /* init sees renames */
+        FILTER_OBSERVE = 1 << 3,     /* init sees calls that are, or may be, refused */
+        FILTER_UNIX_OPEN = 1 << 4,   /* Unix sockets are not restricted */
+        FILTER_VARIANTS = 1 << 5,
+};
+
+struct filter {
+        const struct sock_filter *program;
+        unsigned short length;
+};
+
+/* A call that some filter passes to init. */
+struct notified_call {
+        uint32_t architecture;
+        int number;
+        const char *name;
+        int refusal; /* the errno that it gets whatever its arguments, or 0 */
+};
+
+extern const struct filter filters[FILTER_VARIANTS];
+/* Ends with an entry of zeros. */
+extern const struct notified_call notified_calls[];

@@ -1,0 +1,86 @@
+#include "seccomp/rules.h"
+
+#include <errno.h>
+#include <linux/sched.h>
+#include <sys/socket.h>
+
+#include "seccomp/filter.h"
+
+/* The kernel reads these arguments as 32 bits, so the upper half must not count. */
+#define INT_IS(argument, value) .condition = { argument, SCMP_CMP_MASKED_EQ, 0xffffffff, value }
+#define HAS_FLAG(argument, flag) .condition = { argument, SCMP_CMP_MASKED_EQ, flag, flag }
+#define TYPE_IS(type) .condition = { 1, SCMP_CMP_MASKED_EQ, 0xf, type }
+#define NO_FAMILY(family)                                            \
+        {                                                            \
+                "socket socketpair", EAFNOSUPPORT, INT_IS(0, family) \
+        }
+
+/* The same on every architecture that we support, which need not be the one that this is compiled on. */
+enum {
+        REQUEST_TIOCSTI = 0x5412,
+        REQUEST_TIOCLINUX = 0x541c,
+        FLAG_NEWTIME = 0x80
+};
+
+const struct call_rule call_rules[] = {
+        /* Reading or steering another process, init above all. */
+        { "ptrace process_vm_readv process_vm_writev process_madvise pidfd_getfd kcmp", EPERM },
+
+        /* In a user namespace of its own, a command could take the view apart. */
+        { "clone unshare", EPERM, HAS_FLAG(0, CLONE_NEWUSER) },
+        { "clone unshare", EPERM, HAS_FLAG(0, CLONE_NEWNS) },
+        { "clone unshare", EPERM, HAS_FLAG(0, CLONE_NEWPID) },
+        { "clone unshare", EPERM, HAS_FLAG(0, CLONE_NEWNET) },
+        { "clone unshare", EPERM, HAS_FLAG(0, CLONE_NEWIPC) },
+        { "clone unshare", EPERM, HAS_FLAG(0, CLONE_NEWUTS) },
+        { "clone unshare", EPERM, HAS_FLAG(0, CLONE_NEWCGROUP) },
+        { "unshare", EPERM, HAS_FLAG(0, FLAG_NEWTIME) },
+        { "setns mount umount umount2 pivot_root chroot", EPERM },
+        { "open_tree move_mount fsopen fsconfig fsmount fspick mount_setattr", EPERM },
+        /* Its flags are in memory, where a filter can't look. On ENOSYS, C libraries use clone. */
+        { "clone3", ENOSYS },
+
+        /* It opens files and sockets without a system call that a filter could see. */
+        { "io_uring_setup io_uring_enter io_uring_register", EPERM },
+        /* Keyrings belong to no namespace, and hold the caller's Kerberos tickets and disk keys. */
+        { "keyctl add_key request_key", EPERM },
+        /* Large parts of the kernel that few programs need and many exploits do. */
+        { "bpf perf_event_open userfaultfd fanotify_init", EPERM },
+        /* The machine's own business. Most need a capability too, but syslog often doesn't. */
+        { "init_module finit_module delete_module kexec_load kexec_file_load reboot swapon swapoff", EPERM },
+        { "syslog acct quotactl iopl ioperm uselib vm86 vm86old", EPERM },
+        /* Opens a file by its inode, wherever it is. */
+        { "open_by_handle_at", EPERM },
+
+        /* Typing into a terminal. */
+        { "ioctl", EPERM, INT_IS(1, REQUEST_TIOCSTI) },
+        { "ioctl", EPERM, INT_IS(1, REQUEST_TIOCLINUX) },
+
+        /* i386's old way to every socket call keeps its arguments in memory. The direct calls remain. */
+        { "socketcall", ENOSYS },
+        /* Only Unix, IP and netlink sockets. AF_VSOCK, for one, would reach the hypervisor from any
+           namespace. */
+        { "socket socketpair", EAFNOSUPPORT, .condition = { 0, SCMP_CMP_GT, AF_NETLINK } },
+        NO_FAMILY(AF_AX25),
+        NO_FAMILY(AF_IPX),
+        NO_FAMILY(AF_APPLETALK),
+        NO_FAMILY(AF_NETROM),
+        NO_FAMILY(AF_BRIDGE),
+        NO_FAMILY(AF_ATMPVC),
+        NO_FAMILY(AF_X25),
+        NO_FAMILY(AF_ROSE),
+        NO_FAMILY(AF_DECnet),
+        NO_FAMILY(AF_NETBEUI),
+        NO_FAMILY(AF_SECURITY),
+        NO_FAMILY(AF_KEY),
+
+        /* A read-only mount doesn't stop connect(), and behind a host's socket may be Docker or systemd. */
+        { "socket", EPERM, .unless = FILTER_UNIX_OPEN | FILTER_NOTIFY, INT_IS(0, AF_UNIX) },
+        { "socket", 0, FILTER_NOTIFY, FILTER_UNIX_OPEN, INT_IS(0, AF_UNIX) },
+        { "connect listen", 0, FILTER_UNIX_BROKER },
+        /* One of a datagram pair can send to any address. To AF_UNIX, SOCK_RAW is SOCK_DGRAM. */
+        { "socketpair", EPERM, .unless = FILTER_UNIX_OPEN, TYPE_IS(SOCK_DGRAM) },
+        { "socketpair", EPERM, .unless = FILTER_UNIX_OPEN, TYPE_IS(SOCK_RAW) },
+};
+
+const size_t call_rule_count = sizeof(call_rules) / sizeof(call_rules[0]);

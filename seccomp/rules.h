@@ -1,0 +1,20 @@
+/* The system-call rules, as data for compile.c. A call that no rule matches is allowed. */
+#pragma once
+
+#include <seccomp.h>
+#include <stddef.h>
+
+/* The newest call that these rules have considered: futex_requeue, Linux 6.7. Later ones get ENOSYS. */
+enum {
+        LAST_REVIEWED_CALL = 456
+};
+
+struct call_rule {
+        const char *names; /* separated by spaces */
+        int refusal;       /* an errno, or 0 to leave the answer to init */
+        unsigned when, unless;
+        struct scmp_arg_cmp condition; /* none if its `op` is 0 */
+};
+
+extern const struct call_rule call_rules[];
+extern const size_t call_rule_count;

@@ -1,0 +1,78 @@
+#include "sandbox/landlock.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/kernel.h"
+#include "base/path.h"
+
+/* From <linux/landlock.h>, which older systems lack. The calls have these numbers on every architecture. */
+enum {
+        CREATE_RULESET = 444,
+        ADD_RULE = 445,
+        RESTRICT_SELF = 446,
+        QUERY_VERSION = 1,
+        PATH_BENEATH = 1
+};
+enum {
+        WRITE_FILE = 1 << 1,
+        REFER = 1 << 13
+};
+
+struct __attribute__((packed)) path_beneath {
+        uint64_t access;
+        int32_t fd;
+};
+
+static int allow(const struct init *init, int fd, bool is_directory)
+{
+        /* Moving a file between directories is refused unless it is allowed by name. */
+        struct path_beneath rule = { is_directory ? WRITE_FILE | REFER : WRITE_FILE, fd };
+
+        return (int)syscall(ADD_RULE, init->ruleset, PATH_BENEATH, &rule, 0);
+}
+
+static bool is_writable(const struct mount *mount)
+{
+        if (mount->kind == MOUNT_HOST)
+                return mount->access == ACCESS_WRITE;
+        return mount->access == ACCESS_PRIVATE || mount->kind == MOUNT_PROC || mount->kind == MOUNT_PTS ||
+               mount->kind == MOUNT_DEVICE;
+}
+
+int landlock_prepare(struct init *init, struct error *error)
+{
+        const uint64_t handled = WRITE_FILE | REFER;
+
+        /* The first version refuses every move between directories, which few programs survive. */
+        if (syscall(CREATE_RULESET, NULL, 0, QUERY_VERSION) < 2) {
+                if (policy_number(init->plan->policy, WITHOUT_LANDLOCK))
+                        return 0;
+                return fail(error, ENOTSUP,
+                            "this kernel lacks Landlock (Linux 5.19, with landlock in its lsm= list), so the "
+                            "command could write to "
+                            "the host's FIFOs; to accept that: --without-landlock");
+        }
+        init->ruleset = (int)syscall(CREATE_RULESET, &handled, sizeof(handled), 0);
+        if (init->ruleset < 0)
+                return fail_errno(error, "cannot create a Landlock ruleset");
+
+        vector_each(mount, &init->plan->mounts) {
+                scoped_fd fd = is_writable(mount) ? open_canonical(mount->path, O_PATH) : -1;
+
+                if (is_writable(mount) && (fd < 0 || allow(init, fd, mount->is_directory) < 0))
+                        return fail_errno(error, "cannot let Landlock allow %s", mount->path);
+        }
+        /* For `> /dev/stdout`. Pipes and sockets have no path, so Landlock takes no rule for them, and needs
+         * none. */
+        vector_each(passed, &init->passed)
+                if ((fcntl(passed->number, F_GETFL) & O_ACCMODE) != O_RDONLY &&
+                    allow(init, passed->number, false) < 0 && errno != EBADFD)
+                        return fail_errno(error, "cannot let Landlock allow descriptor %d", passed->number);
+        return 0;
+}
+
+int landlock_enforce(const struct init *init)
+{
+        return init->ruleset < 0 ? 0 : (int)syscall(RESTRICT_SELF, init->ruleset, 0);
+}

@@ -1,0 +1,175 @@
+#include "sandbox/notify.h"
+
+#include <fcntl.h>
+#include <linux/seccomp.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/uio.h>
+
+#include "base/buffer.h"
+#include "base/kernel.h"
+#include "base/path.h"
+#include "sandbox/unix.h"
+#include "seccomp/filter.h"
+
+static const struct handler {
+        const char *name;
+        int (*handle)(struct init *init, const struct call *call);
+} handlers[] = {
+        { "socket", unix_on_socket },
+        { "listen", unix_on_listen },
+        { "connect", unix_on_connect },
+};
+
+unsigned notify_needed_features(const struct init *init)
+{
+        const struct policy *policy = init->plan->policy;
+
+        switch (policy_unix_mode(policy)) {
+        case UNIX_PRIVATE:
+                return FILTER_NOTIFY | FILTER_UNIX_BROKER;
+        case UNIX_ALL:
+                return policy_number(policy, NET) == NET_HOST ? FILTER_NOTIFY : FILTER_UNIX_OPEN;
+        default:
+                return 0;
+        }
+}
+
+unsigned notify_wanted_features(const struct init *init)
+{
+        (void)init;
+        return 0;
+}
+
+void call_answer(const struct call *call, int result)
+{
+        struct seccomp_notif_resp response = { .id = call->id };
+
+        if (result == CALL_CONTINUE)
+                response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
+        else if (result < 0)
+                response.error = result;
+        else
+                response.val = result;
+        /* This fails only if the caller no longer waits. */
+        ioctl(call->listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
+}
+
+void call_answer_with_fd(const struct call *call, int fd, bool close_on_exec)
+{
+        struct seccomp_notif_addfd gift = { .id = call->id,
+                                            .srcfd = (uint32_t)fd,
+                                            .newfd_flags = close_on_exec ? O_CLOEXEC : 0 };
+        int number = ioctl(call->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &gift);
+
+        call_answer(call, number < 0 ? -errno : number);
+}
+
+/* If the call still waits, its thread id has not gone to another since it was used. */
+static bool still_waits(const struct call *call)
+{
+        return ioctl(call->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call->id) == 0;
+}
+
+int call_read(const struct call *call, uint64_t address, void *bytes, size_t length)
+{
+        struct iovec here = { bytes, length };
+        struct iovec there = { (void *)(uintptr_t)address, length }; /* NOLINT(performance-no-int-to-ptr) */
+
+        return process_vm_readv(call->thread, &here, 1, &there, 1, 0) == (ssize_t)length && still_waits(call)
+                       ? 0
+                       : -EFAULT;
+}
+
+static pid_t process_of(pid_t thread)
+{
+        scoped_buffer status = { 0 };
+        char path[64];
+
+        snprintf(path, sizeof(path), "/proc/%d/status", thread);
+        if (buffer_read_file(&status, AT_FDCWD, path, 1 << 20) < 0 || !buffer_string(&status))
+                return -1;
+
+        const char *line = strstr(buffer_string(&status), "\nTgid:");
+        return line ? (pid_t)strtol(line + strlen("\nTgid:"), NULL, 10) : -1;
+}
+
+int call_get_fd(const struct call *call, int fd)
+{
+        scoped_fd process = (int)syscall(SYS_pidfd_open, call->thread, 0);
+
+        if (process < 0)
+                process = (int)syscall(SYS_pidfd_open, process_of(call->thread), 0);
+        if (process < 0 || !still_waits(call))
+                return -ESRCH;
+
+        int copy = (int)syscall(SYS_pidfd_getfd, process, fd, 0);
+        return copy < 0 ? -errno : copy;
+}
+
+int call_open(const struct call *call, int dir, const char *path, int flags)
+{
+        struct span rest = span_of(path);
+        char start[64];
+
+        /* Init shares the caller's root, but not its idea of "self". */
+        if (span_take_prefix(&rest, "/proc/self/"))
+                snprintf(start, sizeof(start), "/proc/%d", call->thread);
+        else if (path[0] == '/')
+                snprintf(start, sizeof(start), "/");
+        else if (dir == AT_FDCWD)
+                snprintf(start, sizeof(start), "/proc/%d/cwd", call->thread);
+        else
+                snprintf(start, sizeof(start), "/proc/%d/fd/%d", call->thread, dir);
+
+        scoped_fd base = open(start, O_PATH | O_CLOEXEC);
+        int fd = base < 0 ? -1 : openat(base, rest.data, flags | O_PATH | O_CLOEXEC);
+        return fd < 0 ? -errno : fd;
+}
+
+static int dispatch(struct init *init, struct call *call, const struct seccomp_data *data)
+{
+        const struct notified_call *known = notified_calls;
+
+        while (known->name && (known->architecture != data->arch || known->number != data->nr))
+                known++;
+        if (!known->name)
+                return -ENOSYS;
+        call->name = known->name;
+        if (known->refusal) {
+                init_tell(init, NEWS_REFUSED, REFUSED_CALL, known->name, -1);
+                return -known->refusal;
+        }
+        array_each(handler, handlers)
+                if (!strcmp(handler->name, known->name))
+                        return handler->handle(init, call);
+        return -ENOSYS;
+}
+
+static void on_notification(struct watch *watch, uint32_t events)
+{
+        struct init *init = holder_of(watch, struct init, on_notification);
+        struct seccomp_notif notification = { 0 };
+
+        /* Once no process is left under the filter, the listener reports a hang-up for ever. */
+        if (!(events & EPOLLIN)) {
+                watch_release(watch); /* kept open: a thread may still answer on it */
+                return;
+        }
+        if (ioctl(watch->fd, SECCOMP_IOCTL_NOTIF_RECV, &notification) < 0)
+                return;
+
+        struct call call = { watch->fd, notification.id, (pid_t)notification.pid };
+        memcpy(call.arguments, notification.data.args, sizeof(call.arguments));
+
+        int result = dispatch(init, &call, &notification.data);
+        if (result != CALL_ANSWERED)
+                call_answer(&call, result);
+}
+
+int notify_start(struct init *init, int listener, struct error *error)
+{
+        if (watch_start(&init->on_notification, &init->loop, listener, EPOLLIN, on_notification) < 0)
+                return fail_errno(error, "cannot listen to the seccomp filter");
+        return 0;
+}

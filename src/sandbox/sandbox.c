@@ -1,0 +1,161 @@
+#include "sandbox/sandbox.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/wait.h>
+
+#include "base/buffer.h"
+#include "base/kernel.h"
+#include "base/packet.h"
+#include "sandbox/diagnose.h"
+#include "sandbox/init.h"
+
+static int write_proc_file(pid_t process, const char *name, struct span text)
+{
+        char path[64];
+
+        snprintf(path, sizeof(path), "/proc/%d/%s", process, name);
+        scoped_fd fd = open(path, O_WRONLY | O_CLOEXEC);
+        return fd < 0 || write(fd, text.data, text.length) < 0 ? -errno : 0;
+}
+
+/* Maps every id that exists here to itself, so that root sees the real owners of files. It takes CAP_SETUID.
+ */
+static int map_all_ids(pid_t process, const char *name)
+{
+        scoped_buffer ours = { 0 };
+        scoped_buffer map = { 0 };
+        char path[64];
+
+        snprintf(path, sizeof(path), "/proc/self/%s", name);
+        TRY(buffer_read_file(&ours, AT_FDCWD, path, 1 << 16));
+        for (char *line = (char *)buffer_string(&ours); line && line[strspn(line, " \n")];) {
+                unsigned long first = strtoul(line, &line, 10);
+
+                strtoul(line, &line, 10);
+                buffer_printf(&map, "%lu %lu %lu\n", first, first, strtoul(line, &line, 10));
+        }
+        return map.failed ? -ENOMEM : write_proc_file(process, name, buffer_span(&map));
+}
+
+static int map_ids(pid_t process, const char *name, unsigned own)
+{
+        char line[64];
+
+        if (geteuid() == 0 && map_all_ids(process, name) == 0)
+                return 0;
+        if (!strcmp(name, "gid_map"))
+                TRY(write_proc_file(process, "setgroups", span_of("deny")));
+        snprintf(line, sizeof(line), "%u %u 1\n", own, own);
+        return write_proc_file(process, name, span_of(line));
+}
+
+static int ask(const struct sandbox *sandbox, struct request request)
+{
+        int outcome, fd;
+
+        TRY(packet_send(sandbox->requests, &request, sizeof(request), -1));
+        if (packet_receive(sandbox->requests, &outcome, sizeof(outcome), &fd) != sizeof(outcome))
+                return -EPIPE;
+        if (fd < 0 && outcome > 0)
+                return -EMFILE; /* the kernel drops a descriptor that there is no room for */
+        return fd >= 0 ? fd : outcome;
+}
+
+/* If init has gone, its last news says why. */
+static void order(const struct sandbox *sandbox, struct request request)
+{
+        packet_send(sandbox->requests, &request, sizeof(request), -1);
+}
+
+static int make_channel(int *ours, int *theirs)
+{
+        int pair[2];
+
+        if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
+                return -1;
+        *ours = pair[0];
+        *theirs = pair[1];
+        return 0;
+}
+
+int sandbox_start(struct sandbox *sandbox, const struct sandbox_config *config, struct error *error)
+{
+        unsigned long flags =
+                CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP;
+        scoped_fd news = -1;
+        scoped_fd requests = -1;
+
+        *sandbox = (struct sandbox){ .news = -1, .requests = -1 };
+        if (make_channel(&sandbox->news, &news) < 0 || make_channel(&sandbox->requests, &requests) < 0)
+                return fail_errno(error, "cannot make a socket pair");
+        if (policy_number(config->plan->policy, NET) != NET_HOST)
+                flags |= CLONE_NEWNET;
+
+        /* With no exit signal, init can be waited for even if the caller left SIGCHLD ignored. */
+        pid_t init = (pid_t)syscall(SYS_clone, flags, NULL, NULL, NULL, NULL);
+        if (init == 0)
+                init_main(config, news, requests);
+        if (init < 0)
+                return diagnose_namespaces(fail_errno(error, "cannot create the namespaces"), error);
+        sandbox->init = init;
+
+        int outcome = map_ids(init, "uid_map", geteuid());
+        if (outcome >= 0)
+                outcome = map_ids(init, "gid_map", getegid());
+        if (outcome < 0)
+                return diagnose_namespaces(
+                        fail(error, -outcome, "cannot map the user's ids: %s", strerror(-outcome)), error);
+        order(sandbox, (struct request){ REQUEST_GO });
+        return 0;
+}
+
+void sandbox_end(struct sandbox *sandbox)
+{
+        if (sandbox->init > 0) {
+                kill(sandbox->init, SIGKILL);
+                while (waitpid(sandbox->init, NULL, __WALL) < 0 && errno == EINTR)
+                        continue;
+        }
+        sandbox->init = 0;
+        close_fd(&sandbox->news);
+        close_fd(&sandbox->requests);
+}
+
+int sandbox_receive(const struct sandbox *sandbox, struct news *news, int *fd, struct error *error)
+{
+        ssize_t length = packet_receive(sandbox->news, news, sizeof(*news), fd);
+
+        if (length <= (ssize_t)offsetof(struct news, text))
+                return fail(error, EPIPE, "the sandbox's init was killed, and the command with it");
+        if (*fd < 0 && (news->kind == NEWS_LISTENER || news->kind == NEWS_TERMINAL))
+                return fail(error, EMFILE, "cannot take over the sandbox's descriptors: too many are open");
+        ((char *)news)[length - 1] = '\0';
+        return 0;
+}
+
+void sandbox_signal(const struct sandbox *sandbox, int signal, bool whole_job)
+{
+        order(sandbox, (struct request){ whole_job ? REQUEST_SIGNAL_JOB : REQUEST_SIGNAL, signal });
+}
+
+void sandbox_continue(const struct sandbox *sandbox, bool in_foreground)
+{
+        order(sandbox, (struct request){ REQUEST_CONTINUE, in_foreground });
+}
+
+int sandbox_listen(const struct sandbox *sandbox, const struct entrance *entrance)
+{
+        return ask(sandbox, (struct request){ REQUEST_LISTEN, .entrance = *entrance });
+}
+
+int sandbox_route(const struct sandbox *sandbox, const struct range *range)
+{
+        return ask(sandbox, (struct request){ REQUEST_ROUTE, .range = *range });
+}
+
+int sandbox_socket(const struct sandbox *sandbox, int family)
+{
+        return ask(sandbox, (struct request){ REQUEST_SOCKET, family });
+}

@@ -1,0 +1,13 @@
+/* The kernel's mount calls that work on descriptors. Like system calls, they return -1 and set errno. */
+#pragma once
+
+#include "base/kernel.h"
+
+/* A detached copy of a file or tree, with all mounts under it, and with these ATTR_ flags added. */
+int tree_copy(int dir, const char *name, unsigned attributes);
+/* A detached new file system. `options` is names and values in turn, ending with NULL. */
+int tree_new(const char *type, const char *const *options, unsigned attributes);
+/* Mounts a detached tree on an open file. It takes the tree over, which may be a failure's -1. */
+int tree_attach(int tree, int target);
+/* Mounts a read-only copy of an open file or tree on top of itself. */
+int tree_seal(int target);

@@ -1,0 +1,303 @@
+/*
+ * Everything that isn't the host's comes from one tmpfs, the props: mount number N has the entry "N" there.
+ * So a directory of ours can be shown read-only at once, and still be given mount points from behind.
+ */
+#include "sandbox/view.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+
+#include "base/path.h"
+#include "sandbox/tree.h"
+
+enum {
+        INERT = ATTR_NO_SUID | ATTR_NO_DEVICES
+};
+
+struct view {
+        const struct plan *plan;
+        struct props props; /* on the host's /proc, the one place that nothing is ever taken from */
+        int root;
+        struct props *backstage;
+        const struct pin *next_pin;
+        struct error *error;
+};
+
+struct prop_name {
+        char text[32];
+};
+
+static struct prop_name prop_name(const struct view *view, const struct mount *mount)
+{
+        struct prop_name name;
+
+        snprintf(name.text, sizeof(name.text), "%td", mount - view->plan->mounts.items);
+        return name;
+}
+
+int props_blank_file(const struct props *props)
+{
+        return tree_copy(props->dir, "blank", ATTR_READ_ONLY);
+}
+
+int props_empty_directory(const struct props *props)
+{
+        return tree_copy(props->dir, "empty", ATTR_READ_ONLY);
+}
+
+/* A descriptor from before the clone can't be mounted from, so the path is opened again, and compared. */
+static int copy_from_host(const struct mount *mount, unsigned attributes)
+{
+        scoped_fd source = open_canonical(mount->path, O_PATH);
+        struct stat status;
+
+        if (source < 0 || fstat(source, &status) < 0)
+                return -1;
+        if (mount->kind == MOUNT_HOST && (status.st_dev != mount->device || status.st_ino != mount->inode)) {
+                errno = ESTALE;
+                return -1;
+        }
+        return tree_copy(source, "", attributes);
+}
+
+static int make_directory(const struct view *view, const struct mount *mount)
+{
+        bool is_shared = !strcmp(mount->path, "/tmp") || !strcmp(mount->path, "/dev/shm");
+        mode_t mode = mount->access != ACCESS_PRIVATE ? 0555 : is_shared ? 01777 : 0755;
+
+        if (mkdirat(view->props.dir, prop_name(view, mount).text, mode) < 0)
+                return -1;
+        return tree_copy(view->props.dir, prop_name(view, mount).text,
+                         mount->access == ACCESS_PRIVATE ? 0 : ATTR_READ_ONLY);
+}
+
+static int make_text(const struct view *view, const struct mount *mount)
+{
+        scoped_fd file =
+                openat(view->props.dir, prop_name(view, mount).text, O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
+
+        if (file < 0 || write(file, mount->text, strlen(mount->text)) != (ssize_t)strlen(mount->text))
+                return -1;
+        return tree_copy(file, "", ATTR_READ_ONLY);
+}
+
+static int make_tree(const struct view *view, const struct mount *mount, int target)
+{
+        static const char *const pts_options[] = { "ptmxmode", "0666", "mode", "0620", NULL };
+
+        switch (mount->kind) {
+        case MOUNT_HOST:
+                return copy_from_host(mount, mount->access == ACCESS_WRITE ? INERT : INERT | ATTR_READ_ONLY);
+        case MOUNT_SEAL:
+                return tree_copy(target, "", ATTR_READ_ONLY);
+        case MOUNT_EMPTY:
+                return make_directory(view, mount);
+        case MOUNT_TEXT:
+                return make_text(view, mount);
+        case MOUNT_DEVICE: /* it can still be written, but root can't chmod the host's */
+                return copy_from_host(mount, ATTR_READ_ONLY | ATTR_NO_SUID | ATTR_NO_EXEC);
+        case MOUNT_PROC:
+                return tree_new("proc", NULL, INERT | ATTR_NO_EXEC);
+        case MOUNT_PTS:
+                return tree_new("devpts", pts_options, ATTR_NO_SUID | ATTR_NO_EXEC);
+        default:
+                return props_blank_file(&view->props);
+        }
+}
+
+/* Makes a mount point, or a link, in a directory of ours. */
+static int make_entry(const struct view *view, const struct mount *mount)
+{
+        const struct mount *parent = &view->plan->mounts.items[mount->parent];
+        const char *name = path_name(mount->path);
+        char above[PATH_MAX];
+
+        path_set(above, mount->path);
+        path_strip_name(above);
+
+        scoped_fd top = open_beneath(view->props.dir, prop_name(view, parent).text, O_PATH);
+        scoped_fd dir = top < 0 ? -1 : make_directories(top, path_below(above, parent->path), 0755);
+        if (dir < 0)
+                return -1;
+        if (mount->kind == MOUNT_LINK)
+                return symlinkat(mount->text, dir, name);
+        return mount->is_directory ? mkdirat(dir, name, 0755) : mknodat(dir, name, S_IFREG, 0);
+}
+
+static int seal_in_proc(int proc, const char *name)
+{
+        scoped_fd entry = open_beneath(proc, name, O_PATH);
+
+        return entry < 0 ? (errno == ENOENT ? 0 : -1) : tree_seal(entry);
+}
+
+/* What isn't about a process is the machine's, and guarded by ownership alone: root could write or chmod it.
+ */
+static int seal_all_but_processes(int proc)
+{
+        scoped_dir dir = fdopendir(openat(proc, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+        const struct dirent *entry;
+
+        while (dir && (errno = 0, entry = readdir(dir)))
+                if (entry->d_name[0] != '.' && entry->d_type != DT_LNK &&
+                    !isdigit((unsigned char)entry->d_name[0]) && seal_in_proc(proc, entry->d_name) < 0)
+                        return -1;
+        return errno ? -1 : 0;
+}
+
+static int guard_proc(const struct view *view)
+{
+        static const char *const controls[] = { "sys", "sysrq-trigger", "irq", "bus" };
+        static const char *const revealing[] = { "keys", "timer_list" };
+        scoped_fd proc = open_beneath(view->root, "proc", O_PATH);
+
+        if (proc < 0)
+                return -1;
+        /* With no capabilities, not even root's servers could take a low port. This network is the command's
+         * own. */
+        if (policy_number(view->plan->policy, NET) != NET_HOST) {
+                scoped_fd setting = open_beneath(proc, "sys/net/ipv4/ip_unprivileged_port_start", O_WRONLY);
+
+                if (setting < 0 || write(setting, "0", 1) < 0)
+                        return -1;
+        }
+        array_each(name, revealing) {
+                scoped_fd entry = open_beneath(proc, *name, O_PATH);
+
+                if (entry >= 0 ? tree_attach(props_blank_file(&view->props), entry) < 0 : errno != ENOENT)
+                        return -1;
+        }
+        if (geteuid() == 0)
+                return seal_all_but_processes(proc);
+        array_each(name, controls)
+                if (seal_in_proc(proc, *name) < 0)
+                        return -1;
+        return 0;
+}
+
+static int fail_to_mount(const struct view *view, const struct mount *mount)
+{
+        if (errno == ESTALE || errno == ELOOP)
+                return fail(view->error, ESTALE,
+                            "%s was replaced while the sandbox was being set up; try again", mount->path);
+        if (errno == ENOSPC)
+                return fail(view->error, ENOSPC,
+                            "cannot mount %s: the rules need more mounts than fs.mount-max allows; name "
+                            "folders, not each file",
+                            mount->path);
+        if (errno == EPERM && mount->kind == MOUNT_PROC)
+                return fail(
+                        view->error, ENOTSUP,
+                        "cannot mount a fresh /proc, because parts of this one are covered, as in a "
+                        "container; "
+                        "give Docker --security-opt systempaths=unconfined, or a pod procMount: Unmasked");
+        return fail_errno(view->error, "cannot mount %s", mount->path);
+}
+
+static int apply(struct view *view, const struct mount *mount)
+{
+        if (view->plan->mounts.items[mount->parent].kind == MOUNT_EMPTY && make_entry(view, mount) < 0)
+                return fail_to_mount(view, mount);
+        if (mount->kind == MOUNT_LINK)
+                return 0;
+
+        scoped_fd target = open_beneath(view->root, mount->path, O_PATH | O_NOFOLLOW);
+        if (target < 0 && errno == ENOENT && mount->access == ACCESS_HIDDEN)
+                return 0; /* it has just gone, so there is nothing to hide */
+        if (target < 0)
+                return fail_to_mount(view, mount);
+        if (mount->kind == MOUNT_PROC &&
+            tree_attach(fcntl(view->backstage->dir, F_DUPFD_CLOEXEC, 0), target) < 0)
+                return fail_to_mount(view, mount);
+        if (tree_attach(make_tree(view, mount, target), target) < 0 ||
+            (mount->kind == MOUNT_PROC && guard_proc(view) < 0))
+                return fail_to_mount(view, mount);
+        return 0;
+}
+
+/*
+ * A name can't be renamed or removed while it is a mount point anywhere in the namespace. So the pins go on
+ * a second copy of the writable tree, backstage, and the copy in view stays one mount that files can move in.
+ */
+static int pin_names(struct view *view, const struct mount *mount)
+{
+        const struct plan *plan = view->plan;
+        const struct pin *end = plan->pins.items + plan->pins.count;
+        scoped_fd tree = copy_from_host(mount, INERT | ATTR_READ_ONLY);
+        scoped_fd stand = make_directories(view->backstage->dir, prop_name(view, mount).text, 0755);
+
+        if (tree < 0 || stand < 0 || tree_attach(fcntl(tree, F_DUPFD_CLOEXEC, 0), stand) < 0)
+                return fail_to_mount(view, mount);
+        for (; view->next_pin < end && &plan->mounts.items[view->next_pin->mount] == mount;
+             view->next_pin++) {
+                scoped_fd name = open_beneath(tree, path_below(view->next_pin->path, mount->path),
+                                              O_PATH | O_NOFOLLOW);
+                struct stat status;
+
+                if (name < 0 && errno == ENOENT)
+                        continue;
+                if (name < 0 || fstat(name, &status) < 0 ||
+                    tree_attach(tree_copy(view->props.dir, S_ISDIR(status.st_mode) ? "empty" : "blank", 0),
+                                name) < 0)
+                        return fail_errno(view->error, "cannot keep %s from being renamed",
+                                          view->next_pin->path);
+        }
+        return 0;
+}
+
+static int set_the_stage(struct view *view)
+{
+        static const char *const options[] = { "mode", "0755", NULL };
+        const struct mount *root = view->plan->mounts.items;
+        scoped_fd place = open_canonical("/proc", O_PATH);
+
+        /* Or what the host mounts later would arrive here, writable. */
+        if (place < 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
+                return fail_errno(view->error, "cannot make the mounts private");
+
+        view->props.dir = tree_new("tmpfs", options, INERT);
+        if (view->props.dir < 0 || tree_attach(fcntl(view->props.dir, F_DUPFD_CLOEXEC, 0), place) < 0 ||
+            mknodat(view->props.dir, "blank", S_IFREG, 0) < 0 ||
+            mkdirat(view->props.dir, "empty", 0555) < 0 ||
+            (view->backstage->dir = tree_copy(view->props.dir, "", 0)) < 0)
+                return fail_errno(view->error, "cannot mount a tmpfs");
+
+        view->root = make_tree(view, root, -1);
+        if (view->root < 0 || tree_attach(fcntl(view->root, F_DUPFD_CLOEXEC, 0), place) < 0)
+                return fail_to_mount(view, root);
+        return 0;
+}
+
+static int build(struct view *view)
+{
+        const struct plan *plan = view->plan;
+
+        TRY(set_the_stage(view));
+        for (size_t i = 1; i < plan->mounts.count; i++)
+                TRY(apply(view, &plan->mounts.items[i]));
+        while (plan->pins.count && view->next_pin < plan->pins.items + plan->pins.count)
+                TRY(pin_names(view, &plan->mounts.items[view->next_pin->mount]));
+
+        /* The old root ends up on top of the new one, from where it can be dropped. */
+        if (fchdir(view->root) < 0 || syscall(SYS_pivot_root, ".", ".") < 0 || umount2(".", MNT_DETACH) < 0)
+                return fail_errno(view->error,
+                                  "cannot change the root (in a chroot or an initramfs, the kernel won't)");
+        if (chdir(plan->policy->place.workdir) < 0)
+                return fail_errno(view->error, "cannot enter %s", plan->policy->place.workdir);
+        return 0;
+}
+
+int view_enter(const struct plan *plan, struct props *props, struct error *error)
+{
+        struct view view = { plan, { -1 }, -1, props, plan->pins.items, error };
+        mode_t mask = umask(0);
+        int outcome = build(&view);
+
+        umask(mask);
+        close_fd(&view.props.dir);
+        close_fd(&view.root);
+        return outcome;
+}

@@ -1,0 +1,15 @@
+/* Builds the plan's mounts into a new root, and moves init into it. */
+#pragma once
+
+#include "plan/plan.h"
+
+/* What init needs to cover a path again later. It is mounted in the view, but buried under /proc. */
+struct props {
+        int dir;
+};
+
+int view_enter(const struct plan *plan, struct props *props, struct error *error);
+
+/* Detached copies of what hides a path. Like system calls, they return -1 and set errno. */
+int props_blank_file(const struct props *props);
+int props_empty_directory(const struct props *props);
