@@ -1,0 +1,72 @@
+#include "proxy/dns.h"
+
+enum {
+        IS_RESPONSE = 0x8000,
+        OPCODE = 0x7800,
+        AUTHORITATIVE = 0x0400,
+        WANTS_RECURSION = 0x0100,
+        HAS_RECURSION = 0x0080
+};
+enum {
+        CLASS_INTERNET = 1,
+        LONGEST_LABEL = 63,
+        POINTER_TO_QUESTION = 0xc00c,
+        SECONDS_TO_LIVE = 5
+};
+
+enum parsed dns_parse_query(struct span bytes, struct dns_query *query)
+{
+        char name[HOST_SIZE];
+        size_t length = 0;
+        uint32_t questions, class;
+        struct span label;
+
+        if (!span_take_number(&bytes, 2, &query->id) || !span_take_number(&bytes, 2, &query->flags) ||
+            !span_take_number(&bytes, 2, &questions) || !span_take(&bytes, 6, NULL) ||
+            query->flags & (IS_RESPONSE | OPCODE) || questions != 1)
+                return PARSE_BAD;
+
+        query->question = bytes;
+        query->is_host = true;
+        for (;;) {
+                /* This also refuses compression, which a first name has no use for. */
+                if (!span_take_counted(&bytes, 1, &label) || label.length > LONGEST_LABEL)
+                        return PARSE_BAD;
+                if (!label.length)
+                        break;
+                if (length + label.length + 1 > sizeof(name))
+                        return PARSE_BAD;
+                query->is_host &= !span_has(label, '.');
+                memcpy(name + length, label.data, label.length);
+                length += label.length;
+                name[length++] = '.';
+        }
+        if (!span_take_number(&bytes, 2, &query->type) || !span_take_number(&bytes, 2, &class))
+                return PARSE_BAD;
+        query->question.length -= bytes.length;
+        query->is_host = query->is_host && length && class == CLASS_INTERNET &&
+                         target_from_host(&query->target, (struct span){ name, length }, 0);
+        return PARSE_DONE;
+}
+
+static void add_words(struct buffer *out, const uint32_t *words, size_t count)
+{
+        for (size_t i = 0; i < count; i++)
+                buffer_add(out, &(uint16_t){ htons((uint16_t)words[i]) }, 2);
+}
+
+void dns_write_answer(struct buffer *out, const struct dns_query *query, enum dns_code code,
+                      const struct address *address)
+{
+        const uint32_t flags =
+                IS_RESPONSE | AUTHORITATIVE | HAS_RECURSION | (query->flags & WANTS_RECURSION) | code;
+        const uint32_t header[] = { query->id, flags, 1, address != NULL, 0, 0 };
+        const uint32_t record[] = { POINTER_TO_QUESTION, DNS_TYPE_A, CLASS_INTERNET, 0, SECONDS_TO_LIVE, 4 };
+
+        add_words(out, header, COUNT(header));
+        buffer_add_span(out, query->question);
+        if (address) {
+                add_words(out, record, COUNT(record));
+                buffer_add(out, address->bytes + 12, 4);
+        }
+}

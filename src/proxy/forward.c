@@ -1,0 +1,171 @@
+/* Plain HTTP. One request at a time is passed on, so the next on the same connection is judged afresh. */
+#include "proxy/connection.h"
+
+enum {
+        BATCH = 64 * 1024
+};
+
+enum progress forward_request(struct connection *connection, const struct http_head *head)
+{
+        struct proxy_url route = decide_route(connection->proxy->policy, &head->target, WAY_HTTP);
+        struct exchange *exchange = &connection->exchange;
+        struct buffer *out = &exchange->head;
+        bool has_slash = head->path.length && head->path.data[0] == '/';
+
+        /* The parent would echo the request, with the credentials that we add to it. */
+        if (route.kind == PROXY_HTTP && route.user &&
+            (span_is_nocase(head->method, "TRACE") || span_is_nocase(head->method, "TRACK"))) {
+                http_write_error(&connection->client.out, 405, "TRACE is not passed to a parent proxy");
+                return connection_enter(connection, say_goodbye);
+        }
+
+        buffer_free(out);
+        *exchange = (struct exchange){
+                .request = head->body,
+                .is_head = span_is(head->method, "HEAD"),
+                .wants_websocket = head->wants_websocket,
+                .closes_client = head->wants_close,
+        };
+        buffer_printf(out, "%.*s ", SPAN_ARGS(head->method));
+        if (route.kind == PROXY_HTTP)
+                buffer_printf(out, "http://%.*s", SPAN_ARGS(head->authority));
+        buffer_printf(out, "%s%.*s HTTP/1.%d\r\nHost: %.*s\r\n", has_slash ? "" : "/", SPAN_ARGS(head->path),
+                      !head->is_old, SPAN_ARGS(head->authority));
+        http_write_fields(out, head);
+        if (route.kind == PROXY_HTTP)
+                parent_write_credentials(out, &route);
+        buffer_printf(out, "%s\r\n",
+                      head->wants_websocket ? "Connection: Upgrade\r\nUpgrade: websocket\r\n"
+                      : head->wants_close   ? "Connection: close\r\n"
+                                            : "");
+        return out->failed ? PROGRESS_END : connection_head_for(connection, &head->target, WAY_HTTP);
+}
+
+/* Passes on one batch of a body: 1 if something changed, 0 if not, -EPIPE if `to` has gone, else -EPROTO. */
+static int move_body(struct http_body *body, struct stream *from, struct stream *to)
+{
+        int flushed = stream_flush(to);
+
+        if (flushed <= 0 || body->state == BODY_DONE)
+                return flushed < 0 ? -EPIPE : 0;
+
+        struct span all = buffer_span(&from->in), rest = all;
+        if (http_scan_body(&rest, body) == PARSE_BAD)
+                return -EPROTO;
+        if (rest.length < all.length) {
+                buffer_add(&to->out, all.data, all.length - rest.length);
+                stream_consume_to(from, rest);
+                return 1;
+        }
+        if (!from->ended)
+                return stream_fill(from, BATCH);
+        if (body->state != BODY_UNTIL_CLOSE || from->broken)
+                return -EPROTO;
+        body->state = BODY_DONE;
+        return 1;
+}
+
+static enum progress pass_response_head(struct connection *connection, const struct http_head *head)
+{
+        struct exchange *exchange = &connection->exchange;
+        struct buffer *out = &connection->client.out;
+
+        if (head->status == 101 && !exchange->wants_websocket)
+                return connection_fail(connection, EPROTO, "the server switched protocols unasked");
+        if (head->status == 407 && connection->order.route.kind == PROXY_HTTP)
+                return connection_fail(
+                        connection, EPROTO,
+                        "the parent proxy answered 407: it wants a valid USER:PASSWORD@ in its URL");
+
+        buffer_printf(out, "HTTP/1.1 %u %.*s\r\n", head->status, SPAN_ARGS(head->phrase));
+        http_write_fields(out, head);
+        if (head->status == 101) {
+                buffer_printf(out, "Connection: Upgrade\r\nUpgrade: websocket\r\n\r\n");
+                return connection_enter(connection, tunnel_bytes);
+        }
+        if (head->status >= 200) {
+                exchange->has_response = true;
+                exchange->response = head->body;
+                exchange->closes_server = head->wants_close;
+                exchange->closes_client |= head->body.state == BODY_UNTIL_CLOSE;
+        }
+        buffer_printf(out, "%s\r\n",
+                      exchange->has_response && exchange->closes_client ? "Connection: close\r\n" : "");
+        return PROGRESS_AGAIN;
+}
+
+static enum progress hear_response(struct connection *connection)
+{
+        struct stream *server = &connection->server;
+        struct span input = buffer_span(&server->in);
+        int flushed = stream_flush(&connection->client);
+        struct http_head head;
+
+        if (flushed <= 0)
+                return flushed < 0 ? PROGRESS_END : PROGRESS_WAIT;
+        switch (http_parse_response(&input, &head, connection->exchange.is_head)) {
+        case PARSE_DONE:
+                stream_consume_to(server, input);
+                return pass_response_head(connection, &head);
+        case PARSE_BAD:
+                return connection_fail(connection, EPROTO, "the server's response is malformed");
+        default:
+                if (!server->ended)
+                        return stream_fill(server, HTTP_LARGEST_HEAD) ? PROGRESS_AGAIN : PROGRESS_WAIT;
+                /* An idle server may close just as a request comes. Clients know to retry when they see the
+                 * same. */
+                return connection->exchange.on_reused_server
+                               ? PROGRESS_END
+                               : connection_fail(connection, EPROTO,
+                                                 "the server closed the connection without a response");
+        }
+}
+
+static enum progress end_exchange(struct connection *connection)
+{
+        const struct exchange *exchange = &connection->exchange;
+        struct stream *server = &connection->server;
+        bool closes_client = exchange->closes_client || exchange->request.state != BODY_DONE;
+
+        if (closes_client || exchange->closes_server || server->ended || buffer_length(&server->in) ||
+            buffer_length(&server->out))
+                connection_drop_server(connection, "closed");
+        buffer_free(&server->in);
+        buffer_free(&server->out);
+        buffer_free(&connection->client.out);
+        return closes_client ? connection_enter(connection, say_goodbye)
+                             : connection_listen(connection, hear_request);
+}
+
+/* Both directions at once: a server may say "100 Continue", or refuse, before the request's body has come. */
+enum progress forward_exchange(struct connection *connection)
+{
+        struct exchange *exchange = &connection->exchange;
+        struct stream *client = &connection->client, *server = &connection->server;
+
+        buffer_add_span(&server->out, buffer_span(&exchange->head));
+        buffer_free(&exchange->head);
+
+        /* A server that has stopped reading may still have answered. */
+        int sent = move_body(&exchange->request, client, server);
+        if (client->broken || (sent == -EPROTO && exchange->has_response))
+                return PROGRESS_END;
+        if (sent == -EPROTO) {
+                connection_drop_server(connection, "the request's body was malformed");
+                http_write_error(&client->out, 400, "the request's body is malformed or cut short");
+                return connection_enter(connection, say_goodbye);
+        }
+
+        if (!exchange->has_response) {
+                enum progress progress = hear_response(connection);
+
+                return progress == PROGRESS_WAIT && sent > 0 ? PROGRESS_AGAIN : progress;
+        }
+
+        int received = move_body(&exchange->response, server, client);
+        if (received < 0)
+                return PROGRESS_END;
+        if (exchange->response.state == BODY_DONE && !buffer_length(&client->out))
+                return end_exchange(connection);
+        return sent > 0 || received > 0 ? PROGRESS_AGAIN : PROGRESS_WAIT;
+}

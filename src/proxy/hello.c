@@ -1,0 +1,86 @@
+#include "proxy/hello.h"
+
+enum {
+        CHANGE_CIPHER = 20,
+        ALERT = 21,
+        HANDSHAKE = 22,
+        HELLO_REQUEST = 0,
+        CLIENT_HELLO = 1,
+        SERVER_NAME = 0,
+        HOST_NAME = 0,
+        LARGEST_RECORD = 16384
+};
+
+static enum parsed read_server_name(struct span extension, char name[HOST_SIZE])
+{
+        struct span list, host;
+        uint32_t type;
+
+        /* Of two names, we and the server might pick different ones. */
+        if (name[0] || !span_take_counted(&extension, 2, &list) || extension.length ||
+            !span_take_number(&list, 1, &type) || type != HOST_NAME || !span_take_counted(&list, 2, &host) ||
+            list.length || !host.length)
+                return PARSE_BAD;
+        return span_to_string(host, name, HOST_SIZE) ? PARSE_DONE : PARSE_BAD;
+}
+
+static enum parsed read_hello(struct span hello, char name[HOST_SIZE])
+{
+        struct span extensions, extension;
+        uint32_t type;
+
+        /* The version and the random bytes, the session, the ciphers, the compression methods. */
+        if (!span_take(&hello, 2 + 32, NULL) || !span_take_counted(&hello, 1, NULL) ||
+            !span_take_counted(&hello, 2, NULL) || !span_take_counted(&hello, 1, NULL))
+                return PARSE_BAD;
+        if (!hello.length)
+                return PARSE_DONE;
+        if (!span_take_counted(&hello, 2, &extensions) || hello.length)
+                return PARSE_BAD;
+        while (extensions.length)
+                if (!span_take_number(&extensions, 2, &type) ||
+                    !span_take_counted(&extensions, 2, &extension) ||
+                    (type == SERVER_NAME && read_server_name(extension, name) == PARSE_BAD))
+                        return PARSE_BAD;
+        return PARSE_DONE;
+}
+
+/* Whether a record could start like this, however few of its bytes there are. */
+static bool may_be_record(struct span bytes)
+{
+        const uint8_t *header = (const uint8_t *)bytes.data;
+
+        return (bytes.length < 1 || (header[0] >= CHANGE_CIPHER && header[0] <= HANDSHAKE)) &&
+               (bytes.length < 2 || header[1] == 3) &&
+               (bytes.length < 4 || header[3] <= LARGEST_RECORD >> 8) &&
+               (bytes.length < 5 || header[0] == HANDSHAKE || (!header[3] && header[4] <= 2));
+}
+
+enum parsed hello_find_name(struct span bytes, char name[HOST_SIZE])
+{
+        struct span rest = { bytes.data, smaller(bytes.length, LARGEST_HELLO) }, fragment, hello;
+        char joined[LARGEST_HELLO];
+        size_t length = 0;
+        uint32_t type;
+
+        name[0] = '\0';
+        if (!may_be_record(rest))
+                return PARSE_DONE;
+        /* Servers skip an alert or an empty record in front of the hello, so those must not end the search.
+         */
+        while (may_be_record(rest)) {
+                if (!span_take_number(&rest, 1, &type) || !span_take(&rest, 2, NULL) ||
+                    !span_take_counted(&rest, 2, &fragment))
+                        return bytes.length >= LARGEST_HELLO ? PARSE_BAD : PARSE_MORE;
+                if (type != HANDSHAKE || !fragment.length)
+                        continue;
+                memcpy(joined + length, fragment.data, fragment.length);
+                length += fragment.length;
+                if (joined[0] != CLIENT_HELLO)
+                        return joined[0] == HELLO_REQUEST ? PARSE_BAD
+                                                          : PARSE_DONE; /* no server skips another */
+                if (span_take_counted(&(struct span){ joined + 1, length - 1 }, 3, &hello))
+                        return read_hello(hello, name);
+        }
+        return PARSE_BAD;
+}

@@ -1,0 +1,14 @@
+/* Finds the server name in what a client sends first, if that is a TLS ClientHello (RFC 8446, RFC 6066). */
+#pragma once
+
+#include "policy/host.h"
+#include "proxy/parse.h"
+
+/* Of the records together. A hello with post-quantum keys takes 2 KiB. */
+enum {
+        LARGEST_HELLO = 32 * 1024
+};
+
+/* Done with `name` empty: it isn't TLS, or names no server. Bad: TLS in which the name can't be told for
+ * sure. */
+enum parsed hello_find_name(struct span bytes, char name[HOST_SIZE]);

@@ -1,0 +1,311 @@
+#include "proxy/http.h"
+
+#include <ctype.h>
+
+enum {
+        LONGEST_CHUNK_LINE = 4096
+};
+
+static enum parsed bad(struct http_head *head, unsigned status, const char *fault)
+{
+        head->fault_status = status;
+        head->fault = fault;
+        return PARSE_BAD;
+}
+
+static bool is_token(struct span text)
+{
+        for (size_t i = 0; i < text.length; i++)
+                if (!isalnum((unsigned char)text.data[i]) &&
+                    !span_has(span_of("!#$%&'*+-.^_`|~"), text.data[i]))
+                        return false;
+        return text.length > 0;
+}
+
+static bool is_text(struct span text)
+{
+        for (size_t i = 0; i < text.length; i++)
+                if (((unsigned char)text.data[i] < ' ' && text.data[i] != '\t') || text.data[i] == 0x7f)
+                        return false;
+        return true;
+}
+
+/* A bare LF is accepted in a head, which is written out afresh. */
+static bool take_line(struct span *bytes, struct span *line)
+{
+        if (!span_take_until(bytes, '\n', line))
+                return false;
+        line->length -= line->length && line->data[line->length - 1] == '\r';
+        return true;
+}
+
+static bool split_field(struct span line, struct http_field *field)
+{
+        if (!is_text(line) || !span_take_until(&line, ':', &field->name))
+                return false;
+        field->value = span_trim(line);
+        return is_token(field->name);
+}
+
+static enum parsed take_head(struct span *bytes, struct span *first_line, struct http_head *head)
+{
+        struct span rest = { bytes->data, smaller(bytes->length, HTTP_LARGEST_HEAD) }, line;
+
+        head->field_count = 0;
+        head->wants_close = head->wants_websocket = false;
+        head->body = (struct http_body){ BODY_DONE };
+        *first_line = (struct span){ 0 };
+        while (take_line(&rest, &line)) {
+                if (!first_line->length && !is_text(line))
+                        return bad(head, 400, "this is not HTTP");
+                if (!first_line->length)
+                        *first_line = line;
+                else if (!line.length)
+                        return span_take(bytes, (size_t)(rest.data - bytes->data), NULL) ? PARSE_DONE
+                                                                                         : PARSE_BAD;
+                else if (head->field_count == HTTP_MOST_FIELDS)
+                        return bad(head, 431, "the head has more than 256 fields");
+                else if (!split_field(line, &head->fields[head->field_count++]))
+                        return bad(head, 400, "a header field is malformed");
+        }
+        if (!first_line->length && rest.length > 1 && !is_text((struct span){ rest.data, rest.length - 1 }))
+                return bad(head, 400, "this is not HTTP");
+        return bytes->length >= HTTP_LARGEST_HEAD ? bad(head, 431, "the head is larger than 32 KiB")
+                                                  : PARSE_MORE;
+}
+
+/* How many fields have that name; `value` is the last one's. */
+static size_t find_field(const struct http_head *head, const char *name, struct span *value)
+{
+        size_t count = 0;
+
+        for (size_t i = 0; i < head->field_count; i++)
+                if (span_is_nocase(head->fields[i].name, name)) {
+                        *value = head->fields[i].value;
+                        count++;
+                }
+        return count;
+}
+
+static bool lists(struct span list, struct span word)
+{
+        struct span item;
+
+        while (span_take_item(&list, ',', &item)) {
+                item = span_trim(item);
+                if (item.length == word.length && !strncasecmp(item.data, word.data, word.length))
+                        return true;
+        }
+        return false;
+}
+
+static bool field_lists(const struct http_head *head, const char *name, struct span word)
+{
+        for (size_t i = 0; i < head->field_count; i++)
+                if (span_is_nocase(head->fields[i].name, name) && lists(head->fields[i].value, word))
+                        return true;
+        return false;
+}
+
+static bool take_version(struct span *text, struct http_head *head)
+{
+        head->is_old = span_take_prefix(text, "HTTP/1.0");
+        return head->is_old || span_take_prefix(text, "HTTP/1.1");
+}
+
+static void read_options(struct http_head *head)
+{
+        head->wants_close = head->is_old || field_lists(head, "Connection", span_of("close")) ||
+                            field_lists(head, "Proxy-Connection", span_of("close"));
+        /* No other upgrade is passed on: after h2c, requests could name any host. */
+        head->wants_websocket = field_lists(head, "Connection", span_of("upgrade")) &&
+                                field_lists(head, "Upgrade", span_of("websocket"));
+}
+
+static enum parsed read_framing(struct http_head *head)
+{
+        struct span coding = { 0 }, length = { 0 };
+        size_t codings = find_field(head, "Transfer-Encoding", &coding),
+               lengths = find_field(head, "Content-Length", &length);
+
+        if (codings + lengths > 1 || (codings && (head->is_old || !span_is_nocase(coding, "chunked"))))
+                return bad(head, 400,
+                           "where the body ends is ambiguous: send one Content-Length, or Transfer-Encoding: "
+                           "chunked");
+        if (lengths && !span_to_number(length, 10, INT64_MAX, &head->body.left))
+                return bad(head, 400, "Content-Length is not a number");
+        head->body.state = codings ? BODY_CHUNK_SIZE : head->body.left ? BODY_COUNTED : BODY_DONE;
+        return PARSE_DONE;
+}
+
+static enum parsed read_url(struct span url, struct http_head *head)
+{
+        struct span host = { 0 };
+        struct target named;
+        size_t length = 0;
+
+        if (span_take_prefix_nocase(&url, "https://"))
+                return bad(head, 400,
+                           "for an https:// URL use CONNECT, or no proxy at all: allowed hosts can be "
+                           "reached directly");
+        if (!span_take_prefix_nocase(&url, "http://"))
+                return bad(head, 400, "this is a proxy, and a request to it needs a whole http:// URL");
+        while (length < url.length && url.data[length] != '/' && url.data[length] != '?')
+                length++;
+        span_take(&url, length, &head->authority);
+        head->path = url;
+        if (!target_from_authority(&head->target, head->authority, 80))
+                return bad(head, 400, "the URL's host is not a valid name or address");
+
+        size_t hosts = find_field(head, "Host", &host);
+        if (hosts > 1 || (hosts && (!target_from_authority(&named, host, head->target.port) ||
+                                    !target_equal(&named, &head->target))))
+                return bad(head, 400, "Host names another site than the URL does");
+        return read_framing(head);
+}
+
+enum parsed http_parse_request(struct span *bytes, struct http_head *head)
+{
+        struct span rest = *bytes, line, url;
+        enum parsed parsed = take_head(&rest, &line, head);
+
+        if (parsed != PARSE_DONE)
+                return parsed;
+        if (span_has(line, '\t') || !span_take_until(&line, ' ', &head->method) || !is_token(head->method) ||
+            !span_take_until(&line, ' ', &url) || !take_version(&line, head) || line.length)
+                return bad(head, 400, "the request line is not METHOD TARGET HTTP/1.1");
+        read_options(head);
+        if (!span_is(head->method, "CONNECT"))
+                parsed = read_url(url, head);
+        else if (!target_from_authority(&head->target, url, 0))
+                parsed = bad(head, 400, "CONNECT needs HOST:PORT, with a valid name or address");
+        if (parsed == PARSE_DONE)
+                *bytes = rest;
+        return parsed;
+}
+
+enum parsed http_parse_response(struct span *bytes, struct http_head *head, bool to_head_request)
+{
+        struct span rest = *bytes, line, digits, value;
+        enum parsed parsed = take_head(&rest, &line, head);
+        uint64_t status;
+
+        if (parsed != PARSE_DONE)
+                return parsed;
+        if (!take_version(&line, head) || !span_take_prefix(&line, " ") ||
+            !span_take_item(&line, ' ', &digits) || digits.length != 3 ||
+            !span_to_number(digits, 10, 999, &status) || status < 100)
+                return bad(head, 502, "the status line is malformed");
+        head->status = (unsigned)status;
+        head->phrase = line;
+        read_options(head);
+
+        if (!to_head_request && status >= 200 && status != 204 && status != 304) {
+                parsed = read_framing(head);
+                if (!find_field(head, "Transfer-Encoding", &value) &&
+                    !find_field(head, "Content-Length", &value))
+                        head->body.state = BODY_UNTIL_CLOSE;
+        }
+        if (parsed == PARSE_DONE)
+                *bytes = rest;
+        return parsed;
+}
+
+/* These lines are passed on as they are, so each must end in exactly CRLF. */
+static enum parsed scan_chunk_line(struct span *bytes, struct http_body *body)
+{
+        struct span rest = { bytes->data, smaller(bytes->length, LONGEST_CHUNK_LINE) }, line, size = { 0 };
+        struct http_field trailer;
+
+        if (!span_take_until(&rest, '\n', &line))
+                return bytes->length >= LONGEST_CHUNK_LINE ? PARSE_BAD : PARSE_MORE;
+
+        size_t length = line.length + 1;
+        if (!line.length || line.data[--line.length] != '\r' || !is_text(line))
+                return PARSE_BAD;
+        if (body->state == BODY_CHUNK_SIZE) {
+                span_take_item(&line, ';', &size);
+                if (!size.length || !isxdigit((unsigned char)size.data[0]) ||
+                    !span_to_number(span_trim(size), 16, INT64_MAX, &body->left))
+                        return PARSE_BAD;
+                body->state = body->left ? BODY_CHUNK : BODY_TRAILERS;
+        } else if (!line.length) {
+                body->state = body->state == BODY_TRAILERS ? BODY_DONE : BODY_CHUNK_SIZE;
+        } else if (body->state != BODY_TRAILERS || !split_field(line, &trailer) ||
+                   span_is_nocase(trailer.name, "Host")) {
+                return PARSE_BAD;
+        }
+        span_take(bytes, length, NULL);
+        return PARSE_DONE;
+}
+
+enum parsed http_scan_body(struct span *bytes, struct http_body *body)
+{
+        while (body->state != BODY_DONE) {
+                if (!bytes->length)
+                        return PARSE_MORE;
+                if (body->state == BODY_UNTIL_CLOSE) {
+                        span_take(bytes, bytes->length, NULL);
+                } else if (body->state == BODY_COUNTED || body->state == BODY_CHUNK) {
+                        size_t length = body->left < bytes->length ? (size_t)body->left : bytes->length;
+
+                        span_take(bytes, length, NULL);
+                        body->left -= length;
+                        if (!body->left)
+                                body->state = body->state == BODY_CHUNK ? BODY_CHUNK_END : BODY_DONE;
+                } else {
+                        enum parsed parsed = scan_chunk_line(bytes, body);
+
+                        if (parsed != PARSE_DONE)
+                                return parsed;
+                }
+        }
+        return PARSE_DONE;
+}
+
+static bool is_for_this_hop(const struct http_head *head, struct span name)
+{
+        static const char *const names[] = { "Connection",        "Keep-Alive",
+                                             "Upgrade",           "Host",
+                                             "Proxy-Connection",  "Proxy-Authorization",
+                                             "Proxy-Authenticate" };
+
+        array_each(each, names)
+                if (span_is_nocase(name, *each))
+                        return true;
+        /* Connection can't take away the fields by which we know where the body ends. */
+        return !span_is_nocase(name, "Content-Length") && !span_is_nocase(name, "Transfer-Encoding") &&
+               field_lists(head, "Connection", name);
+}
+
+void http_write_fields(struct buffer *out, const struct http_head *head)
+{
+        for (const struct http_field *field = head->fields; field < head->fields + head->field_count;
+             field++) {
+                if (is_for_this_hop(head, field->name))
+                        continue;
+                buffer_add_span(out, field->name);
+                buffer_add(out, ": ", 2);
+                buffer_add_span(out, field->value);
+                buffer_add(out, "\r\n", 2);
+        }
+}
+
+void http_write_error(struct buffer *out, unsigned status, const char *text)
+{
+        scoped_buffer body = { 0 };
+
+        buffer_printf(&body, "cordon: ");
+        buffer_add_escaped(&body, span_of(text));
+        buffer_printf(&body, "\n");
+
+        /* Of a refused CONNECT, most clients show only the status line. */
+        buffer_printf(out, "HTTP/1.1 %u cordon: ", status);
+        for (size_t i = 0; text[i] && i < 400; i++)
+                buffer_add(out, isprint((unsigned char)text[i]) ? &text[i] : "?", 1);
+        buffer_printf(out,
+                      "\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Length: %zu\r\nConnection: "
+                      "close\r\n\r\n",
+                      buffer_length(&body));
+        buffer_add_span(out, buffer_span(&body));
+}

@@ -1,0 +1,124 @@
+#include "proxy/parent.h"
+
+#include <stdio.h>
+
+#include "proxy/http.h"
+#include "proxy/socks.h"
+
+static void add_base64(struct buffer *out, struct span bytes)
+{
+        static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+        while (bytes.length) {
+                size_t width = smaller(bytes.length, 3);
+                uint32_t group = 0;
+
+                span_take_number(&bytes, width, &group);
+                group <<= 8 * (3 - width);
+                for (size_t i = 0; i < 4; i++)
+                        buffer_add(out, i <= width ? &digits[group >> (18 - 6 * i) & 63] : "=", 1);
+        }
+}
+
+void parent_write_credentials(struct buffer *out, const struct proxy_url *url)
+{
+        scoped_buffer pair = { 0 };
+
+        if (!url->user)
+                return;
+        buffer_printf(&pair, "%s:%s", url->user, url->password);
+        buffer_printf(out, "Proxy-Authorization: Basic ");
+        add_base64(out, buffer_span(&pair));
+        buffer_printf(out, "\r\n");
+}
+
+static enum parsed failed(struct description *why, const char *how)
+{
+        snprintf(why->text, sizeof(why->text), "the parent proxy %s", how);
+        return PARSE_BAD;
+}
+
+static void greet(struct handshake *handshake, struct buffer *out, const struct proxy_url *url,
+                  const struct target *target)
+{
+        if (url->kind == PROXY_SOCKS) {
+                buffer_add(out,
+                           (uint8_t[]){ SOCKS_VERSION, url->user ? 2 : 1, SOCKS_NO_AUTHENTICATION,
+                                        SOCKS_PASSWORD },
+                           url->user ? 4 : 3);
+                handshake->stage = HANDSHAKE_METHOD;
+                return;
+        }
+        buffer_printf(out, "CONNECT %s HTTP/1.1\r\nHost: %s\r\n", target_text(target).text,
+                      target_text(target).text);
+        parent_write_credentials(out, url);
+        buffer_printf(out, "\r\n");
+        handshake->stage = HANDSHAKE_HTTP;
+}
+
+/* Only the status is passed on: an error page may quote the request, credentials and all. */
+static enum parsed read_http_answer(struct handshake *handshake, struct span *input, struct description *why)
+{
+        struct http_head head;
+        enum parsed parsed;
+
+        do
+                parsed = http_parse_response(input, &head, true);
+        while (parsed == PARSE_DONE && head.status < 200);
+        if (parsed != PARSE_DONE)
+                return parsed == PARSE_BAD ? failed(why, "does not speak HTTP") : parsed;
+        if (head.status < 300)
+                return PARSE_DONE;
+        handshake->was_refused = head.status == 403;
+        snprintf(why->text, sizeof(why->text), "the parent proxy answered %u%s", head.status,
+                 head.status == 407 ? ": it wants a valid USER:PASSWORD@ in its URL" : "");
+        return PARSE_BAD;
+}
+
+static enum parsed read_socks_answer(struct handshake *handshake, struct span *input, struct buffer *out,
+                                     const struct proxy_url *url, const struct target *target,
+                                     struct description *why)
+{
+        enum socks_reply reply;
+        uint32_t answer;
+
+        while (handshake->stage != HANDSHAKE_REPLY) {
+                if (!span_take_number(input, 2, &answer))
+                        return PARSE_MORE;
+                if (handshake->stage == HANDSHAKE_METHOD && answer == (SOCKS_VERSION << 8 | SOCKS_PASSWORD) &&
+                    url->user && strlen(url->user) <= UINT8_MAX && strlen(url->password) <= UINT8_MAX) {
+                        buffer_printf(out, "\1%c%s%c%s", (int)strlen(url->user), url->user,
+                                      (int)strlen(url->password), url->password);
+                        handshake->stage = HANDSHAKE_PASSWORD;
+                } else if (answer & 0xff) {
+                        return failed(why, "wants a valid USER:PASSWORD@ in its URL");
+                } else {
+                        socks_write_request(out, target);
+                        handshake->stage = HANDSHAKE_REPLY;
+                }
+        }
+
+        enum parsed parsed = socks_parse_reply(input, &reply);
+        if (parsed == PARSE_MORE || (parsed == PARSE_DONE && reply == SOCKS_SUCCEEDED))
+                return parsed;
+        handshake->was_refused = reply == SOCKS_NOT_ALLOWED;
+        return failed(why, handshake->was_refused ? "does not allow it" : "could not connect");
+}
+
+enum parsed parent_shake_hands(struct handshake *handshake, struct stream *parent,
+                               const struct proxy_url *url, const struct target *target,
+                               struct description *why)
+{
+        struct span input = buffer_span(&parent->in);
+
+        if (handshake->stage == HANDSHAKE_START)
+                greet(handshake, &parent->out, url, target);
+
+        enum parsed parsed = handshake->stage == HANDSHAKE_HTTP
+                                     ? read_http_answer(handshake, &input, why)
+                                     : read_socks_answer(handshake, &input, &parent->out, url, target, why);
+        stream_consume_to(parent, input);
+        if (parsed == PARSE_MORE && (stream_flush(parent) < 0 || parent->ended))
+                return failed(why, "closed the connection");
+        return parsed;
+}

@@ -1,0 +1,25 @@
+/* Opens a tunnel through a parent proxy, HTTP or SOCKS5. Its credentials go no further than this. */
+#pragma once
+
+#include "policy/host.h"
+#include "policy/policy.h"
+#include "proxy/parse.h"
+#include "proxy/stream.h"
+
+struct handshake {
+        enum {
+                HANDSHAKE_START,
+                HANDSHAKE_HTTP,
+                HANDSHAKE_METHOD,
+                HANDSHAKE_PASSWORD,
+                HANDSHAKE_REPLY
+        } stage;
+        bool was_refused; /* by the parent's own rules */
+};
+
+/* Takes the handshake as far as the parent's input allows. If it is bad, `why` says how. */
+enum parsed parent_shake_hands(struct handshake *handshake, struct stream *parent,
+                               const struct proxy_url *url, const struct target *target,
+                               struct description *why);
+/* The Proxy-Authorization field, if the URL has credentials. */
+void parent_write_credentials(struct buffer *out, const struct proxy_url *url);

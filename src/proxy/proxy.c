@@ -1,0 +1,123 @@
+#include "proxy/proxy.h"
+
+#include <netinet/tcp.h>
+
+#include "proxy/connection.h"
+
+enum {
+        MOST_CONNECTIONS = 16384,
+        ACCEPTS_AT_ONCE = 32,
+        RETRY_DELAY = 100
+};
+
+struct listener {
+        struct link link;
+        struct watch watch;
+        struct proxy *proxy;
+        enum service service;
+        uint16_t port;
+};
+
+struct proxy *proxy_open(struct loop *loop, const struct policy *policy, const struct proxy_hooks *hooks)
+{
+        struct proxy *proxy = malloc(sizeof(*proxy));
+
+        if (proxy)
+                *proxy = (struct proxy){ loop, policy, *hooks };
+        return proxy;
+}
+
+void proxy_close(struct proxy *proxy)
+{
+        if (!proxy)
+                return;
+        for (struct link *link; (link = list_pop(&proxy->connections));)
+                connection_end(holder_of(link, struct connection, link));
+        for (struct link *link; (link = list_pop(&proxy->listeners));) {
+                watch_stop(&holder_of(link, struct listener, link)->watch);
+                free(holder_of(link, struct listener, link));
+        }
+        timer_stop(&proxy->retry_accepting);
+        resolver_close(&proxy->resolver);
+        answers_free(proxy);
+        names_free(&proxy->names);
+        pipes_close(&proxy->pipes);
+        free(proxy);
+}
+
+void proxy_report(struct proxy *proxy, struct decision decision)
+{
+        proxy->hooks.decided(proxy->hooks.context, &decision);
+}
+
+static void resume_accepting(struct timer *timer)
+{
+        struct proxy *proxy = holder_of(timer, struct proxy, retry_accepting);
+
+        for (struct link *link = proxy->listeners.first; link; link = link->next)
+                watch_change(&holder_of(link, struct listener, link)->watch, EPOLLIN);
+}
+
+/* With no room for another client, the rest wait in the kernel's queue. */
+static void pause_accepting(struct listener *listener)
+{
+        watch_change(&listener->watch, 0);
+        timer_start(&listener->proxy->retry_accepting, listener->proxy->loop, RETRY_DELAY, resume_accepting);
+}
+
+static void on_listener(struct watch *watch, uint32_t events)
+{
+        struct listener *listener = holder_of(watch, struct listener, watch);
+        struct proxy *proxy = listener->proxy;
+
+        (void)events;
+        if (listener->service == SERVICE_DNS) {
+                names_serve(proxy, watch->fd);
+                return;
+        }
+        for (int count = 0; count < ACCEPTS_AT_ONCE; count++) {
+                bool is_full = proxy->connections.count >= MOST_CONNECTIONS;
+                int fd = is_full ? -1 : accept4(watch->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+
+                if (fd < 0 && (is_full || (errno != EAGAIN && errno != ECONNABORTED)))
+                        pause_accepting(listener);
+                if (fd < 0)
+                        return;
+                connection_start(proxy, fd, listener->service, listener->port);
+        }
+}
+
+int proxy_serve(struct proxy *proxy, int fd, enum service service, uint16_t port)
+{
+        struct listener *listener = malloc(sizeof(*listener));
+
+        if (!listener) {
+                close(fd);
+                return -ENOMEM;
+        }
+        *listener = (struct listener){ .proxy = proxy, .service = service, .port = port };
+        list_append(&proxy->listeners, &listener->link);
+        if (service != SERVICE_DNS) /* connections inherit it */
+                setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
+        return watch_start(&listener->watch, proxy->loop, fd, EPOLLIN, on_listener);
+}
+
+void proxy_answer(struct proxy *proxy, const char *host, bool allow, bool remember, const char *reason)
+{
+        struct judgement judgement;
+
+        if (!answers_settle(proxy, host, allow, remember, reason, &judgement))
+                return;
+        for (struct link *link = proxy->connections.first, *next; link; link = next) {
+                next = link->next;
+                connection_take_answer(holder_of(link, struct connection, link), host, &judgement);
+        }
+}
+
+void proxy_review(struct proxy *proxy)
+{
+        for (struct link *link = proxy->connections.first, *next; link; link = next) {
+                next = link->next;
+                connection_review(holder_of(link, struct connection, link));
+        }
+}

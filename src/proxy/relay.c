@@ -1,0 +1,108 @@
+#include "proxy/relay.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+
+/* All of them full come to a quarter of what a user may have in pipes. */
+enum {
+        PIPE_SIZE = 512 * 1024,
+        COPY_SIZE = 32 * 1024
+};
+
+static bool borrow_pipe(struct flow *flow, struct pipes *pipes)
+{
+        if (pipes->spare_count) {
+                memcpy(flow->pipe, pipes->spare[--pipes->spare_count], sizeof(flow->pipe));
+                return true;
+        }
+        if (pipes->count == MOST_PIPES || pipe2(flow->pipe, O_NONBLOCK | O_CLOEXEC) < 0)
+                return false;
+        fcntl(flow->pipe[0], F_SETPIPE_SZ, PIPE_SIZE); /* a smaller one is only slower */
+        pipes->count++;
+        return true;
+}
+
+static void return_pipe(const struct flow *flow, struct pipes *pipes)
+{
+        memcpy(pipes->spare[pipes->spare_count++], flow->pipe, sizeof(flow->pipe));
+}
+
+void flow_close(struct flow *flow, struct pipes *pipes)
+{
+        if (flow->piped) {
+                close(flow->pipe[0]);
+                close(flow->pipe[1]);
+                pipes->count--;
+        }
+        *flow = (struct flow){ .is_done = true };
+}
+
+void pipes_close(struct pipes *pipes)
+{
+        for (size_t i = 0; i < pipes->spare_count; i++) {
+                close(pipes->spare[i][0]);
+                close(pipes->spare[i][1]);
+        }
+        *pipes = (struct pipes){ 0 };
+}
+
+/* Like stream_flush(), for the pipe. */
+static int drain_pipe(struct flow *flow, struct stream *to, struct pipes *pipes)
+{
+        while (flow->piped && to->writable) {
+                ssize_t length = splice(flow->pipe[0], NULL, to->watch.fd, NULL, flow->piped,
+                                        SPLICE_F_NONBLOCK | SPLICE_F_MOVE);
+
+                if (length < 0 && errno != EAGAIN)
+                        return -errno;
+                to->writable = length > 0;
+                if (length > 0) {
+                        to->sent += (uint64_t)length;
+                        flow->piped -= (size_t)length;
+                }
+                if (!flow->piped)
+                        return_pipe(flow, pipes);
+        }
+        return !flow->piped;
+}
+
+static bool fill_pipe(struct flow *flow, struct stream *from, struct pipes *pipes)
+{
+        ssize_t length = splice(from->watch.fd, NULL, flow->pipe[1], NULL, PIPE_SIZE,
+                                SPLICE_F_NONBLOCK | SPLICE_F_MOVE);
+
+        if (length > 0)
+                flow->piped = (size_t)length;
+        else
+                return_pipe(flow, pipes);
+        return stream_note_read(from, length < 0 ? -errno : length);
+}
+
+bool flow_move(struct flow *flow, struct stream *from, struct stream *to, struct pipes *pipes)
+{
+        if (flow->is_done)
+                return false;
+
+        int flushed = stream_flush(to);
+        if (flushed > 0)
+                flushed = drain_pipe(flow, to, pipes);
+        if (flushed < 0)
+                flow_close(flow, pipes);
+        if (flushed <= 0)
+                return false;
+
+        buffer_free(&to->out);
+        if (buffer_length(&from->in)) {
+                to->out = from->in;
+                from->in = (struct buffer){ 0 };
+                return true;
+        }
+        if (from->ended) {
+                if (!from->broken)
+                        shutdown(to->watch.fd, SHUT_WR);
+                flow->is_done = true;
+                return false;
+        }
+        return from->readable &&
+               (borrow_pipe(flow, pipes) ? fill_pipe(flow, from, pipes) : stream_fill(from, COPY_SIZE));
+}

@@ -1,0 +1,27 @@
+/* Moves bytes from one stream to another through a pipe, so that they never come up from the kernel. */
+#pragma once
+
+#include "proxy/stream.h"
+
+/* A flow borrows a pipe only while bytes are in it. When all are lent, it copies through its streams'
+ * buffers. */
+enum {
+        MOST_PIPES = 32
+};
+
+struct pipes {
+        int spare[MOST_PIPES][2];
+        size_t spare_count, count;
+};
+
+/* One direction of a tunnel. It starts zeroed. */
+struct flow {
+        int pipe[2];
+        size_t piped;
+        bool is_done;
+};
+
+/* Moves one batch; true if there may be more to do at once. The end is passed on as a half-close. */
+bool flow_move(struct flow *flow, struct stream *from, struct stream *to, struct pipes *pipes);
+void flow_close(struct flow *flow, struct pipes *pipes);
+void pipes_close(struct pipes *pipes);

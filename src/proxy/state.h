@@ -1,0 +1,25 @@
+/* What the parts of the proxy share. */
+#pragma once
+
+#include "proxy/names.h"
+#include "proxy/proxy.h"
+#include "proxy/relay.h"
+#include "proxy/resolver.h"
+
+struct proxy {
+        struct loop *loop;
+        const struct policy *policy;
+        struct proxy_hooks hooks;
+
+        struct list listeners;
+        struct timer retry_accepting;
+        struct list connections;
+        struct list unheard; /* those of them that have yet to say what they want, oldest first */
+        struct list answers;
+
+        struct resolver resolver;
+        struct names names;
+        struct pipes pipes;
+};
+
+void proxy_report(struct proxy *proxy, struct decision decision);

@@ -1,0 +1,89 @@
+#include "proxy/stream.h"
+
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+static void on_ready(struct watch *watch, uint32_t events)
+{
+        struct stream *stream = holder_of(watch, struct stream, watch);
+
+        stream->readable |= (events & (EPOLLIN | EPOLLERR | EPOLLHUP)) != 0;
+        stream->writable |= (events & (EPOLLOUT | EPOLLERR | EPOLLHUP)) != 0;
+        stream->broken |= (events & EPOLLERR) != 0;
+        stream->woken(stream);
+}
+
+int stream_open(struct stream *stream, struct loop *loop, int fd, void (*woken)(struct stream *))
+{
+        *stream = (struct stream){ .woken = woken, .readable = true, .writable = true };
+        return watch_start(&stream->watch, loop, fd, EPOLLIN | EPOLLOUT | EPOLLET, on_ready);
+}
+
+void stream_close(struct stream *stream)
+{
+        watch_stop(&stream->watch);
+        buffer_free(&stream->in);
+        buffer_free(&stream->out);
+        *stream = (struct stream){ 0 };
+}
+
+void stream_abort(struct stream *stream)
+{
+        const struct linger at_once = { .l_onoff = 1 };
+        int unsent = 0;
+
+        /* A reset would also throw away what is still queued, such as the server's last words. */
+        if (stream_is_open(stream) && ioctl(stream->watch.fd, SIOCOUTQNSD, &unsent) == 0 && !unsent)
+                setsockopt(stream->watch.fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once));
+        stream_close(stream);
+}
+
+bool stream_note_read(struct stream *stream, ssize_t result)
+{
+        if (result > 0)
+                stream->received += (uint64_t)result;
+        else
+                stream->readable = false;
+        if (result <= 0 && result != -EAGAIN) {
+                stream->ended = true;
+                stream->broken |= result < 0;
+        }
+        return result != -EAGAIN;
+}
+
+bool stream_fill(struct stream *stream, size_t limit)
+{
+        size_t held = buffer_length(&stream->in);
+        char bytes[64 * 1024];
+
+        if (!stream->readable || stream->ended || held >= limit)
+                return false;
+
+        /* By way of the stack, so that a connection holds only as much memory as it has bytes. */
+        ssize_t length = read(stream->watch.fd, bytes, smaller(limit - held, sizeof(bytes)));
+        if (length < 0)
+                return stream_note_read(stream, -errno);
+        buffer_add(&stream->in, bytes, (size_t)length);
+        return stream_note_read(stream, stream->in.failed ? -ENOMEM : length);
+}
+
+int stream_flush(struct stream *stream)
+{
+        size_t before = buffer_length(&stream->out);
+
+        if (stream->out.failed)
+                return -ENOMEM;
+        if (!before || !stream->writable)
+                return !before;
+
+        int outcome = buffer_write(&stream->out, stream->watch.fd);
+        stream->sent += before - buffer_length(&stream->out);
+        stream->writable = outcome != -EAGAIN;
+        return outcome == -EAGAIN ? 0 : outcome < 0 ? outcome : 1;
+}
+
+void stream_consume_to(struct stream *stream, struct span rest)
+{
+        buffer_consume(&stream->in, buffer_length(&stream->in) - rest.length);
+}

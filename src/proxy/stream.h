@@ -1,0 +1,35 @@
+/* A non-blocking socket with a buffer each way. Its readiness is edge-triggered, and remembered here. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/loop.h"
+
+struct stream {
+        struct watch watch;
+        void (*woken)(struct stream *stream);
+        struct buffer in, out;
+        bool readable, writable;
+        bool ended;  /* nothing more will come */
+        bool broken; /* and that was not by a clean close */
+        uint64_t received, sent;
+};
+
+/* Takes the socket over. */
+int stream_open(struct stream *stream, struct loop *loop, int fd, void (*woken)(struct stream *));
+void stream_close(struct stream *stream);
+/* Closes with a reset, so that the peer can't mistake what it got for the whole. */
+void stream_abort(struct stream *stream);
+
+static inline bool stream_is_open(const struct stream *stream)
+{
+        return stream->watch.loop;
+}
+
+/* Reads once, unless `in` holds `limit` bytes. True if anything changed: bytes came, or the end did. */
+bool stream_fill(struct stream *stream, size_t limit);
+/* Writes what it can of `out`: 1 if all is written, 0 if some must wait, or a negative errno. */
+int stream_flush(struct stream *stream);
+/* Drops the front of `in`, up to where a parser has left `rest`. */
+void stream_consume_to(struct stream *stream, struct span rest);
+/* Notes what a read's result means: its length, 0, or a negative errno. True as for stream_fill(). */
+bool stream_note_read(struct stream *stream, ssize_t result);
