@@ -2,13 +2,125 @@ AM_CPPFLAGS = -include config.h -I$(srcdir)/src -I$(srcdir)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wstrict-prototypes \
 	-Wmissing-prototypes -Wno-missing-field-initializers -fstack-protector-strong $(WERROR) $(DEPS_CFLAGS)
 AM_LDFLAGS = -Wl,--as-needed -Wl,-z,relro -Wl,-z,now
+ARFLAGS = cr
 
-EXTRA_DIST = README.md
-CLEANFILES =
+bin_PROGRAMS = cordon
+cordon_LDADD = libcore.a $(DEPS_LIBS)
+cordon_SOURCES = \
+	src/cli/flags.c src/cli/flags.h \
+	src/cli/help.c src/cli/help.h \
+	src/cli/main.c \
+	src/cli/print.c src/cli/print.h \
+	src/cli/prompt.c src/cli/prompt.h \
+	src/cli/show.c src/cli/show.h
 
 # Everything below the command line, so that the unit tests can link it too.
 noinst_LIBRARIES = libcore.a
+nodist_libcore_a_SOURCES = generated/embedded.c generated/filters.c
 libcore_a_SOURCES = \
-	src/base/error.c
+	seccomp/filter.h \
+	src/base/address.c src/base/address.h \
+	src/base/buffer.c src/base/buffer.h \
+	src/base/error.c src/base/error.h \
+	src/base/kernel.h \
+	src/base/list.c src/base/list.h \
+	src/base/loop.c src/base/loop.h \
+	src/base/memory.c src/base/memory.h \
+	src/base/packet.c src/base/packet.h \
+	src/base/path.c src/base/path.h \
+	src/base/scoped.h \
+	src/base/span.c src/base/span.h \
+	src/base/text.c src/base/text.h \
+	src/base/thread.c src/base/thread.h \
+	src/plan/entrances.c src/plan/entrances.h \
+	src/plan/environment.c src/plan/environment.h \
+	src/plan/glob.c src/plan/glob.h \
+	src/plan/mounts.c src/plan/mounts.h \
+	src/plan/placeholder.c src/plan/placeholder.h \
+	src/plan/plan.c src/plan/plan.h \
+	src/plan/resolve.c src/plan/resolve.h \
+	src/plan/survey.c src/plan/survey.h \
+	src/plan/system.c src/plan/system.h \
+	src/policy/access.c src/policy/access.h \
+	src/policy/claude.c src/policy/claude.h \
+	src/policy/embedded.h \
+	src/policy/files.c src/policy/files.h \
+	src/policy/host.c src/policy/host.h \
+	src/policy/ini.c src/policy/ini.h \
+	src/policy/json.c src/policy/json.h \
+	src/policy/load.c src/policy/load.h \
+	src/policy/network.c src/policy/network.h \
+	src/policy/place.c src/policy/place.h \
+	src/policy/policy.c src/policy/policy.h \
+	src/policy/settings.c src/policy/settings.h \
+	src/policy/srt.c src/policy/srt.h \
+	src/policy/trust.c src/policy/trust.h \
+	src/policy/value.c src/policy/value.h \
+	src/proxy/answers.c src/proxy/answers.h \
+	src/proxy/connection.c src/proxy/connection.h \
+	src/proxy/dial.c src/proxy/dial.h \
+	src/proxy/dns.c src/proxy/dns.h \
+	src/proxy/forward.c \
+	src/proxy/greeting.c \
+	src/proxy/hello.c src/proxy/hello.h \
+	src/proxy/http.c src/proxy/http.h \
+	src/proxy/names.c src/proxy/names.h \
+	src/proxy/parent.c src/proxy/parent.h \
+	src/proxy/parse.h \
+	src/proxy/proxy.c src/proxy/proxy.h \
+	src/proxy/relay.c src/proxy/relay.h \
+	src/proxy/resolver.c src/proxy/resolver.h \
+	src/proxy/socks.c src/proxy/socks.h \
+	src/proxy/state.h \
+	src/proxy/stream.c src/proxy/stream.h \
+	src/proxy/tunnel.c \
+	src/sandbox/descriptors.c src/sandbox/descriptors.h \
+	src/sandbox/diagnose.c src/sandbox/diagnose.h \
+	src/sandbox/init.c src/sandbox/init.h \
+	src/sandbox/landlock.c src/sandbox/landlock.h \
+	src/sandbox/network.c src/sandbox/network.h \
+	src/sandbox/notify.c src/sandbox/notify.h \
+	src/sandbox/sandbox.c src/sandbox/sandbox.h \
+	src/sandbox/spawn.c src/sandbox/spawn.h \
+	src/sandbox/tree.c src/sandbox/tree.h \
+	src/sandbox/unix.c src/sandbox/unix.h \
+	src/sandbox/view.c src/sandbox/view.h \
+	src/supervisor/control.c src/supervisor/control.h \
+	src/supervisor/events.c src/supervisor/events.h \
+	src/supervisor/gate.c src/supervisor/gate.h \
+	src/supervisor/job.c src/supervisor/job.h \
+	src/supervisor/outbox.c src/supervisor/outbox.h \
+	src/supervisor/run.c src/supervisor/run.h \
+	src/supervisor/terminal.c src/supervisor/terminal.h \
+	src/supervisor/tools.c src/supervisor/tools.h
+
+embedded = \
+	src/policy/layers/base.ini \
+	src/policy/layers/secrets.ini \
+	src/policy/layers/srt.ini \
+	src/policy/layers/tmp.ini \
+	src/policy/layers/workdir.ini
+
+generated/embedded.c: src/policy/embed.sh $(embedded) Makefile
+	$(AM_V_GEN)$(MKDIR_P) generated && (cd $(srcdir) && src/policy/embed.sh $(embedded)) >$@.tmp && mv $@.tmp $@
+
+filter_compiler = seccomp/compile.c seccomp/rules.c seccomp/rules.h seccomp/filter.h
+
+generated/filters.c: $(filter_compiler)
+	$(AM_V_GEN)$(MKDIR_P) generated && \
+	$(CC_FOR_BUILD) -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wno-missing-field-initializers $(WERROR) -I$(srcdir) \
+		-o generated/compile $(srcdir)/seccomp/compile.c $(srcdir)/seccomp/rules.c $(SECCOMP_FLAGS) && \
+	generated/compile >$@.tmp && mv $@.tmp $@
+
+EXTRA_DIST = README.md src/policy/embed.sh $(embedded) $(filter_compiler)
+CLEANFILES = generated/embedded.c generated/filters.c generated/compile
+
+if INSTALL_SRT
+install-exec-hook:
+	cd $(DESTDIR)$(bindir) && rm -f srt && $(LN_S) cordon srt
+
+uninstall-hook:
+	rm -f $(DESTDIR)$(bindir)/srt
+endif
 
 include tests/local.mk

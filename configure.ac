@@ -4,7 +4,7 @@ AC_CONFIG_SRCDIR([src/base/error.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_HEADERS([config.h])
 AC_CANONICAL_HOST
-AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability])
+AM_INIT_AUTOMAKE([foreign no-define subdir-objects -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC

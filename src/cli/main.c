@@ -1,0 +1,148 @@
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "cli/flags.h"
+#include "cli/help.h"
+#include "cli/print.h"
+#include "cli/prompt.h"
+#include "cli/show.h"
+#include "policy/load.h"
+#include "supervisor/tools.h"
+
+struct session {
+        struct run run;
+        struct prompt prompt;
+};
+
+static void on_warning(void *context, const char *text)
+{
+        (void)context;
+        print_message("%s", text);
+}
+
+static void on_event(void *context, const struct event *event)
+{
+        const struct session *session = context;
+
+        if (policy_number(session->run.policy, DEBUG))
+                print_message("%s %s %s: %s", event->action, event->kind, event->target, event->reason);
+}
+
+static bool on_question(void *context, const struct target *target)
+{
+        return prompt_ask(&((struct session *)context)->prompt, target);
+}
+
+static void on_end(void *context)
+{
+        prompt_close(&((struct session *)context)->prompt);
+}
+
+/* The kernel lays the arguments and the environment out end to end. */
+static size_t command_line_size(char **arguments)
+{
+        const char *end = arguments[0];
+
+        for (char **text = arguments; *text == end; text++)
+                end += strlen(end) + 1;
+        for (char **text = environ; text && *text == end; text++)
+                end += strlen(end) + 1;
+        return (size_t)(end - arguments[0]);
+}
+
+static int run_sandboxed(struct policy *policy, struct plan *plan, char **command, char **arguments,
+                         bool *interrupted)
+{
+        struct session session = { .run = { policy, plan, command, arguments[0],
+                                            command_line_size(arguments) } };
+        struct run *run = &session.run;
+        struct error error;
+
+        run->front = (struct front){ &session, on_warning, on_event,
+                                     prompt_open(&session.prompt, run) ? on_question : NULL, on_end };
+        if (run_command(run, &error) < 0)
+                print_message("%s", error.message);
+        *interrupted = run->was_interrupted;
+        return run->status;
+}
+
+static int print_about(const struct policy *policy, struct error *error)
+{
+        if (policy_number(policy, HELP))
+                print_help();
+        else if (policy_number(policy, VERSION))
+                printf("cordon %s\n", PACKAGE_VERSION);
+        else
+                print_presets();
+        return fflush(stdout) ? fail_errno(error, "cannot write the output") : 0;
+}
+
+/* Returns the exit status, or fails. */
+static int act(int count, char **arguments, bool *interrupted, struct error *error)
+{
+        scoped_policy policy = { 0 };
+        scoped_plan plan = { 0 };
+        char **command = NULL;
+        int first = flags_read(&policy, count, arguments, error);
+
+        TRY(first);
+        if (policy_number(&policy, HELP) || policy_number(&policy, VERSION) ||
+            policy_number(&policy, LIST_PRESETS))
+                return print_about(&policy, error);
+
+        bool only_shows = policy_number(&policy, SHOW_POLICY) || policy_rule(&policy, EXPLAIN);
+        if (policy_number(&policy, JSON) && !only_shows)
+                return fail(error, EINVAL, "--json goes with --show-policy or --explain");
+        if (policy_number(&policy, TRUST) && (only_shows || first < count || policy_rule(&policy, COMMAND)))
+                return fail(error, EINVAL, "--trust runs nothing; give it alone, and read what it prints");
+        if (!only_shows && !policy_number(&policy, TRUST))
+                TRY(flags_command(&policy, arguments + first, &command, error));
+
+        TRY(policy_load(&policy, error));
+        if (policy_number(&policy, TRUST))
+                return show_and_record_trust(&policy, error);
+        TRY(tools_apply(&policy, error));
+
+        int outcome = plan_survey(&plan, &policy, error);
+        vector_each(warning, &policy.warnings)
+                print_message("%s", *warning);
+        TRY(outcome);
+
+        if (policy_rule(&policy, EXPLAIN))
+                return show_verdict(&plan, policy_rule(&policy, EXPLAIN)->text, error);
+        if (only_shows)
+                return show_policy(&plan, STDOUT_FILENO, error);
+        if (policy_number(&policy, DEBUG))
+                TRY(show_policy(&plan, STDERR_FILENO, error));
+        return run_sandboxed(&policy, &plan, command, arguments, interrupted);
+}
+
+/* The terminal was raw, so the Ctrl-C reached only the command. A script that called us must see it too. */
+static void pass_interrupt_on(void)
+{
+        sigset_t interrupt;
+
+        sigemptyset(&interrupt);
+        sigaddset(&interrupt, SIGINT);
+        kill(0, SIGINT);
+        sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
+}
+
+int main(int count, char **arguments)
+{
+        bool interrupted = false;
+        struct error error;
+
+        /* A closed standard descriptor must not be handed out for something else. The command finds it
+         * closed. */
+        for (int fd = 0; fd <= STDERR_FILENO; fd++)
+                if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY | O_CLOEXEC) != fd)
+                        return EXIT_CORDON;
+
+        int status = act(count, arguments, &interrupted, &error);
+        if (status < 0)
+                print_message("%s", error.message);
+        if (interrupted)
+                pass_interrupt_on();
+        return status < 0 ? EXIT_CORDON : status;
+}

@@ -1,0 +1,147 @@
+#include "cli/prompt.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "cli/print.h"
+#include "policy/files.h"
+
+/* Time for the terminal to answer any query that the command has sent it, and for a pipeline to run dry. */
+enum {
+        SETTLE_DELAY = 150
+};
+
+/* Ends any escape sequence left open; then plain text in the usual character set, wrapped, with nothing
+ * below. */
+static const char RESET[] = "\030\033\\\033[0m\017\033(B\033[?7h\r\n\033[J";
+
+struct question {
+        struct link link;
+        struct target target;
+};
+
+static const struct choice {
+        const char *letter, *word;
+        bool allow, remember, save;
+} choices[] = {
+        { "o", "once", true },      { "y", "yes", true },
+        { "r", "run", true, true }, { "a", "always", true, true, true },
+        { "n", "no", false, true }, { "", "", false, true },
+};
+
+bool prompt_open(struct prompt *prompt, struct run *run)
+{
+        *prompt = (struct prompt){ run, policy_may_ask(run->policy)
+                                                ? open("/dev/tty", O_RDWR | O_NOCTTY | O_CLOEXEC)
+                                                : -1 };
+        return prompt->tty >= 0;
+}
+
+static void take_down(struct prompt *prompt)
+{
+        timer_stop(&prompt->settle);
+        watch_stop(&prompt->input);
+        if (prompt->is_up)
+                tcsetattr(prompt->tty, TCSANOW, &prompt->found);
+        prompt->is_up = false;
+}
+
+static void put_question(struct timer *timer);
+
+static void answer(struct prompt *prompt, const struct choice *choice)
+{
+        struct question *question = holder_of(list_pop(&prompt->questions), struct question, link);
+        struct target host = question->target;
+        struct run *run = prompt->run;
+        struct error error;
+
+        free(question);
+        proxy_answer(run->proxy, host.host, choice->allow, choice->remember, NULL);
+        host.port = 0;
+        if (choice->save && files_save_domain(run->policy, target_text(&host).text, &error) < 0)
+                print_message("%s; it holds for this run", error.message);
+
+        watch_stop(&prompt->input);
+        if (prompt->questions.count) {
+                timer_start(&prompt->settle, &run->loop, SETTLE_DELAY, put_question);
+                return;
+        }
+        take_down(prompt);
+        terminal_hold(&run->terminal, false);
+        gates_hold(run->gates, false);
+}
+
+static void on_input(struct watch *watch, uint32_t events)
+{
+        struct prompt *prompt = holder_of(watch, struct prompt, input);
+        char line[256];
+        ssize_t length = read(watch->fd, line, sizeof(line));
+        struct span typed = { line, length > 0 ? (size_t)length : 0 }, word = { "", 0 };
+
+        (void)events;
+        if (length < 0 && errno == EAGAIN)
+                return;
+        span_take_item(&typed, '\n', &word);
+        array_each(choice, choices)
+                if (span_is_nocase(span_trim(word), choice->letter) ||
+                    span_is_nocase(span_trim(word), choice->word)) {
+                        answer(prompt, choice);
+                        return;
+                }
+        dprintf(prompt->tty, "Type o, r, a or n: ");
+}
+
+static void put_question(struct timer *timer)
+{
+        struct prompt *prompt = holder_of(timer, struct prompt, settle);
+        const struct target *target = &holder_of(prompt->questions.first, struct question, link)->target;
+
+        /* Only what is typed after the question can be an answer to it. */
+        tcflush(prompt->tty, TCIFLUSH);
+        if (watch_start(&prompt->input, &prompt->run->loop,
+                        open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC), EPOLLIN, on_input) < 0) {
+                answer(prompt, &(struct choice){ .allow = false });
+                return;
+        }
+        dprintf(prompt->tty,
+                "%scordon: the command wants to reach %s. Allow this host?\r\n  [o]nce, for this [r]un, "
+                "[a]lways in this project, or [n]o: ",
+                RESET, target_text(target).text);
+}
+
+bool prompt_ask(struct prompt *prompt, const struct target *target)
+{
+        struct question *question = malloc(sizeof(*question));
+
+        if (!question)
+                return false;
+        question->target = *target;
+        list_append(&prompt->questions, &question->link);
+        if (prompt->questions.count > 1)
+                return true;
+
+        terminal_hold(&prompt->run->terminal, true);
+        gates_hold(prompt->run->gates, true);
+        /* In the background this stops us, as it would any program that wants the terminal. */
+        tcdrain(prompt->tty);
+        if (tcgetattr(prompt->tty, &prompt->found) == 0) {
+                struct termios modes = prompt->found;
+
+                modes.c_iflag |= ICRNL;
+                modes.c_oflag |= OPOST | ONLCR;
+                modes.c_lflag |= ICANON | ECHO | ISIG;
+                prompt->is_up = tcsetattr(prompt->tty, TCSANOW, &modes) == 0;
+        }
+        timer_start(&prompt->settle, &prompt->run->loop, SETTLE_DELAY, put_question);
+        return true;
+}
+
+void prompt_close(struct prompt *prompt)
+{
+        if (prompt->input.loop)
+                dprintf(prompt->tty, "\n");
+        take_down(prompt);
+        for (struct link *link; (link = list_pop(&prompt->questions));)
+                free(holder_of(link, struct question, link));
+        close_fd(&prompt->tty);
+}

@@ -1,0 +1,19 @@
+/* --ask on the terminal. While a question is up, nothing passes between the command and the terminal. */
+#pragma once
+
+#include "supervisor/run.h"
+
+struct prompt {
+        struct run *run;
+        int tty; /* or -1 */
+        struct watch input;
+        struct timer settle;
+        struct list questions;
+        struct termios found;
+        bool is_up;
+};
+
+/* False if there is no terminal to ask on. */
+bool prompt_open(struct prompt *prompt, struct run *run);
+bool prompt_ask(struct prompt *prompt, const struct target *target);
+void prompt_close(struct prompt *prompt);

@@ -1,0 +1,254 @@
+#include "cli/show.h"
+
+#include <stdio.h>
+
+#include "base/buffer.h"
+#include "base/path.h"
+#include "cli/print.h"
+#include "plan/glob.h"
+#include "policy/json.h"
+#include "policy/network.h"
+#include "policy/trust.h"
+#include "policy/value.h"
+#include "proxy/dial.h"
+
+static const char *const layer_names[LAYER_COUNT] = {
+        [LAYER_BASE] = "base",           [LAYER_WORKDIR] = "defaults", [LAYER_SECRETS] = "secrets",
+        [LAYER_PROTECTED] = "protected", [LAYER_SYSTEM] = "system",    [LAYER_ENVIRONMENT] = "environment",
+        [LAYER_USER] = "user",           [LAYER_PROJECT] = "project",  [LAYER_FILE] = "settings",
+        [LAYER_FLAGS] = "flags",         [LAYER_CONTROL] = "control",  [LAYER_MANAGED] = "managed",
+};
+
+static bool is_shown(const struct rule *rule)
+{
+        return !(settings[rule->setting].traits & FLAG_ONLY);
+}
+
+static void print_rule(int fd, const char *prefix, const struct rule *rule)
+{
+        int width = 56 - (int)smaller(56, strlen(prefix) + strlen(settings[rule->setting].name));
+
+        print_line(fd, "%s%s = %-*s  # %s%s%s", prefix, settings[rule->setting].name, width, rule->text,
+                   origin_text(&rule->origin).text, rule->left_out ? ", " : "",
+                   rule->left_out ? rule->left_out : "");
+}
+
+static void print_policy(const struct plan *plan, int fd)
+{
+        const struct policy *policy = plan->policy;
+
+        for (enum layer layer = 0; layer < LAYER_COUNT; layer++) {
+                size_t count = 0;
+
+                array_each(list, policy->rules)
+                        policy_each(rule, *list) {
+                                if (rule->origin.layer != layer || !is_shown(rule))
+                                        continue;
+                                if (!count++)
+                                        print_line(fd, "# Layer: %s", layer_names[layer]);
+                                print_rule(fd, "", rule);
+                        }
+                if (count)
+                        print_line(fd, "%s", "");
+        }
+        policy_each(rule, policy->left_out)
+                if (is_shown(rule))
+                        print_rule(fd, "# Left out: ", rule);
+        vector_each(note, &plan->unsearched)
+                print_line(fd,
+                           "# Not searched for %s, past the bound of %d names: %s and %zu more directories",
+                           note->rule->text, SEARCH_BOUND, note->first, note->directories - 1);
+}
+
+static json_t *rule_json(const struct rule *rule)
+{
+        if (!rule)
+                return json_null();
+        return json_pack("{ss so ss so so ss*}", "setting", settings[rule->setting].name, "value",
+                         json_text(rule->text), "layer", layer_names[rule->origin.layer], "file",
+                         json_text(rule->origin.file), "line",
+                         rule->origin.line ? json_integer(rule->origin.line) : json_null(), "why",
+                         rule->left_out);
+}
+
+static int append_rules(json_t *array, const struct list *rules)
+{
+        policy_each(rule, *rules)
+                if (is_shown(rule))
+                        TRY(json_array_append_new(array, rule_json(rule)));
+        return 0;
+}
+
+static json_t *policy_json(const struct plan *plan)
+{
+        scoped_json rules = json_array();
+        scoped_json left_out = json_array();
+        scoped_json unsearched = json_array();
+        int outcome = append_rules(left_out, &plan->policy->left_out);
+
+        array_each(list, plan->policy->rules)
+                outcome |= append_rules(rules, list);
+        vector_each(note, &plan->unsearched)
+                outcome |= json_array_append_new(unsearched,
+                                                 json_pack("{so so sI}", "rule", rule_json(note->rule),
+                                                           "first", json_text(note->first), "directories",
+                                                           (json_int_t)note->directories));
+        return outcome ? NULL
+                       : json_pack("{so sO sO sO}", "workdir", json_text(plan->policy->place.workdir),
+                                   "rules", rules, "left_out", left_out, "not_searched", unsearched);
+}
+
+static int print_json(json_t *value, int fd, struct error *error)
+{
+        scoped_json owned = value;
+        scoped_text text = owned ? json_dumps(owned, JSON_INDENT(2) | JSON_ENSURE_ASCII) : NULL;
+
+        if (!text)
+                return fail_memory(error);
+        return dprintf(fd, "%s\n", text) < 0 ? fail_errno(error, "cannot write the output") : 0;
+}
+
+int show_policy(const struct plan *plan, int fd, struct error *error)
+{
+        if (policy_number(plan->policy, JSON))
+                return print_json(policy_json(plan), fd, error);
+        print_policy(plan, fd);
+        return 0;
+}
+
+struct verdict {
+        const char *word;
+        bool is_open;
+        char subject[PATH_MAX];
+        const struct rule *rule;
+        struct description reason;
+};
+
+static int judge_path(const struct plan *plan, const char *subject, struct verdict *verdict,
+                      struct error *error)
+{
+        static const char *const words[] = { [ACCESS_HIDDEN] = "hidden",
+                                             [ACCESS_PRIVATE] = "private",
+                                             [ACCESS_READ] = "read-only",
+                                             [ACCESS_WRITE] = "writable" };
+        struct rule typed = { .setting = TMPFS,
+                              .origin.literal = true }; /* any setting whose value is one path */
+        scoped_policy scratch = { .place = plan->policy->place };
+        struct path_verdict found;
+
+        TRY(value_parse(&typed, span_of(subject), &scratch, error));
+        if (!typed.text)
+                return fail_memory(error);
+        TRY(plan_explain(plan, typed.text, verdict->subject, &found, error));
+        verdict->word = words[found.access];
+        verdict->is_open = found.access >= ACCESS_READ;
+        verdict->rule = found.rule;
+        if (found.access == ACCESS_PRIVATE)
+                verdict->reason = (struct description){
+                        "the host's is out of sight, and what is written there is thrown away"
+                };
+        else if (!found.rule && found.access == ACCESS_READ)
+                verdict->reason = (struct description){ "no rule makes it writable" };
+        else if (!found.rule)
+                verdict->reason = (struct description){ "the sandbox has its own minimal /dev" };
+        return 0;
+}
+
+static int judge_host(const struct policy *policy, const char *subject, struct verdict *verdict,
+                      struct error *error)
+{
+        scoped(arena_free) struct arena arena = { 0 };
+        struct host_pattern pattern;
+        struct dial_result guard;
+        struct target target;
+
+        TRY(host_pattern_parse(&pattern, span_of(subject), &arena, error));
+        if (pattern.kind == HOST_RANGE && pattern.range.bits == 128)
+                target_from_address(&target, &pattern.range.address, pattern.port);
+        else if (pattern.kind != HOST_EXACT ||
+                 !target_from_host(&target, span_of(pattern.name), pattern.port))
+                return fail(error, EINVAL, "give one host, not a pattern");
+
+        struct host_verdict found = decide_host(policy, &target, WAY_CONNECT);
+        path_set(verdict->subject, target_text(&target).text);
+        verdict->is_open = found.outcome == HOST_ALLOWED;
+        verdict->rule = found.rule;
+        if (policy_number(policy, NET) == NET_HOST) {
+                verdict->is_open = true;
+                verdict->rule = policy_rule(policy, NET);
+        } else if (!verdict->is_open) {
+                verdict->reason = explain_refusal(policy, &target, found);
+        } else if (target.is_address && found.rule->setting != HOST_PORT &&
+                   !dial_may_reach(policy, &target.address, target.port, &guard)) {
+                verdict->is_open = false;
+                verdict->rule = guard.rule;
+                verdict->reason = guard.why;
+        }
+        verdict->word = verdict->is_open ? "reachable" : "blocked";
+        return 0;
+}
+
+/* HOST:PORT, or a URL to be told so; ./ in front makes anything a path. */
+static bool looks_like_host(const char *subject)
+{
+        const char *colon = strrchr(subject, ':');
+
+        return strstr(subject, "://") ||
+               (colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")] && !strchr(subject, '/'));
+}
+
+int show_verdict(const struct plan *plan, const char *subject, struct error *error)
+{
+        struct verdict verdict = { 0 };
+        int outcome = looks_like_host(subject) ? judge_host(plan->policy, subject, &verdict, error)
+                                               : judge_path(plan, subject, &verdict, error);
+
+        if (outcome < 0) {
+                error_prefix(error, "--explain: ");
+                return outcome;
+        }
+        if (policy_number(plan->policy, JSON)) {
+                TRY(print_json(json_pack("{so ss so so}", "target", json_text(verdict.subject), "verdict",
+                                         verdict.word, "rule", rule_json(verdict.rule), "reason",
+                                         json_text(verdict.reason.text[0] ? verdict.reason.text : NULL)),
+                               STDOUT_FILENO, error));
+                return !verdict.is_open;
+        }
+        print_line(STDOUT_FILENO, "%s: %s", verdict.subject, verdict.word);
+        if (verdict.rule)
+                print_line(STDOUT_FILENO, "  by %s", rule_text(verdict.rule).text);
+        if (verdict.reason.text[0])
+                print_line(STDOUT_FILENO, "  %s", verdict.reason.text);
+        return !verdict.is_open;
+}
+
+static size_t print_widening(const struct list *rules)
+{
+        size_t count = 0;
+
+        policy_each(rule, *rules)
+                if (rule_needs_trust(rule)) {
+                        print_line(STDOUT_FILENO, "trusted: %s = %s (%s%s%s)", settings[rule->setting].name,
+                                   rule->text, origin_text(&rule->origin).text,
+                                   rule->origin.profile ? ", profile " : "",
+                                   rule->origin.profile ? rule->origin.profile : "");
+                        count++;
+                }
+        return count;
+}
+
+int show_and_record_trust(const struct policy *policy, struct error *error)
+{
+        if (!policy->project_files.count)
+                return fail(error, ENOENT,
+                            "--trust: this project has no .cordon.ini, and no .claude/settings.json");
+        TRY(trust_record(policy, error));
+
+        size_t count = print_widening(&policy->left_out);
+        array_each(list, policy->rules)
+                count += print_widening(list);
+        if (!count)
+                print_line(STDOUT_FILENO,
+                           "this project's settings only narrow, so there is nothing to trust");
+        return 0;
+}

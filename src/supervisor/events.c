@@ -1,0 +1,97 @@
+#include "supervisor/events.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "base/path.h"
+#include "supervisor/outbox.h"
+#include "supervisor/run.h"
+
+enum {
+        RETRY_DELAY = 100,
+        LAST_WAIT = 1000
+};
+
+int events_open(struct events *events, struct run *run, struct error *error)
+{
+        const struct rule *rule = policy_rule(run->policy, EVENTS);
+        int flags = O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+        char path[PATH_MAX];
+        struct stat status;
+
+        events->run = run;
+        if (!rule)
+                return 0;
+        TRY(plan_resolve_safely(run->plan, rule, path, error));
+        /* Opened for reading too, a FIFO needs no reader yet. */
+        flags |= lstat(path, &status) == 0 && S_ISFIFO(status.st_mode) ? O_RDWR : O_WRONLY;
+        events->fd =
+                path_is_within(path, "/proc") ? open(path, flags) : open_canonical(path, flags | O_CREAT);
+        return events->fd < 0 ? fail_errno(error, "--events: cannot open %s", rule->text) : 0;
+}
+
+static void flush(struct timer *timer)
+{
+        struct events *events = holder_of(timer, struct events, retry);
+        int outcome = buffer_write(&events->outbox, events->fd);
+
+        if (outcome == -EAGAIN)
+                timer_start(timer, &events->run->loop, RETRY_DELAY, flush);
+        else if (outcome < 0 && !events->has_warned)
+                run_warn(events->run, "cannot write events: %s", strerror(-outcome));
+        events->has_warned |= outcome < 0 && outcome != -EAGAIN;
+}
+
+static json_t *time_now(void)
+{
+        struct timespec now;
+        struct tm utc;
+        char text[32];
+
+        clock_gettime(CLOCK_REALTIME, &now);
+        strftime(text, sizeof(text), "%Y-%m-%dT%H:%M:%S", gmtime_r(&now.tv_sec, &utc));
+        return json_sprintf("%s.%03ldZ", text, now.tv_nsec / 1000000);
+}
+
+static void confess_losses(struct events *events)
+{
+        if (events->lost && outbox_add(&events->outbox, json_pack("{so ss sI}", "time", time_now(), "kind",
+                                                                  "lost", "count", (json_int_t)events->lost)))
+                events->lost = 0;
+}
+
+void events_write(struct events *events, const struct event *event)
+{
+        if (events->fd < 0)
+                return;
+
+        json_t *line = json_pack("{so ss ss so so so}", "time", time_now(), "kind", event->kind, "action",
+                                 event->action, "target", json_text(event->target), "rule",
+                                 event->rule ? json_text(rule_text(event->rule).text) : json_null(), "reason",
+                                 json_text(event->reason));
+        if (event->has_counts) {
+                json_object_set_new(line, "sent", json_integer((json_int_t)event->sent));
+                json_object_set_new(line, "received", json_integer((json_int_t)event->received));
+        }
+        confess_losses(events);
+        events->lost += !outbox_add(&events->outbox, line);
+        flush(&events->retry);
+}
+
+void events_close(struct events *events)
+{
+        if (events->fd < 0)
+                return;
+        do
+                confess_losses(events);
+        while (buffer_write(&events->outbox, events->fd) == -EAGAIN &&
+               poll(&(struct pollfd){ events->fd, POLLOUT }, 1, LAST_WAIT) > 0);
+        if ((buffer_length(&events->outbox) || events->lost) && !events->has_warned)
+                run_warn(events->run, "some events were lost: nothing was reading them");
+        timer_stop(&events->retry);
+        buffer_free(&events->outbox);
+        close_fd(&events->fd);
+}

@@ -1,0 +1,29 @@
+/* The events file: one JSON line for each decision. docs/network.md describes the format. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/loop.h"
+#include "policy/policy.h"
+
+struct run;
+
+struct event {
+        const char *kind, *action, *target;
+        const struct rule *rule; /* or NULL */
+        const char *reason;
+        bool has_counts;
+        uint64_t sent, received;
+};
+
+struct events {
+        struct run *run;
+        int fd; /* or -1 */
+        struct buffer outbox;
+        struct timer retry;
+        uint64_t lost;
+        bool has_warned;
+};
+
+int events_open(struct events *events, struct run *run, struct error *error);
+void events_write(struct events *events, const struct event *event);
+void events_close(struct events *events);
