@@ -294,6 +294,14 @@ Test(files, a_host_fifo_takes_no_writes)
         expect_stdout(finish(reader, 0), "open\nallowed");
 }
 
+Test(files, a_kernel_without_landlock_stops_the_run_unless_that_is_accepted)
+{
+        stops("probe without-landlock cordon touch ran", "--without-landlock");
+        expect_absent("ran");
+        succeeds("probe without-landlock cordon --without-landlock touch ran");
+        fails("probe without-landlock cordon --without-landlock touch ~/x", READ_ONLY);
+}
+
 Test(files, a_mount_that_the_host_makes_later_is_not_writable)
 {
         struct job *job = start("cordon -c 'echo ready; read go; touch /mnt/x'");

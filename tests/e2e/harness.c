@@ -368,6 +368,12 @@ void resize(struct job *job, int rows, int columns)
         check_call(ioctl(job->input, TIOCSWINSZ, &size) == 0, "resize the terminal");
 }
 
+void hang_up(struct job *job)
+{
+        close_fd(&job->input);
+        close_fd(&job->outputs[0]);
+}
+
 struct job *(start_shell)(void)
 {
         struct job *shell = launch(ON_TERMINAL, "PS1='" PROMPT "' exec bash --norc --noediting -i", NULL);
@@ -489,21 +495,11 @@ void needs(const char *programs)
                 unavailable(text("not installed (see tests/e2e/packages.txt):%s", job->out));
 }
 
-static void replace_cordon(const char *command)
-{
-        (finish)(launch(AS_ADMIN,
-                        "cd " MACHINE_TOOLS "; [ -e cordon ] || mv bin/cordon .; ln -sf ../cordon bin/srt;"
-                        "printf '#!/bin/sh\\nexec %s \"$@\"\\n' \"$1\" >bin/cordon; chmod 755 bin/cordon",
-                        command),
-                 0);
-}
-
 void always_pass(const char *flags)
 {
-        replace_cordon(text(MACHINE_TOOLS "/cordon %s", flags));
-}
+        const char *wrap =
+                "cd " MACHINE_TOOLS "; [ -e cordon ] || mv bin/cordon .; ln -sf ../cordon bin/srt;"
+                "printf '#!/bin/sh\\nexec %s \"$@\"\\n' \"$PWD/cordon $1\" >bin/cordon; chmod 755 bin/cordon";
 
-void always_wrap(const char *command)
-{
-        replace_cordon(text("%s " MACHINE_TOOLS "/cordon", command));
+        (finish)(launch(AS_ADMIN, wrap, flags), 0);
 }

@@ -130,6 +130,8 @@ void(await)(struct job *job, const char *part);
 struct job *(finish)(struct job *job, int status);
 void send_signal(struct job *job, int number);
 void resize(struct job *job, int rows, int columns);
+/* Closes the job's terminal, as closing its window would. */
+void hang_up(struct job *job);
 
 /* --- The setting. --- */
 
@@ -140,7 +142,6 @@ void unavailable(const char *why);
 bool user_is_root(void);
 /* Exports a variable to the commands that follow. */
 void set_variable(const char *name, const char *value);
-/* From here on, `cordon` means `cordon FLAGS`, or `COMMAND cordon`. The last call counts. */
+/* From here on, `cordon` means `cordon FLAGS`. */
 void always_pass(const char *flags);
-void always_wrap(const char *command);
 printf_like(1, 2) const char *text(const char *format, ...);

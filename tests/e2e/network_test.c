@@ -75,7 +75,7 @@ NetworkTest(network, an_unlisted_name_is_neither_resolved_nor_reached)
 {
         expect_blocked("-a allowed.test", "other.test");
         fails("cordon -a allowed.test getent hosts other.test", "");
-        fails("cordon -a allowed.test dial direct " OTHER_IP " 80", "refused: ");
+        fails("cordon -a allowed.test unproxied curl -fsS " OTHER_IP, "curl: ");
         expect_file(SERVER_LOG, "");
         expect_reached("-a allowed.test,other.test", "other.test");
 }

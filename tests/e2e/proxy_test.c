@@ -268,6 +268,31 @@ NetworkTest(proxy, idle_clients_stall_nobody)
         expect_others_served("dial idle");
 }
 
+NetworkTest(proxy, a_look_up_that_hangs_stalls_nobody)
+{
+        as_admin("echo options timeout:30 attempts:5 >>/etc/resolv.conf");
+        struct job *job =
+                start(CORDON "-a slow.test -c 'curl -s slow.test & read go; curl -fsS allowed.test'");
+
+        eventually("grep slow.test " SERVER_LOG);
+        type(job, "go\n");
+        expect_stdout(finish(job, 0), "hello from allowed.test");
+}
+
+NetworkTest(proxy, clients_that_vanish_leave_no_descriptors_behind)
+{
+        struct job *job = start("echo $$ >~/pid; exec " CORDON "sh");
+
+        type(job, "curl -fsS allowed.test\n");
+        await(job, "hello");
+        succeeds("ls -l /proc/$(cat ~/pid)/fd | grep -c socket: >~/before");
+        type(job, "for route in connect socks; do dial $route allowed.test 7004 </dev/null | head -c 100000; "
+                  "done\n"
+                  "dial idle </dev/null; curl -s other.test; echo finished\n");
+        await(job, "finished");
+        eventually("[ $(ls -l /proc/$(cat ~/pid)/fd | grep -c socket:) -le $(cat ~/before) ]");
+}
+
 NetworkTest(proxy, junk_ends_that_connection_only)
 {
         put("junk.sh",

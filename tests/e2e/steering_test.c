@@ -106,6 +106,48 @@ NetworkTest(ask, keys_typed_before_the_question_do_not_answer_it)
         expect_said(finish(job, 0), "status 403");
 }
 
+NetworkTest(ask, it_works_when_the_command_has_a_pipe_or_a_raw_terminal)
+{
+        struct job *job = start_as(ON_TERMINAL, "echo | cordon --ask " STATUS "other.test 2>&1 | cat");
+
+        answer(job, "other.test:80", "o\r");
+        expect_said(finish(job, 0), "status 200");
+
+        job = start_asking("", "stty raw -echo; " STATUS "other.test; head -c 1 | od -An -tx1");
+        answer(job, "other.test:80", "o\r");
+        answer(job, "status 200", "\003");
+        expect_said(finish(job, 0), "03");
+}
+
+NetworkTest(ask, questions_about_different_hosts_come_in_turn)
+{
+        succeeds("mkfifo go");
+        struct job *job =
+                start_asking("", "curl -s one.test >one & cat go; curl -sv two.test >two 2>log; wait");
+
+        await(job, "one.test:80");
+        succeeds(": >go");
+        eventually("grep '> GET' log");
+        type(job, "n\n");
+        answer(job, "two.test:80", "o\n");
+        finish(job, 0);
+        expect_file("two", "hello from two.test");
+        expect_not_logged("one.test");
+}
+
+NetworkTest(ask, an_open_question_does_not_keep_the_run_from_ending)
+{
+        succeeds("mkfifo go");
+        struct job *job =
+                start_as(ON_TERMINAL,
+                         "stty -g >before; cordon --ask -c 'curl -s other.test & cat go'; stty -g >after");
+
+        await(job, "other.test:80");
+        succeeds(": >go");
+        finish(job, 0);
+        succeeds("cmp before after");
+}
+
 NetworkTest(ask, without_a_terminal_the_answer_is_no)
 {
         says("echo o | cordon --ask " STATUS "other.test", "status 403");

@@ -2,24 +2,35 @@
 #include "harness.h"
 
 #define REFUSED "Operation not permitted"
+#define NO_FAMILY "Address family not supported by protocol"
 #define UNKNOWN "Function not implemented"
 
-/* Outside, the calls get past the filter's place to some other result, which shows that the filter refused
- * them. */
+/* Returns what the calls give outside. */
+static struct job *expect_error(const char *calls, const char *error)
+{
+        set_variable("EACH", text("for call in %s; do echo $call: $(probe $call); done", calls));
+        prints(text("cordon -c \"$EACH\" | sed 's/: %s$//' | xargs", error), calls);
+        return succeeds("sh -c \"$EACH\"");
+}
+
+/* Outside, the calls get some other result, which shows that it is the filter that refuses them. */
 static void expect_refused(const char *calls)
 {
-        const char *each = text("for call in %s; do echo $call: $(probe $call); done", calls);
-        struct job *outside = succeeds(each);
+        expect_not_said(expect_error(calls, REFUSED), REFUSED);
+}
 
-        set_variable("EACH", each);
-        prints("cordon -c \"$EACH\" | sed -E 's/: (" REFUSED "|" UNKNOWN ")$//' | xargs", calls);
-        expect_not_said(outside, REFUSED);
+/* For calls that the system's own settings may refuse outside too, except to root. */
+static void expect_refused_even_to_root(const char *calls)
+{
+        if (user_is_root())
+                expect_refused(calls);
+        else
+                expect_error(calls, REFUSED);
 }
 
 Test(syscalls, unix_sockets_are_refused)
 {
         expect_refused("socket-unix socket-unix-datagram socket-unix-high");
-        fails("cordon probe socket-unix", REFUSED);
         prints("cordon --unix-sockets all probe socket-unix", "ok");
 }
 
@@ -32,10 +43,9 @@ Test(syscalls, only_connected_socket_pairs_work)
 Test(syscalls, only_needed_socket_families_work)
 {
         prints("cordon -c 'probe socket-inet; probe socket-netlink-route'", "ok\nok");
-        says("probe socket-vsock || true", "Invalid argument");
-        set_variable("EACH",
-                     "for family in vsock alg packet bluetooth tipc; do probe socket-$family; done; true");
-        prints("cordon -c \"$EACH\" | grep -cE '" REFUSED "|Address family not supported'", "5");
+        expect_not_said(
+                expect_error("socket-vsock socket-alg socket-packet socket-bluetooth socket-tipc", NO_FAMILY),
+                NO_FAMILY);
 }
 
 Test(syscalls, ptrace_and_its_relatives_are_refused)
@@ -64,21 +74,9 @@ Test(syscalls, mounting_is_refused)
               "Permission denied");
 }
 
-/* For these, settings of the system may refuse an ordinary user just as the filter does. */
-static void expect_refused_where_it_shows(const char *calls)
-{
-        if (user_is_root())
-                expect_refused(calls);
-        else
-                prints(text("cordon -c 'for call in %s; do probe $call; done; true' | sed 's/" UNKNOWN
-                            "/" REFUSED "/' | uniq",
-                            calls),
-                       REFUSED);
-}
-
 Test(syscalls, io_uring_is_refused)
 {
-        expect_refused_where_it_shows("io_uring_setup io_uring_enter io_uring_register");
+        expect_refused_even_to_root("io_uring_setup io_uring_enter io_uring_register");
 }
 
 Test(syscalls, keyrings_are_refused)
@@ -88,8 +86,7 @@ Test(syscalls, keyrings_are_refused)
 
 Test(syscalls, bpf_perf_userfaultfd_and_modules_are_refused)
 {
-        expect_refused_where_it_shows(
-                "bpf perf_event_open userfaultfd init_module finit_module delete_module");
+        expect_refused_even_to_root("bpf perf_event_open userfaultfd init_module finit_module delete_module");
 }
 
 Test(syscalls, typing_into_a_terminal_is_refused)

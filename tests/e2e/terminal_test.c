@@ -162,6 +162,55 @@ Test(terminal, ctrl_z_and_fg_work_from_the_callers_shell)
         enter(shell, "echo status $?", "status 0");
 }
 
+Test(terminal, ctrl_z_stops_a_whole_pipeline)
+{
+        needs("ps");
+        struct job *shell = start_shell();
+
+        type(shell, "mkfifo go; echo | cordon sh -c 'sed s/^/got-/ go; true' | cat\n");
+        eventually("ps -C sed");
+        type(shell, CTRL_Z);
+        await(shell, "Stopped");
+        await(shell, PROMPT);
+        eventually("[ $(ps -C sed -o state=) = T ]");
+        type(shell, "bg\n");
+        succeeds("echo back >go");
+        await(shell, "got-back");
+}
+
+Test(terminal, a_command_that_stops_itself_returns_to_the_callers_shell)
+{
+        struct job *shell = start_shell();
+
+        /* As an editor does, which reads Ctrl-Z as a key. */
+        type(shell, "cordon -c 'stty raw; kill -TSTP $$; echo $((6 * 7))'\n");
+        await(shell, "Stopped");
+        await(shell, PROMPT);
+        enter(shell, "fg", "42");
+}
+
+Test(terminal, a_raw_command_gets_control_keys_as_bytes)
+{
+        struct job *job =
+                start_as(ON_TERMINAL, "exec cordon -c 'stty raw -echo; echo ready; head -c 5 | od -An -tx1'");
+
+        await(job, "ready");
+        type(job, CTRL_C CTRL_Z CTRL_D "\r\023");
+        expect_said(finish(job, 0), "03 1a 04 0d 13");
+}
+
+Test(terminal, closing_the_window_hangs_up_on_the_command)
+{
+        struct job *job = start_as(ON_TERMINAL,
+                                   "exec cordon -c 'trap \"echo cleaned up >note; exit 3\" HUP; echo ready;"
+                                   "while :; do sleep 0.02; done'");
+
+        await(job, "ready");
+        hang_up(job);
+        finish(job, 3);
+        expect_file("note", "cleaned up");
+}
+
 Test(terminal, a_background_run_writes_and_leaves_the_keyboard_alone)
 {
         struct job *shell = start_shell();

@@ -3,22 +3,12 @@
 
 #define PRIVATE "cordon --unix-sockets private "
 
-/* Defines a test that runs twice: cordon has one mechanism for kernels whose Landlock knows sockets, and one
- * for the rest. */
-#define SocketTest(name)                               \
-        static void name(void);                        \
-        Test(unix_sockets, name)                       \
-        {                                              \
-                needs("python3");                      \
-                name();                                \
-        }                                              \
-        Test(unix_sockets_older_kernel, name)          \
-        {                                              \
-                needs("python3");                      \
-                always_wrap("probe without-landlock"); \
-                name();                                \
-        }                                              \
-        static void name(void)
+static void needs_python(void)
+{
+        needs("python3");
+}
+
+TestSuite(unix_sockets, .init = needs_python);
 
 static struct job *serve(const char *address)
 {
@@ -37,7 +27,6 @@ static void expect_untouched(struct job *server, const char *address)
 
 Test(unix_sockets, there_are_none_by_default_and_all_on_request)
 {
-        needs("python3");
         struct job *server = serve("~/host.sock");
 
         fails("cordon unix-socket call ~/host.sock", "Operation not permitted");
@@ -49,7 +38,7 @@ Test(unix_sockets, there_are_none_by_default_and_all_on_request)
         stops("cordon --unix-sockets some true", "some");
 }
 
-SocketTest(private_lets_the_command_use_its_own)
+Test(unix_sockets, private_lets_the_command_use_its_own)
 {
         prints(PRIVATE
                "-c 'for address in /tmp/a.sock $PWD/b.sock c.sock @d; do unix-socket own $address; done'",
@@ -59,7 +48,7 @@ SocketTest(private_lets_the_command_use_its_own)
         prints(PRIVATE "bash two.sh", "served");
 }
 
-SocketTest(private_leaves_other_connections_working)
+Test(unix_sockets, private_leaves_other_connections_working)
 {
         needs("curl");
         prints(PRIVATE "--tmpfs /srv bash -c 'read < <(internet 127.0.0.1 3000); curl -fsS localhost:3000'",
@@ -68,7 +57,7 @@ SocketTest(private_leaves_other_connections_working)
         fails(PRIVATE "unix-socket call /tmp/absent", "No such file");
 }
 
-SocketTest(private_reaches_no_host_socket)
+Test(unix_sockets, private_reaches_no_host_socket)
 {
         static const char *const addresses[] = { "~/host.sock", "workspace.sock", "@abstract" };
 
@@ -80,7 +69,7 @@ SocketTest(private_reaches_no_host_socket)
         }
 }
 
-SocketTest(private_reaches_no_host_socket_by_another_name)
+Test(unix_sockets, private_reaches_no_host_socket_by_another_name)
 {
         struct job *server = serve("host.sock");
 
@@ -92,7 +81,7 @@ SocketTest(private_reaches_no_host_socket_by_another_name)
         expect_untouched(server, "host.sock");
 }
 
-SocketTest(private_reaches_no_socket_that_the_host_makes_later)
+Test(unix_sockets, private_reaches_no_socket_that_the_host_makes_later)
 {
         struct job *job = start(PRIVATE "-c 'unix-socket own late.sock; rm late.sock; echo ready; read go; "
                                         "unix-socket call late.sock'");
@@ -105,7 +94,7 @@ SocketTest(private_reaches_no_socket_that_the_host_makes_later)
         expect_untouched(server, "late.sock");
 }
 
-SocketTest(private_reaches_no_socket_of_another_sandbox)
+Test(unix_sockets, private_reaches_no_socket_of_another_sandbox)
 {
         struct job *server = start(PRIVATE "unix-socket serve shared.sock");
 
@@ -114,7 +103,7 @@ SocketTest(private_reaches_no_socket_of_another_sandbox)
         expect_untouched(server, "shared.sock");
 }
 
-SocketTest(no_datagram_reaches_a_host_socket)
+Test(unix_sockets, no_datagram_reaches_a_host_socket)
 {
         struct job *sink = start("exec unix-socket sink host.sock");
 
@@ -126,7 +115,7 @@ SocketTest(no_datagram_reaches_a_host_socket)
         expect_stdout(sink, "ready\nall");
 }
 
-SocketTest(private_holds_against_a_racing_thread)
+Test(unix_sockets, private_holds_against_a_racing_thread)
 {
         struct job *server = serve("/srv/host.sock");
 
@@ -137,7 +126,7 @@ SocketTest(private_holds_against_a_racing_thread)
                "own served");
 }
 
-SocketTest(a_named_socket_is_added_and_no_other)
+Test(unix_sockets, a_named_socket_is_added_and_no_other)
 {
         struct job *other = serve("~/other.sock");
 
@@ -150,13 +139,13 @@ SocketTest(a_named_socket_is_added_and_no_other)
         expect_untouched(other, "~/other.sock");
 }
 
-SocketTest(a_named_socket_under_tmp_shows_through)
+Test(unix_sockets, a_named_socket_under_tmp_shows_through)
 {
         serve("/tmp/agent.sock");
         prints("cordon --allow-unix-socket /tmp/agent.sock unix-socket call /tmp/agent.sock", "served");
 }
 
-SocketTest(a_planted_symlink_does_not_name_another_socket)
+Test(unix_sockets, a_planted_symlink_does_not_name_another_socket)
 {
         struct job *server = serve("~/host.sock");
 
@@ -165,11 +154,21 @@ SocketTest(a_planted_symlink_does_not_name_another_socket)
         expect_untouched(server, "~/host.sock");
 }
 
-SocketTest(the_hosts_network_does_not_bring_its_abstract_sockets)
+Test(unix_sockets, the_hosts_network_does_not_bring_its_abstract_sockets)
 {
         struct job *server = serve("@abstract");
 
         fails("cordon --net host unix-socket call @abstract", "refused: ");
         fails(PRIVATE "--net host unix-socket call @abstract", "refused: ");
         expect_untouched(server, "@abstract");
+}
+
+Test(unix_sockets, private_does_not_depend_on_landlock)
+{
+        struct job *server = serve("host.sock");
+
+        set_variable("CORDON", "probe without-landlock " PRIVATE "--without-landlock");
+        prints("$CORDON unix-socket own own.sock", "own");
+        fails("$CORDON unix-socket call host.sock", "refused: ");
+        expect_untouched(server, "host.sock");
 }
