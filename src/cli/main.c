@@ -51,7 +51,7 @@ static size_t command_line_size(char **arguments)
 }
 
 static int run_sandboxed(struct policy *policy, struct plan *plan, char **command, char **arguments,
-                         bool *interrupted)
+                         enum interrupt *interrupt)
 {
         struct session session = { .run = { policy, plan, command, arguments[0],
                                             command_line_size(arguments) } };
@@ -62,7 +62,7 @@ static int run_sandboxed(struct policy *policy, struct plan *plan, char **comman
                                      prompt_open(&session.prompt, run) ? on_question : NULL, on_end };
         if (run_command(run, &error) < 0)
                 print_message("%s", error.message);
-        *interrupted = run->was_interrupted;
+        *interrupt = run->is_over ? run->interrupt : NOT_INTERRUPTED;
         return run->status;
 }
 
@@ -78,7 +78,7 @@ static int print_about(const struct policy *policy, struct error *error)
 }
 
 /* Returns the exit status, or fails. */
-static int act(int count, char **arguments, bool *interrupted, struct error *error)
+static int act(int count, char **arguments, enum interrupt *interrupt, struct error *error)
 {
         scoped_policy policy = { 0 };
         scoped_plan plan = { 0 };
@@ -114,23 +114,23 @@ static int act(int count, char **arguments, bool *interrupted, struct error *err
                 return show_policy(&plan, STDOUT_FILENO, error);
         if (policy_number(&policy, DEBUG))
                 TRY(show_policy(&plan, STDERR_FILENO, error));
-        return run_sandboxed(&policy, &plan, command, arguments, interrupted);
+        return run_sandboxed(&policy, &plan, command, arguments, interrupt);
 }
 
-/* The terminal was raw, so the Ctrl-C reached only the command. A script that called us must see it too. */
-static void pass_interrupt_on(void)
+/* A script that called us stops only if it too saw the Ctrl-C, and we die of it as the command did. */
+static void die_of_interrupt(bool with_group)
 {
         sigset_t interrupt;
 
         sigemptyset(&interrupt);
         sigaddset(&interrupt, SIGINT);
-        kill(0, SIGINT);
+        kill(with_group ? 0 : getpid(), SIGINT);
         sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
 }
 
 int main(int count, char **arguments)
 {
-        bool interrupted = false;
+        enum interrupt interrupt = NOT_INTERRUPTED;
         struct error error;
 
         /* A closed standard descriptor must not be handed out for something else. The command finds it
@@ -139,10 +139,10 @@ int main(int count, char **arguments)
                 if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY | O_CLOEXEC) != fd)
                         return EXIT_CORDON;
 
-        int status = act(count, arguments, &interrupted, &error);
+        int status = act(count, arguments, &interrupt, &error);
         if (status < 0)
                 print_message("%s", error.message);
-        if (interrupted)
-                pass_interrupt_on();
+        if (interrupt != NOT_INTERRUPTED)
+                die_of_interrupt(interrupt == CTRL_C_SEEN_BY_COMMAND);
         return status < 0 ? EXIT_CORDON : status;
 }

@@ -95,6 +95,35 @@ static int set_tmpdir(struct plan *plan)
         return 0;
 }
 
+/* These tools give up when they can't write to their cache. They get one that lasts for the run. */
+static int lend_caches(struct plan *plan)
+{
+        static const struct {
+                const char *variable, *usual;
+        } caches[] = { { "npm_config_cache", ".npm" }, { "GOCACHE", ".cache/go-build" } };
+        const char *home = plan->policy->place.home, *temporary = "/tmp";
+        char path[PATH_MAX], canonical[PATH_MAX];
+
+        /* Not TMPDIR, which may be the host's. */
+        if (mount_holding(plan, temporary)->access != ACCESS_PRIVATE)
+                temporary = "/dev/shm";
+        array_each(cache, caches) {
+                const char *chosen = value_of(plan, cache->variable);
+
+                if (chosen ? path_join(path, plan->policy->place.workdir, chosen)
+                           : home && path_join(path, home, cache->usual)) {
+                        enum access access =
+                                plan_decide(plan, realpath(path, canonical) ? canonical : path).access;
+
+                        if (access == ACCESS_WRITE || access == ACCESS_PRIVATE)
+                                continue;
+                }
+                TRY(assign(plan,
+                           arena_printf(&plan->arena, "%s=%s/%s", cache->variable, temporary, cache->usual)));
+        }
+        return 0;
+}
+
 static int add_git_settings(struct plan *plan)
 {
         const char *inherited = value_of(plan, "GIT_CONFIG_COUNT");
@@ -141,6 +170,7 @@ static int build(struct plan *plan)
         if (policy_rule(policy, CHDIR) && value_of(plan, "PWD"))
                 TRY(assign(plan, arena_printf(&plan->arena, "PWD=%s", policy->place.workdir)));
         TRY(set_tmpdir(plan));
+        TRY(lend_caches(plan));
 
         policy_each(rule, policy->rules[ENV])
                 if (is_final_value(policy, rule))

@@ -81,6 +81,16 @@ bool target_from_authority(struct target *target, struct span authority, uint16_
                target_from_host(target, host, default_port);
 }
 
+void target_from_junk(struct target *target, struct span junk, uint16_t port)
+{
+        *target = (struct target){ "?", port };
+        for (size_t i = 0; i < junk.length && i < sizeof(target->host) - 1; i++)
+                target->host[i] =
+                        (char)(isalnum((unsigned char)junk.data[i]) || span_has(span_of("-_."), junk.data[i])
+                                       ? junk.data[i]
+                                       : '?');
+}
+
 bool target_equal(const struct target *a, const struct target *b)
 {
         return a->port == b->port && !strcmp(a->host, b->host);
@@ -137,7 +147,8 @@ static int parse_name(struct host_pattern *pattern, struct span host, struct are
         pattern->kind = span_take_prefix(&host, "*.") ? HOST_SUBDOMAINS : HOST_EXACT;
         if (span_has(host, '*'))
                 return fail(error, EINVAL,
-                            "a wildcard can only stand at the front of a name, as in *.example.com");
+                            "in \"%.*s\", a wildcard can only stand at the front, as in *.example.com",
+                            SPAN_ARGS(host));
         if (host.length && host.data[0] == '.')
                 return fail(error, EINVAL, "\"%.*s\" starts with a dot; for its subdomains write *%.*s",
                             SPAN_ARGS(host), SPAN_ARGS(host));

@@ -236,11 +236,13 @@ static int parse_assignment(struct rule *rule, struct span value, struct policy 
 {
         struct span rest = value, name;
 
-        if (!span_take_until(&rest, '=', &name) || !name.length || span_has(name, ' ') ||
-            span_has(name, '\t'))
+        if (!span_take_until(&rest, '=', &name))
+                return fail(error, EINVAL, "\"%.*s\" is not NAME=VALUE; to pass a variable on, use keep-env",
+                            SPAN_ARGS(value));
+        if (!name.length || span_has(name, ' ') || span_has(name, '\t'))
                 return fail(
                         error, EINVAL,
-                        "give NAME=VALUE, with no space before the =; to pass a variable on, use keep-env");
+                        "\"%.*s\" is not the name of a variable; put no space before the =", SPAN_ARGS(name));
         return keep_text(rule, value, policy);
 }
 

@@ -20,6 +20,9 @@ static enum progress hear_socks_request(struct connection *connection)
         if (parsed == PARSE_MORE)
                 return hear_more(connection);
         if (parsed == PARSE_BAD) {
+                if (reply == SOCKS_NOT_ALLOWED)
+                        proxy_report(connection->proxy, (struct decision){ ACTION_DENY, &target, NULL,
+                                                                           "not a valid host and port" });
                 socks_write_reply(&connection->client.out, reply);
                 return connection_enter(connection, say_goodbye);
         }
@@ -56,6 +59,9 @@ enum progress hear_request(struct connection *connection)
         if (parsed == PARSE_MORE)
                 return hear_more(connection);
         if (parsed == PARSE_BAD) {
+                if (head.fault_status == 403)
+                        proxy_report(connection->proxy,
+                                     (struct decision){ ACTION_DENY, &head.target, NULL, head.fault });
                 http_write_error(&connection->client.out, head.fault_status, head.fault);
                 return connection_enter(connection, say_goodbye);
         }

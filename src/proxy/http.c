@@ -13,6 +13,17 @@ static enum parsed bad(struct http_head *head, unsigned status, const char *faul
         return PARSE_BAD;
 }
 
+static enum parsed bad_host(struct http_head *head, struct span named, const char *fault)
+{
+        struct span host = named;
+        uint16_t port = 0;
+
+        if (span_take_until(&named, ':', &host))
+                port_parse(named, &port);
+        target_from_junk(&head->target, host, port);
+        return bad(head, 403, fault);
+}
+
 static bool is_token(struct span text)
 {
         for (size_t i = 0; i < text.length; i++)
@@ -155,12 +166,12 @@ static enum parsed read_url(struct span url, struct http_head *head)
         span_take(&url, length, &head->authority);
         head->path = url;
         if (!target_from_authority(&head->target, head->authority, 80))
-                return bad(head, 400, "the URL's host is not a valid name or address");
+                return bad_host(head, head->authority, "the URL's host is not a valid name or address");
 
         size_t hosts = find_field(head, "Host", &host);
         if (hosts > 1 || (hosts && (!target_from_authority(&named, host, head->target.port) ||
                                     !target_equal(&named, &head->target))))
-                return bad(head, 400, "Host names another site than the URL does");
+                return bad_host(head, host, "Host names another site than the URL does");
         return read_framing(head);
 }
 
@@ -178,7 +189,7 @@ enum parsed http_parse_request(struct span *bytes, struct http_head *head)
         if (!span_is(head->method, "CONNECT"))
                 parsed = read_url(url, head);
         else if (!target_from_authority(&head->target, url, 0))
-                parsed = bad(head, 400, "CONNECT needs HOST:PORT, with a valid name or address");
+                parsed = bad_host(head, url, "CONNECT needs HOST:PORT, with a valid name or address");
         if (parsed == PARSE_DONE)
                 *bytes = rest;
         return parsed;

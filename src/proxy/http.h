@@ -38,8 +38,8 @@ struct http_head {
                 struct span name, value;
         } fields[HTTP_MOST_FIELDS];
         size_t field_count;
-        const char *fault; /* why it is bad */
-        unsigned fault_status;
+        const char *fault;     /* why it is bad */
+        unsigned fault_status; /* with 403, `target` has the junk that it named */
 };
 
 /* A request to a proxy: CONNECT, or any method with an http:// URL. */

@@ -58,11 +58,15 @@ enum parsed socks_parse_request(struct span *bytes, struct target *target, enum 
         if (parsed != PARSE_DONE)
                 return parsed;
         *reply = message.code == CONNECT ? SOCKS_NOT_ALLOWED : SOCKS_BAD_COMMAND;
-        if (message.code != CONNECT || !message.port)
+        if (message.code != CONNECT)
                 return PARSE_BAD;
+        if (!message.port || (message.type == ADDRESS_NAME &&
+                              !target_from_host(target, message.address, (uint16_t)message.port))) {
+                target_from_junk(target, message.address, (uint16_t)message.port);
+                return PARSE_BAD;
+        }
         if (message.type == ADDRESS_NAME)
-                return target_from_host(target, message.address, (uint16_t)message.port) ? PARSE_DONE
-                                                                                         : PARSE_BAD;
+                return PARSE_DONE;
         if (message.type == ADDRESS_V4)
                 address = address_from_v4(message.address.data);
         else

@@ -25,7 +25,7 @@ enum socks_reply {
 
 /* Bad if the client won't go on without authentication. */
 enum parsed socks_parse_greeting(struct span *bytes);
-/* If it is bad, `reply` says how. */
+/* If it is bad, `reply` says how; with SOCKS_NOT_ALLOWED, `target` has the junk that it named. */
 enum parsed socks_parse_request(struct span *bytes, struct target *target, enum socks_reply *reply);
 enum parsed socks_parse_reply(struct span *bytes, enum socks_reply *reply);
 

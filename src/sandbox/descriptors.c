@@ -14,13 +14,15 @@ static bool is_kept(const struct init *init, int fd)
         vector_each(passed, &init->passed)
                 if (passed->number == fd)
                         return true;
-        return fd <= STDERR_FILENO || fd == init->news || fd == init->requests;
+        return fd <= STDERR_FILENO || fd == init->news || fd == init->requests ||
+               fd == init->config->terminal;
 }
 
 int descriptors_collect(struct init *init, struct error *error)
 {
         int highest = init->news > init->requests ? init->news : init->requests;
 
+        highest = init->config->terminal > highest ? init->config->terminal : highest;
         for (int fd = 0; fd <= STDERR_FILENO; fd++) {
                 if (init->config->outputs[fd] >= 0 && dup2(init->config->outputs[fd], fd) < 0)
                         return fail_errno(error, "cannot redirect descriptor %d", fd);
@@ -128,6 +130,7 @@ int descriptors_replace_devices(struct init *init, struct error *error)
                 if (ioctl(init->config->terminal, TIOCGDEV, &callers) < 0)
                         return fail_errno(error, "cannot identify the terminal");
                 TRY(open_terminal(init, error));
+                close(init->config->terminal);
         }
         vector_each(passed, &init->passed) {
                 /* The view's /dev/null is on a read-only mount, where root can't chmod it. */

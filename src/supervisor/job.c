@@ -17,6 +17,8 @@ static void on_signal(struct watch *watch, uint32_t events)
                 int number = (int)signal.ssi_signo;
 
                 run->is_stopping |= number == SIGTSTP;
+                if (number == SIGINT && signal.ssi_code == SI_KERNEL)
+                        run->interrupt = CTRL_C_SEEN_BY_ALL;
                 if (number == SIGCONT)
                         resume(run);
                 else if (number != SIGWINCH || !terminal_resize(&run->terminal))

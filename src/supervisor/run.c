@@ -166,8 +166,10 @@ static int take_news(struct run *run, const struct news *news, int fd)
                 run->is_over = true;
                 run->status =
                         WIFSIGNALED(news->value) ? 128 + WTERMSIG(news->value) : WEXITSTATUS(news->value);
-                run->was_interrupted = WIFSIGNALED(news->value) && WTERMSIG(news->value) == SIGINT &&
-                                       run->terminal.typed == SIGINT;
+                if (!WIFSIGNALED(news->value) || WTERMSIG(news->value) != SIGINT)
+                        run->interrupt = NOT_INTERRUPTED;
+                else if (run->terminal.typed == SIGINT)
+                        run->interrupt = CTRL_C_SEEN_BY_COMMAND;
                 break;
         case NEWS_FAILED:
                 run->status = news->value;

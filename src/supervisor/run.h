@@ -41,8 +41,12 @@ struct run {
 
         /* How it went. */
         bool is_over;
-        int status;           /* to exit with */
-        bool was_interrupted; /* by a Ctrl-C that only the command has seen */
+        int status; /* to exit with */
+        enum interrupt {
+                NOT_INTERRUPTED,
+                CTRL_C_SEEN_BY_ALL,
+                CTRL_C_SEEN_BY_COMMAND
+        } interrupt; /* that killed it */
         struct error *error;
         int outcome;
 };
