@@ -1,0 +1,86 @@
+/* A stream of requests, or of responses, is read alike however it is split, and what is passed on reads back.
+ */
+#include "fuzz.h"
+#include "proxy/http.h"
+
+enum role {
+        REQUESTS,
+        RESPONSES
+};
+
+static void require_same_when_passed_on(const struct http_head *head)
+{
+        static struct http_head again;
+        scoped_buffer out = { 0 };
+
+        buffer_printf(&out, "%.*s http://%s/ HTTP/1.1\r\n", SPAN_ARGS(head->method),
+                      target_text(&head->target).text);
+        http_write_fields(&out, head);
+        buffer_printf(&out, "\r\n");
+
+        struct span bytes = buffer_span(&out);
+        if (bytes.length > HTTP_LARGEST_HEAD)
+                return;
+        require(http_parse_request(&bytes, &again) == PARSE_DONE && !bytes.length);
+        require(target_equal(&again.target, &head->target));
+        require(again.body.state == head->body.state && again.body.left == head->body.left);
+        require(again.field_count <= head->field_count);
+}
+
+static enum parsed take_head(struct span *bytes, enum role role, struct http_head *head, struct buffer *log)
+{
+        size_t before = bytes->length;
+        enum parsed parsed =
+                role == REQUESTS ? http_parse_request(bytes, head) : http_parse_response(bytes, head, false);
+
+        require((parsed == PARSE_DONE) == (bytes->length < before));
+        require(parsed != PARSE_MORE || before < HTTP_LARGEST_HEAD);
+        require(parsed != PARSE_BAD || (head->fault && head->fault_status >= 400));
+        if (parsed == PARSE_DONE && role == REQUESTS) {
+                require_sound_target(&head->target);
+                require(head->target.port);
+                if (!span_is(head->method, "CONNECT"))
+                        require_same_when_passed_on(head);
+                buffer_printf(log, "%s ", target_text(&head->target).text);
+        }
+        return parsed;
+}
+
+/* Notes each target, where each head and body ends, and the last verdict, as `step` bytes arrive at a time.
+ */
+static void follow(struct span input, enum role role, size_t step, struct buffer *log)
+{
+        static struct http_head head;
+        struct span arrived = { input.data, 0 };
+        enum parsed parsed = PARSE_MORE;
+        bool in_body = false;
+
+        while (parsed == PARSE_DONE || (parsed == PARSE_MORE && input.length)) {
+                if (parsed == PARSE_MORE) {
+                        arrived.length += smaller(step, input.length);
+                        span_take(&input, smaller(step, input.length), NULL);
+                }
+                parsed = in_body ? http_scan_body(&arrived, &head.body)
+                                 : take_head(&arrived, role, &head, log);
+                if (parsed == PARSE_DONE) {
+                        buffer_printf(log, "%zu left\n", arrived.length + input.length);
+                        in_body = !in_body;
+                }
+        }
+        buffer_printf(log, "%d\n", parsed);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+        const struct span input = { (const char *)data, size };
+
+        for (enum role role = REQUESTS; size && role <= RESPONSES; role++) {
+                scoped_buffer at_once = { 0 };
+                scoped_buffer in_pieces = { 0 };
+
+                follow(input, role, size, &at_once);
+                follow(input, role, 1 + size / 128, &in_pieces);
+                require(spans_equal(buffer_span(&at_once), buffer_span(&in_pieces)));
+        }
+        return 0;
+}
