@@ -14,11 +14,12 @@ int main(int count, char **files)
                 require(buffer_read_file(&input, AT_FDCWD, files[i], 1 << 20) == 0);
                 for (size_t length = 1; length <= buffer_length(&input); length++) {
                         /* A copy of just that size, so that a sanitizer sees a read past its end. */
-                        scoped_text copy = malloc(length);
+                        char *copy = malloc(length);
 
                         require(copy);
                         memcpy(copy, buffer_span(&input).data, length);
                         LLVMFuzzerTestOneInput((const uint8_t *)copy, length);
+                        free(copy);
                 }
         }
         return count < 2;
