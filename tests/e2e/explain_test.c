@@ -146,8 +146,7 @@ static const char *random_host_rule(uint64_t *state, const char *root)
         return text("%s=%s%s", name, host, strchr(host, '/') ? "" : pick(state, ports));
 }
 
-/* Spreads rules over the layers. Returns a command that sets $sandbox, and shows the rules if a test fails.
- */
+/* Spreads rules over the layers. Returns a command that sets $sandbox, and names them all. */
 static const char *arrange(uint64_t seed, const char *(*random_rule)(uint64_t *, const char *),
                            const char *root)
 {

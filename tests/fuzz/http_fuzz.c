@@ -1,5 +1,4 @@
-/* A stream of requests, or of responses, is read alike however it is split, and what is passed on reads back.
- */
+/* Requests and responses are read alike however they are split, and what is passed on reads back. */
 #include "fuzz.h"
 #include "proxy/http.h"
 
@@ -46,8 +45,7 @@ static enum parsed take_head(struct span *bytes, enum role role, struct http_hea
         return parsed;
 }
 
-/* Notes each target, where each head and body ends, and the last verdict, as `step` bytes arrive at a time.
- */
+/* Notes each target, each end of a head or body, and the verdict, as `step` bytes arrive at a time. */
 static void follow(struct span input, enum role role, size_t step, struct buffer *log)
 {
         static struct http_head head;

@@ -1,8 +1,10 @@
-# The fuzz targets. `make check` replays their corpora; tests/fuzz/fuzz looks for more. Included by tests/local.mk.
+# The fuzz targets. `make check` replays their corpora; tests/fuzz/fuzz looks for more.
+# Included by tests/local.mk.
 
 EXTRA_DIST += tests/fuzz/corpus tests/fuzz/fuzz tests/fuzz/run
 TESTS += tests/fuzz/run
-check_PROGRAMS += tests/fuzz/dns tests/fuzz/hello tests/fuzz/http tests/fuzz/ini tests/fuzz/json tests/fuzz/socks
+check_PROGRAMS += \
+	tests/fuzz/dns tests/fuzz/hello tests/fuzz/http tests/fuzz/ini tests/fuzz/json tests/fuzz/socks
 
 fuzz_common = tests/fuzz/fuzz.h tests/fuzz/invariants.c tests/fuzz/replay.c
 

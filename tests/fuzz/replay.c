@@ -1,5 +1,4 @@
-/* Stands in for libFuzzer, with any compiler: gives the target each file named, and everything it starts
- * with. */
+/* Stands in for libFuzzer, with any compiler: gives the target every prefix of each file named. */
 #include <fcntl.h>
 
 #include "fuzz.h"

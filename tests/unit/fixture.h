@@ -1,5 +1,4 @@
-/* Policies and targets from a line of text. Criterion gives each test a process, and so a policy, of its own.
- */
+/* Policies and targets from a line of text. Each test has a process, and so a policy, of its own. */
 #pragma once
 
 #include <criterion/criterion.h>

@@ -43,18 +43,11 @@ Test(http, a_request_that_could_be_read_in_two_ways_is_bad)
         static const char *const cases[] = {
                 "GET / HTTP/1.1\r\nHost: a.test\r\n\r\n",
                 "GET https://a.test/ HTTP/1.1\r\n\r\n",
-                "GET http://a.test@b.test/ HTTP/1.1\r\n\r\n",
-                "GET http://a.test#.b.test/ HTTP/1.1\r\n\r\n",
-                "GET http://a.test\\.b.test/ HTTP/1.1\r\n\r\n",
                 "GET  http://a.test/ HTTP/1.1\r\n\r\n",
                 "GET http://a.test/\t HTTP/1.1\r\n\r\n",
                 "GET http://a.test/ HTTP/2.0\r\n\r\n",
                 "GET http://a.test/ HTTP/1.11\r\n\r\n",
-                "CONNECT a.test HTTP/1.1\r\n\r\n",
                 "\x16\x03\x01",
-                POST "Host: b.test\r\n\r\n",
-                POST "Host: a.test:81\r\n\r\n",
-                POST "Host: a.test\r\nHost: a.test\r\n\r\n",
                 POST "Host : b.test\r\n\r\n",
                 POST "A: b\r\n folded\r\n\r\n",
                 POST "A: b\rHost: b.test\r\n\r\n",
@@ -73,6 +66,25 @@ Test(http, a_request_that_could_be_read_in_two_ways_is_bad)
                 cr_expect_eq(head.fault_status, 400);
         }
         cr_expect_eq(request(BYTES(POST "A: \0\r\n\r\n")), PARSE_BAD);
+}
+
+Test(http, a_host_that_could_be_read_in_two_ways_is_forbidden)
+{
+        static const char *const cases[] = {
+                "GET http://a.test@b.test/ HTTP/1.1\r\n\r\n",
+                "GET http://a.test#.b.test/ HTTP/1.1\r\n\r\n",
+                "GET http://a.test\\.b.test/ HTTP/1.1\r\n\r\n",
+                "CONNECT a.test HTTP/1.1\r\n\r\n",
+                POST "Host: b.test\r\n\r\n",
+                POST "Host: a.test:81\r\n\r\n",
+                POST "Host: a.test\r\nHost: a.test\r\n\r\n",
+        };
+
+        cr_expect_eq(request(span_of(POST "Host: A.test:80\r\n\r\n")), PARSE_DONE);
+        array_each(each, cases) {
+                cr_expect_eq(request(span_of(*each)), PARSE_BAD, "case %d", (int)(each - cases));
+                cr_expect_eq(head.fault_status, 403);
+        }
 }
 
 Test(http, a_head_may_reach_its_limits_but_not_pass_them)
