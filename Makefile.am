@@ -7,12 +7,15 @@ ARFLAGS = cr
 bin_PROGRAMS = cordon
 cordon_LDADD = libcore.a $(DEPS_LIBS)
 cordon_SOURCES = \
+	src/cli/advice.c src/cli/advice.h \
 	src/cli/flags.c src/cli/flags.h \
 	src/cli/help.c src/cli/help.h \
+	src/cli/learn.c src/cli/learn.h \
 	src/cli/main.c \
 	src/cli/print.c src/cli/print.h \
 	src/cli/prompt.c src/cli/prompt.h \
-	src/cli/show.c src/cli/show.h
+	src/cli/show.c src/cli/show.h \
+	src/cli/summary.c src/cli/summary.h
 
 # Everything below the command line, so that the unit tests can link it too.
 noinst_LIBRARIES = libcore.a
@@ -32,19 +35,25 @@ libcore_a_SOURCES = \
 	src/base/span.c src/base/span.h \
 	src/base/text.c src/base/text.h \
 	src/base/thread.c src/base/thread.h \
+	src/plan/audit.c src/plan/audit.h \
 	src/plan/entrances.c src/plan/entrances.h \
 	src/plan/environment.c src/plan/environment.h \
+	src/plan/git.c src/plan/git.h \
 	src/plan/glob.c src/plan/glob.h \
+	src/plan/journal.c src/plan/journal.h \
 	src/plan/mounts.c src/plan/mounts.h \
 	src/plan/placeholder.c src/plan/placeholder.h \
 	src/plan/plan.c src/plan/plan.h \
+	src/plan/protect.c src/plan/protect.h \
 	src/plan/resolve.c src/plan/resolve.h \
 	src/plan/survey.c src/plan/survey.h \
 	src/plan/system.c src/plan/system.h \
+	src/plan/workspace.c src/plan/workspace.h \
 	src/policy/access.c src/policy/access.h \
 	src/policy/claude.c src/policy/claude.h \
 	src/policy/embedded.h \
 	src/policy/files.c src/policy/files.h \
+	src/policy/gitconfig.c src/policy/gitconfig.h \
 	src/policy/host.c src/policy/host.h \
 	src/policy/ini.c src/policy/ini.h \
 	src/policy/json.c src/policy/json.h \
@@ -74,12 +83,15 @@ libcore_a_SOURCES = \
 	src/proxy/state.h \
 	src/proxy/stream.c src/proxy/stream.h \
 	src/proxy/tunnel.c \
+	src/sandbox/cover.c src/sandbox/cover.h \
 	src/sandbox/descriptors.c src/sandbox/descriptors.h \
 	src/sandbox/diagnose.c src/sandbox/diagnose.h \
+	src/sandbox/gitsave.c src/sandbox/gitsave.h \
 	src/sandbox/init.c src/sandbox/init.h \
 	src/sandbox/landlock.c src/sandbox/landlock.h \
 	src/sandbox/network.c src/sandbox/network.h \
 	src/sandbox/notify.c src/sandbox/notify.h \
+	src/sandbox/observe.c src/sandbox/observe.h \
 	src/sandbox/sandbox.c src/sandbox/sandbox.h \
 	src/sandbox/spawn.c src/sandbox/spawn.h \
 	src/sandbox/tree.c src/sandbox/tree.h \
@@ -96,10 +108,13 @@ libcore_a_SOURCES = \
 
 embedded = \
 	src/policy/layers/base.ini \
+	src/policy/layers/home.ini \
+	src/policy/layers/protected.ini \
 	src/policy/layers/secrets.ini \
 	src/policy/layers/srt.ini \
 	src/policy/layers/tmp.ini \
-	src/policy/layers/workdir.ini
+	src/policy/layers/workdir.ini \
+	src/policy/layers/workspace.ini
 
 generated/embedded.c: src/policy/embed.sh $(embedded) Makefile
 	$(AM_V_GEN)$(MKDIR_P) generated && (cd $(srcdir) && src/policy/embed.sh $(embedded)) >$@.tmp && mv $@.tmp $@

@@ -64,14 +64,15 @@ static void add_rule(scmp_filter_ctx context, const struct call_rule *rule, unsi
 {
         bool notifies = !rule->refusal || (features & FILTER_OBSERVE && is_observable(rule));
         uint32_t action = notifies ? SCMP_ACT_NOTIFY : SCMP_ACT_ERRNO((unsigned)rule->refusal);
+        const struct scmp_arg_cmp conditions[] = { rule->condition, rule->also };
         char name[64];
 
         for (const char *names = rule->names; take_name(&names, name);) {
                 int number = seccomp_syscall_resolve_name(name);
 
                 check(number == __NR_SCMP_ERROR ? -ENOSYS : 0, name);
-                check(seccomp_rule_add_array(context, action, number, rule->condition.op != 0,
-                                             &rule->condition),
+                check(seccomp_rule_add_array(context, action, number,
+                                             (rule->condition.op != 0) + (rule->also.op != 0), conditions),
                       name);
         }
 }

@@ -9,7 +9,7 @@
 enum filter_feature {
         FILTER_NOTIFY = 1 << 0,      /* init is listening; the three below need this */
         FILTER_UNIX_BROKER = 1 << 1, /* init makes the connections */
-        FILTER_RENAMES = 1 << 2,     /* init sees renames */
+        FILTER_GIT = 1 << 2,         /* init sees the calls by which git saves and checks out */
         FILTER_OBSERVE = 1 << 3,     /* init sees calls that are, or may be, refused */
         FILTER_UNIX_OPEN = 1 << 4,   /* Unix sockets are not restricted */
         FILTER_VARIANTS = 1 << 5,

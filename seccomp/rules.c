@@ -1,6 +1,7 @@
 #include "seccomp/rules.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/sched.h>
 #include <sys/socket.h>
 
@@ -81,6 +82,18 @@ const struct call_rule call_rules[] = {
         /* One of a datagram pair can send to any address. To AF_UNIX, SOCK_RAW is SOCK_DGRAM. */
         { "socketpair", EPERM, .unless = FILTER_UNIX_OPEN, TYPE_IS(SOCK_DGRAM) },
         { "socketpair", EPERM, .unless = FILTER_UNIX_OPEN, TYPE_IS(SOCK_RAW) },
+
+        /* Init only watches these, but for the rename by which git saves its configuration. */
+        { "rename renameat renameat2", 0, FILTER_GIT | FILTER_OBSERVE },
+        { "open openat creat mkdir mkdirat mknod mknodat link linkat symlink symlinkat", 0, FILTER_OBSERVE },
+        { "unlink unlinkat rmdir truncate chmod fchmodat", 0, FILTER_OBSERVE },
+        /* A checkout's calls, spelled as only git and few others do, so that most programs pay nothing. */
+        { "unlink", 0, FILTER_GIT, FILTER_OBSERVE },
+        { "unlinkat", 0, FILTER_GIT, FILTER_OBSERVE, INT_IS(0, (uint32_t)AT_FDCWD) },
+        { "mkdir", 0, FILTER_GIT, FILTER_OBSERVE, INT_IS(1, 0777) },
+        { "mkdirat", 0, FILTER_GIT, FILTER_OBSERVE, INT_IS(2, 0777) },
+        { "openat", 0, FILTER_GIT, FILTER_OBSERVE, INT_IS(2, O_WRONLY | O_CREAT | O_EXCL),
+          .also = { 3, SCMP_CMP_MASKED_EQ, 0666, 0666 } },
 };
 
 const size_t call_rule_count = sizeof(call_rules) / sizeof(call_rules[0]);

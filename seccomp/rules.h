@@ -13,7 +13,7 @@ struct call_rule {
         const char *names; /* separated by spaces */
         int refusal;       /* an errno, or 0 to leave the answer to init */
         unsigned when, unless;
-        struct scmp_arg_cmp condition; /* none if its `op` is 0 */
+        struct scmp_arg_cmp condition, also; /* none where `op` is 0 */
 };
 
 extern const struct call_rule call_rules[];

@@ -16,7 +16,14 @@ struct mount_change { /* struct mount_attr */
         uint64_t set, clear, propagation, userns;
 };
 
+struct extended_status { /* struct statx */
+        uint32_t mask, block_size;
+        uint64_t attributes, rest[30];
+};
+
 enum {
+        IS_MOUNT_ROOT = 0x2000,
+
         OPEN_NO_MAGIC_LINKS = 0x02,
         OPEN_NO_SYMLINKS = 0x04,
 

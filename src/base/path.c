@@ -118,6 +118,26 @@ int make_directories(int dir, const char *path, unsigned mode)
         return take_fd(&here);
 }
 
+const struct dirent *next_entry(DIR *listing)
+{
+        const struct dirent *entry;
+
+        do
+                entry = readdir(listing);
+        while (entry && (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..")));
+        return entry;
+}
+
+unsigned entry_type(DIR *listing, const struct dirent *entry)
+{
+        struct stat status;
+
+        if (entry->d_type == DT_UNKNOWN &&
+            fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+                return IFTODT(status.st_mode);
+        return entry->d_type;
+}
+
 struct fd_path fd_path(int fd)
 {
         struct fd_path path;

@@ -1,6 +1,7 @@
 /* Absolute paths as text, and opening them without following a symlink. */
 #pragma once
 
+#include <dirent.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -26,6 +27,11 @@ int open_canonical(const char *path, int flags);
 /* Creates the missing directories of a path under `dir`, following no symlink. Returns the last one, opened.
  */
 int make_directories(int dir, const char *path, unsigned mode);
+
+/* The next entry other than . and .., or NULL. */
+const struct dirent *next_entry(DIR *listing);
+/* DT_DIR and the like, even where the file system's listing doesn't say. */
+unsigned entry_type(DIR *listing, const struct dirent *entry);
 
 /* The name in /proc through which a descriptor's file can be reached. */
 struct fd_path {

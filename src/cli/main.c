@@ -1,8 +1,10 @@
 #include <fcntl.h>
 #include <stdio.h>
+#include <time.h>
 
 #include "cli/flags.h"
 #include "cli/help.h"
+#include "cli/learn.h"
 #include "cli/print.h"
 #include "cli/prompt.h"
 #include "cli/show.h"
@@ -12,6 +14,7 @@
 struct session {
         struct run run;
         struct prompt prompt;
+        struct summary summary;
 };
 
 static void on_warning(void *context, const char *text)
@@ -22,8 +25,9 @@ static void on_warning(void *context, const char *text)
 
 static void on_event(void *context, const struct event *event)
 {
-        const struct session *session = context;
+        struct session *session = context;
 
+        summary_add(&session->summary, event);
         if (policy_number(session->run.policy, DEBUG))
                 print_message("%s %s %s: %s", event->action, event->kind, event->target, event->reason);
 }
@@ -56,12 +60,30 @@ static int run_sandboxed(struct policy *policy, struct plan *plan, char **comman
         struct session session = { .run = { policy, plan, command, arguments[0],
                                             command_line_size(arguments) } };
         struct run *run = &session.run;
+        struct timespec started;
         struct error error;
+        scoped_fd lessons = learn_open(plan, &error);
 
+        if (lessons < 0 && lessons != -ENODATA) {
+                print_message("%s", error.message);
+                return EXIT_CORDON;
+        }
+        clock_gettime(CLOCK_REALTIME_COARSE, &started);
+        summary_open(&session.summary, plan, command);
         run->front = (struct front){ &session, on_warning, on_event,
                                      prompt_open(&session.prompt, run) ? on_question : NULL, on_end };
         if (run_command(run, &error) < 0)
                 print_message("%s", error.message);
+        if (run->is_over)
+                summary_print(&session.summary, run->status, &started);
+        if (run->is_over && lessons >= 0 &&
+            learn_write(lessons, &session.summary,
+                        policy_rule(policy, COMMAND) ? policy_rule(policy, COMMAND)->text : command[0],
+                        &error) < 0) {
+                print_message("%s", error.message);
+                run->status = EXIT_CORDON;
+        }
+        summary_free(&session.summary);
         *interrupt = run->is_over ? run->interrupt : NOT_INTERRUPTED;
         return run->status;
 }

@@ -54,6 +54,10 @@ static void print_policy(const struct plan *plan, int fd)
         policy_each(rule, policy->left_out)
                 if (is_shown(rule))
                         print_rule(fd, "# Left out: ", rule);
+        vector_each(entry, &plan->rules)
+                if (entry->rule->setting == PROTECT_NAME)
+                        print_line(fd, "# Protected: %s, by protect-name = %s", entry->path,
+                                   entry->rule->text);
         vector_each(note, &plan->unsearched)
                 print_line(fd,
                            "# Not searched for %s, past the bound of %d names: %s and %zu more directories",
@@ -84,18 +88,23 @@ static json_t *policy_json(const struct plan *plan)
         scoped_json rules = json_array();
         scoped_json left_out = json_array();
         scoped_json unsearched = json_array();
+        scoped_json protected = json_array();
         int outcome = append_rules(left_out, &plan->policy->left_out);
 
         array_each(list, plan->policy->rules)
                 outcome |= append_rules(rules, list);
+        vector_each(entry, &plan->rules)
+                if (entry->rule->setting == PROTECT_NAME)
+                        outcome |= json_array_append_new(protected, json_text(entry->path));
         vector_each(note, &plan->unsearched)
                 outcome |= json_array_append_new(unsearched,
                                                  json_pack("{so so sI}", "rule", rule_json(note->rule),
                                                            "first", json_text(note->first), "directories",
                                                            (json_int_t)note->directories));
         return outcome ? NULL
-                       : json_pack("{so sO sO sO}", "workdir", json_text(plan->policy->place.workdir),
-                                   "rules", rules, "left_out", left_out, "not_searched", unsearched);
+                       : json_pack("{so sO sO sO sO}", "workdir", json_text(plan->policy->place.workdir),
+                                   "rules", rules, "left_out", left_out, "protected", protected,
+                                   "not_searched", unsearched);
 }
 
 static int print_json(json_t *value, int fd, struct error *error)

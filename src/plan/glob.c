@@ -286,9 +286,8 @@ static int list_directory(struct walk *walk, const struct visit *visit, int plac
                 return fstat(place, &status) == 0 && status.st_uid == geteuid() ? deny_unknown(walk, visit)
                                                                                 : 0;
         }
-        for (const struct dirent *entry; (errno = 0, entry = readdir(dir)); names++)
-                if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-                        TRY(examine(walk, visit, fd, entry->d_name, entry->d_type));
+        for (const struct dirent *entry; (errno = 0, entry = next_entry(dir)); names++)
+                TRY(examine(walk, visit, fd, entry->d_name, entry->d_type));
         if (errno && errno != ENOENT)
                 return deny_unknown(walk, visit);
         for (size_t i = 0; i < visit->count && !visit->in_full; i++)

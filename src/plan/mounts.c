@@ -175,6 +175,41 @@ static int plan_pins(struct plan *plan, struct error *error)
         return 0;
 }
 
+static int compare_covers(const void *a, const void *b)
+{
+        return path_compare(((const struct cover *)a)->path, ((const struct cover *)b)->path);
+}
+
+/* Every denied path that has less access than its directory, whether or not it exists today. */
+static int plan_covers(struct plan *plan)
+{
+        const char *last = "/";
+        char above[PATH_MAX];
+
+        vector_each(entry, &plan->rules) {
+                if ((entry->setting != DENY_READ && entry->setting != DENY_WRITE) ||
+                    !strcmp(entry->path, last) || system_owns(entry->path))
+                        continue;
+                last = entry->path;
+                path_set(above, entry->path);
+                path_strip_name(above);
+
+                enum access access = plan_decide(plan, entry->path).access,
+                            around = plan_decide(plan, above).access;
+                if (around >= ACCESS_READ && access < around && access != ACCESS_PRIVATE)
+                        TRY(vector_push(&plan->covers,
+                                        (struct cover){ entry->path, access == ACCESS_HIDDEN ? MOUNT_BLANK
+                                                                                             : MOUNT_SEAL }));
+        }
+        vector_each(mount, &plan->mounts)
+                if (mount->kind == MOUNT_TEXT)
+                        TRY(vector_push(&plan->covers,
+                                        (struct cover){ mount->path, MOUNT_TEXT,
+                                                        (size_t)(mount - plan->mounts.items) }));
+        vector_sort(&plan->covers, compare_covers);
+        return 0;
+}
+
 static int check_workdir(const struct plan *plan, struct error *error)
 {
         const char *workdir = plan->policy->place.workdir;
@@ -204,5 +239,6 @@ int mounts_plan(struct plan *plan, struct error *error)
         free(fixed);
         TRY(outcome);
         TRY(check_workdir(plan, error));
-        return plan_pins(plan, error);
+        TRY(plan_pins(plan, error));
+        return plan_covers(plan) < 0 ? fail_memory(error) : 0;
 }

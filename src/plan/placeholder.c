@@ -1,46 +1,117 @@
 #include "plan/placeholder.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include "base/buffer.h"
+#include "base/kernel.h"
 #include "base/path.h"
+#include "plan/journal.h"
 #include "plan/survey.h"
 #include "plan/system.h"
 
 enum {
-        MOST_TRIES = 2000
+        MOST_TRIES = 2000,
+        LONGEST_TEXT = 256
 };
 
-static const char MARKER[] = ".gitignore";
-static const char MARKER_TEXT[] =
-        "# A running cordon keeps this name from being created, and removes it afterwards.\n*\n";
+#define NOTE "# A running cordon keeps this name from being created, and removes it afterwards.\n"
+#define THEN_PROFILE "if [ -r ~/.profile ]; then . ~/.profile; fi\n"
 
-bool is_placeholder(const struct stat *status)
+static const char MARKER[] = ".gitignore";
+
+/* bash reads only the first of its three profiles that exists, so a placeholder has to pass on to the next.
+ */
+static const char *const texts[] = {
+        [PLACEHOLDER_DIRECTORY] = NOTE "*\n",
+        [PLACEHOLDER_COMMENT] = NOTE,
+        [PLACEHOLDER_COMMONDIR] = "./.\n",
+        [PLACEHOLDER_BASH_PROFILE] = NOTE "if [ -r ~/.bash_login ]; then . ~/.bash_login; el" THEN_PROFILE,
+        [PLACEHOLDER_BASH_LOGIN] = NOTE THEN_PROFILE,
+};
+
+static bool holds_our_text(int dir, const char *name)
 {
-        return (status->st_mode & S_ISVTX) && !(status->st_mode & S_IWOTH) && status->st_uid == geteuid();
+        scoped_buffer text = { 0 };
+
+        if (buffer_read_file(&text, dir, name, LONGEST_TEXT) == 0)
+                array_each(known, texts)
+                        if (span_is(buffer_span(&text), *known))
+                                return true;
+        return false;
 }
 
-/* Counts a directory's entries, and how many of them are placeholders. */
-static size_t count_entries(int fd, size_t *placeholders)
+/* The sticky bit marks a directory as ours from the moment that it exists, before it has any marker. */
+static bool has_our_mode(const struct stat *status)
 {
-        int copy = openat(fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-        scoped_dir dir = copy < 0 ? NULL : fdopendir(copy);
-        struct stat status;
-        size_t count = 0;
+        return S_ISDIR(status->st_mode) && (status->st_mode & (S_ISVTX | S_IWOTH)) == S_ISVTX &&
+               status->st_uid == geteuid();
+}
 
-        *placeholders = 0;
-        for (const struct dirent *entry; dir && (entry = readdir(dir));)
-                if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0) {
-                        count++;
-                        *placeholders += fstatat(fd, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-                                         is_placeholder(&status);
-                }
-        return count;
+static bool is_ours(const char *path, const struct stat *status)
+{
+        char marker[PATH_MAX];
+
+        if (S_ISDIR(status->st_mode))
+                return has_our_mode(status) ||
+                       (path_join(marker, path, MARKER) && holds_our_text(AT_FDCWD, marker));
+        return S_ISREG(status->st_mode) && status->st_size <= LONGEST_TEXT && holds_our_text(AT_FDCWD, path);
+}
+
+bool placeholder_has_company(const char *dir)
+{
+        scoped_dir listing = opendir(dir);
+        char path[PATH_MAX];
+
+        for (const struct dirent *entry; listing && (entry = next_entry(listing));)
+                if (!path_join(path, dir, entry->d_name) || !placeholder_is_at(path))
+                        return true;
+        return !listing;
+}
+
+bool placeholder_is_at(const char *path)
+{
+        struct stat status;
+
+        return lstat(path, &status) == 0 && is_ours(path, &status) &&
+               !(S_ISDIR(status.st_mode) && placeholder_has_company(path));
+}
+
+static int write_new(int dir, const char *name, const char *text)
+{
+        scoped_fd file = openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+
+        return file < 0 || write(file, text, strlen(text)) < 0 ? -1 : 0;
+}
+
+/* It must never be seen half written: git dies of an empty commondir. */
+static int create_file(int dir, const char *name, const char *text)
+{
+        enum {
+                NO_REPLACE = 1
+        };
+        char draft[64];
+
+        snprintf(draft, sizeof(draft), ".cordon-%d-%lx", getpid(), (unsigned long)&draft);
+
+        int outcome = write_new(dir, draft, text);
+        if (outcome == 0 && syscall(SYS_renameat2, dir, draft, dir, name, NO_REPLACE) == 0)
+                return 0;
+        if (outcome == 0 && errno == EINVAL) /* NFS */
+                outcome = linkat(dir, draft, dir, name, 0);
+        else
+                outcome = -1;
+
+        int code = errno;
+        unlinkat(dir, draft, 0);
+        errno = code;
+        return outcome;
 }
 
 /* Creates what is missing of a path. If that fails, `path` is left at the directory that refused. */
-static int create(char *path)
+static int create(char *path, enum placeholder_kind kind)
 {
         char name[NAME_MAX + 1];
 
@@ -50,44 +121,45 @@ static int create(char *path)
 
         scoped_fd parent = open_canonical(path, O_PATH | O_DIRECTORY);
         if (parent < 0 && errno == ENOENT) {
-                TRY(create(path));
+                TRY(create(path, PLACEHOLDER_DIRECTORY));
                 parent = open_canonical(path, O_PATH | O_DIRECTORY);
         }
-        if (parent < 0 || (mkdirat(parent, name, S_ISVTX | 0775) < 0 && errno != EEXIST))
+        if (parent < 0 || ((kind == PLACEHOLDER_DIRECTORY ? mkdirat(parent, name, S_ISVTX | 0775)
+                                                          : create_file(parent, name, texts[kind])) < 0 &&
+                           errno != EEXIST))
                 return -errno;
         path_append(path, name);
         return 0;
 }
 
-static int mark(int dir)
+static int open_and_lock(const char *path, int how, struct stat *status)
 {
-        size_t placeholders;
+        scoped_fd fd = open_canonical(path, O_RDONLY | O_NONBLOCK);
+        struct stat named;
 
-        if (count_entries(dir, &placeholders))
-                return 0;
-
-        scoped_fd marker = openat(dir, MARKER, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
-        if (marker < 0)
-                return errno == EEXIST ? 0 : -errno;
-        return write(marker, MARKER_TEXT, strlen(MARKER_TEXT)) < 0 ? -errno : 0;
+        if (fd < 0 || flock(fd, how | LOCK_NB) < 0 || fstat(fd, status) < 0 || lstat(path, &named) < 0)
+                return -errno;
+        /* The last one out may have removed it just before we had the lock. */
+        return named.st_ino == status->st_ino && status->st_nlink ? take_fd(&fd) : -EAGAIN;
 }
 
 /* Locks the placeholder at a path, making it if need be. -EEXIST if the user's own file is there. */
-static int try_to_hold(char *path)
+static int try_to_hold(char *path, enum placeholder_kind kind, int *journal)
 {
-        struct stat status, locked;
+        struct stat status;
+        bool is_new = lstat(path, &status) < 0;
 
-        if (lstat(path, &status) < 0)
-                TRY(errno == ENOENT ? create(path) : -EEXIST);
-        else if (!is_placeholder(&status) || !S_ISDIR(status.st_mode))
-                return -EEXIST;
+        if (is_new ? errno != ENOENT || kind == PLACEHOLDER_NONE : !is_ours(path, &status))
+                return !is_new && lstat(path, &status) < 0 ? -EAGAIN : -EEXIST;
+        journal_note(journal, path);
+        if (is_new)
+                TRY(create(path, kind));
 
-        scoped_fd fd = open_canonical(path, O_RDONLY | O_DIRECTORY);
-        if (fd < 0 || flock(fd, LOCK_SH | LOCK_NB) < 0 || fstat(fd, &locked) < 0 || lstat(path, &status) < 0)
-                return errno == ENOTDIR ? -EEXIST : -errno;
-        if (locked.st_ino != status.st_ino || !locked.st_nlink)
-                return -EAGAIN; /* the last one out removed it just before we had the lock */
-        TRY(mark(fd));
+        scoped_fd fd = open_and_lock(path, LOCK_SH, &status);
+        TRY(fd);
+        if (S_ISDIR(status.st_mode) && (is_new || !placeholder_has_company(path)) &&
+            write_new(fd, MARKER, texts[PLACEHOLDER_DIRECTORY]) < 0 && errno != EEXIST)
+                return -errno;
         return take_fd(&fd);
 }
 
@@ -100,7 +172,7 @@ static int hold(struct plan *plan, struct path_rule entry, struct error *error)
                 if (tries)
                         usleep(1000);
                 path_set(path, entry.path);
-                fd = try_to_hold(path);
+                fd = try_to_hold(path, entry.placeholder, &plan->journal);
         }
         /* What we can't create, the command can't either, as long as the obstacle stays. */
         if (fd == -EEXIST || fd == -EROFS || fd == -ENAMETOOLONG)
@@ -116,13 +188,49 @@ static int hold(struct plan *plan, struct path_rule entry, struct error *error)
         return 0;
 }
 
+/* Removes one file or directory, if it is ours and no run holds it. */
+static void retire(const char *path, bool is_leaf)
+{
+        struct stat status, marker;
+        scoped_fd fd = open_and_lock(path, LOCK_EX, &status);
+        char above[PATH_MAX];
+
+        if (fd < 0 || !path_set(above, path) || !path_strip_name(above))
+                return;
+
+        bool is_marked =
+                is_leaf && (S_ISDIR(status.st_mode) ? holds_our_text(fd, MARKER) : is_ours(path, &status));
+        if (!is_marked && !has_our_mode(&status))
+                return;
+        if (S_ISDIR(status.st_mode) &&
+            (is_marked || (is_leaf && fstatat(fd, MARKER, &marker, 0) == 0 && !marker.st_size)))
+                unlinkat(fd, MARKER, 0);
+
+        scoped_fd parent = open_canonical(above, O_PATH | O_DIRECTORY);
+        /* A directory that now holds real files becomes the user's. */
+        if (unlinkat(parent, path_name(path), S_ISDIR(status.st_mode) ? AT_REMOVEDIR : 0) < 0 &&
+            has_our_mode(&status) && placeholder_has_company(path))
+                fchmod(fd, status.st_mode & 07777 & ~(mode_t)S_ISVTX);
+}
+
+/* The directories that were made on the way to it go too. */
+static void tidy(const char *placeholder)
+{
+        char path[PATH_MAX];
+        struct stat status;
+
+        retire(placeholder, true);
+        for (bool more = path_set(path, placeholder); more && path_strip_name(path);)
+                if (lstat(path, &status) == 0 && (more = has_our_mode(&status)))
+                        retire(path, false);
+}
+
 int placeholders_hold(struct plan *plan, struct error *error)
 {
-        size_t count = plan->rules.count;
         char parent[PATH_MAX];
 
-        for (size_t i = 0; i < count; i++) {
-                const path_rules sorted = { plan->rules.items, count, count };
+        journal_recover(tidy);
+        for (size_t i = 0; i < plan->sorted; i++) {
                 struct path_rule entry = plan->rules.items[i];
                 size_t held = plan->placeholders.count;
 
@@ -130,65 +238,22 @@ int placeholders_hold(struct plan *plan, struct error *error)
                     (held && !strcmp(plan->placeholders.items[held - 1].path, entry.path)))
                         continue;
                 path_set(parent, entry.path);
-                if (path_strip_name(parent) &&
-                    decide_path(plan->policy, &sorted, parent).access == ACCESS_WRITE)
+                if (path_strip_name(parent) && plan_decide(plan, parent).access == ACCESS_WRITE &&
+                    plan_decide(plan, entry.path).access != ACCESS_WRITE)
                         TRY(hold(plan, entry, error));
         }
-        if (plan->rules.count > count)
-                path_rules_sort(&plan->rules);
+        survey_sort(plan);
         return 0;
-}
-
-/* Removes a directory of ours if it is empty. One that now holds real files becomes the user's. */
-static void retire(const char *path, int fd)
-{
-        size_t placeholders;
-        struct stat status;
-        char above[PATH_MAX];
-
-        if (fstat(fd, &status) < 0 || !is_placeholder(&status) || !status.st_nlink ||
-            !path_set(above, path) || !path_strip_name(above))
-                return;
-
-        scoped_fd parent = open_canonical(above, O_PATH | O_DIRECTORY);
-        if (unlinkat(parent, path_name(path), AT_REMOVEDIR) == 0)
-                return;
-        if (count_entries(fd, &placeholders) > placeholders)
-                fchmod(fd, status.st_mode & 07777 & ~(mode_t)S_ISVTX);
-}
-
-static bool lock_as_last(int fd)
-{
-        return flock(fd, LOCK_UN) == 0 && flock(fd, LOCK_EX | LOCK_NB) == 0;
-}
-
-static void release(const struct placeholder *placeholder)
-{
-        scoped_fd fd = placeholder->lock;
-        scoped_buffer marker = { 0 };
-        char path[PATH_MAX];
-
-        if (!lock_as_last(fd))
-                return;
-        if (buffer_read_file(&marker, fd, MARKER, sizeof(MARKER_TEXT)) == 0 &&
-            (span_is(buffer_span(&marker), MARKER_TEXT) || !buffer_length(&marker)))
-                unlinkat(fd, MARKER, 0);
-
-        /* The directories that were made on the way to it go too. */
-        path_set(path, placeholder->path);
-        retire(path, fd);
-        for (struct stat status;
-             path_strip_name(path) && lstat(path, &status) == 0 && is_placeholder(&status);) {
-                close_fd(&fd);
-                fd = open_canonical(path, O_RDONLY | O_DIRECTORY);
-                if (fd < 0 || !lock_as_last(fd))
-                        break;
-                retire(path, fd);
-        }
 }
 
 void placeholders_release(struct plan *plan)
 {
-        while (plan->placeholders.count)
-                release(&plan->placeholders.items[--plan->placeholders.count]);
+        while (plan->placeholders.count) {
+                const struct placeholder *placeholder = &plan->placeholders.items[--plan->placeholders.count];
+
+                flock(placeholder->lock, LOCK_UN);
+                close(placeholder->lock);
+                tidy(placeholder->path);
+        }
+        journal_close(&plan->journal);
 }

@@ -1,17 +1,18 @@
 /*
  * A mount needs something to sit on, so a path that must not be created gets a placeholder for the run.
  *
- * It is a directory holding only a .gitignore of "*", which git and npm can't see. The sticky bit marks it as
- * ours from the moment that it exists. Runs that overlap share it under flock(), and the last one out removes
- * it.
+ * Mostly that is a directory holding only a .gitignore of "*", which git and npm can't see. Where a reader on
+ * the host would choke on a directory, it is a file that says nothing. Runs that overlap share a placeholder
+ * under flock(), and the last one out removes it, unless the user has made it their own meanwhile.
  */
 #pragma once
 
-#include <sys/stat.h>
-
 #include "plan/plan.h"
 
+/* Also removes those that a killed run has left. */
 int placeholders_hold(struct plan *plan, struct error *error);
 void placeholders_release(struct plan *plan);
 
-bool is_placeholder(const struct stat *status);
+bool placeholder_is_at(const char *path);
+/* Whether a directory holds anything but placeholders. */
+bool placeholder_has_company(const char *dir);

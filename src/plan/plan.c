@@ -18,6 +18,9 @@ void plan_free(struct plan *plan)
 {
         placeholders_release(plan);
         vector_free(&plan->rules);
+        vector_free(&plan->unprotected);
+        vector_free(&plan->git_configs);
+        vector_free(&plan->covers);
         vector_free(&plan->writable);
         vector_free(&plan->sockets);
         vector_free(&plan->unsearched);
@@ -30,11 +33,20 @@ void plan_free(struct plan *plan)
 
 struct path_verdict plan_decide(const struct plan *plan, const char *path)
 {
-        struct path_verdict verdict = decide_path(plan->policy, &plan->rules, path);
+        const path_rules sorted = { plan->rules.items, plan->sorted, plan->sorted };
+        struct path_verdict verdict = decide_path(plan->policy, &sorted, path);
 
         if (!system_owns(path) || (verdict.access == ACCESS_HIDDEN && system_owns(verdict.rule->text)))
                 return verdict;
         return (struct path_verdict){ system_access(path) };
+}
+
+bool plan_is_unprotected(const struct plan *plan, const char *path)
+{
+        vector_each(lifted, &plan->unprotected)
+                if (path_is_within(path, *lifted))
+                        return true;
+        return false;
 }
 
 int plan_explain(const struct plan *plan, const char *path, char *canonical, struct path_verdict *verdict,

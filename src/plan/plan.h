@@ -40,6 +40,13 @@ struct pin {
         size_t mount;
 };
 
+/* A path to cover again if the host replaces it, or to cover if the host creates it. */
+struct cover {
+        const char *path;
+        enum mount_kind kind; /* MOUNT_BLANK, for a directory too; MOUNT_SEAL; or MOUNT_TEXT */
+        size_t mount;         /* of a MOUNT_TEXT */
+};
+
 struct placeholder {
         const char *path;
         int lock;
@@ -57,19 +64,24 @@ struct plan {
         const struct policy *policy;
 
         path_rules rules;
-        string_list writable; /* where a command may have left a symlink */
-        string_list sockets;  /* the host's, that may be reached */
+        size_t sorted; /* how many of them plan_decide() goes by */
+        string_list unprotected;
+        string_list git_configs; /* that are protected, but take harmless changes */
+        string_list writable;    /* where a command may have left a symlink */
+        string_list sockets;     /* the host's, that may be reached */
         VECTOR(struct unsearched) unsearched;
 
         VECTOR(struct mount) mounts; /* parents first */
         VECTOR(struct pin) pins;     /* by mount, and in each the deepest first */
         VECTOR(struct placeholder) placeholders;
-        string_list environment; /* ends with NULL */
+        int journal;
+        VECTOR(struct cover) covers; /* in the order of paths */
+        string_list environment;     /* ends with NULL */
 };
 
 #define scoped_plan scoped(plan_free) struct plan
 
-/* Follows the policy's symlinks and matches its patterns. It changes nothing on the host. */
+/* Follows the policy's symlinks and matches its patterns. Only `create-dir` changes the host. */
 int plan_survey(struct plan *plan, struct policy *policy, struct error *error);
 /* Completes a surveyed plan for a run. This may put placeholders on the host. */
 int plan_prepare(struct plan *plan, struct error *error);
@@ -78,6 +90,7 @@ void plan_free(struct plan *plan);
 
 /* The verdict on a canonical path. */
 struct path_verdict plan_decide(const struct plan *plan, const char *path);
+bool plan_is_unprotected(const struct plan *plan, const char *path);
 /* Makes any path canonical as the sandbox would see it, and gives the verdict. */
 int plan_explain(const struct plan *plan, const char *path, char *canonical, struct path_verdict *verdict,
                  struct error *error);

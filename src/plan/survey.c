@@ -1,9 +1,11 @@
 #include "plan/survey.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/path.h"
 #include "plan/glob.h"
+#include "plan/protect.h"
 #include "plan/resolve.h"
 #include "plan/system.h"
 #include "policy/place.h"
@@ -24,6 +26,13 @@ int survey_add(struct plan *plan, const char *path, enum setting_id setting, con
         return !copy || vector_push(&plan->rules, (struct path_rule){ copy, setting, rule }) < 0
                        ? fail_memory(error)
                        : 0;
+}
+
+void survey_sort(struct plan *plan)
+{
+        if (plan->sorted < plan->rules.count)
+                path_rules_sort(&plan->rules);
+        plan->sorted = plan->rules.count;
 }
 
 int survey_pin(struct plan *plan, const char *path, struct error *error)
@@ -147,11 +156,10 @@ static int refuse_link(const struct rule *rule, const char *link, const char *ta
                 rule_text(rule).text, link, target);
 }
 
-/* `without` holds the rules that need no symlink: what they allow anyway, a suspect link may lead to. */
-static int add_linked_allow(struct survey *survey, const struct rule *rule, size_t without)
+/* Only the rules that need no symlink count so far. What they allow anyway, a suspect link may lead to. */
+static int add_linked_allow(struct survey *survey, const struct rule *rule)
 {
         struct plan *plan = survey->plan;
-        const path_rules others = { plan->rules.items, without, without };
         scoped_resolved resolved = { 0 };
         char path[PATH_MAX];
 
@@ -160,7 +168,7 @@ static int add_linked_allow(struct survey *survey, const struct rule *rule, size
 
         const char *suspect = resolved_suspect_link(&resolved, &plan->policy->place, &plan->writable);
         enum access wanted = rule->setting == ALLOW_WRITE ? ACCESS_WRITE : ACCESS_READ;
-        if (suspect && decide_path(plan->policy, &others, resolved.path).access < wanted)
+        if (suspect && plan_decide(plan, resolved.path).access < wanted)
                 return rule_is_built_in(rule) ? 0 : refuse_link(rule, suspect, resolved.path, survey->error);
 
         /* The links must show too, should they lie in a hidden directory. */
@@ -204,15 +212,49 @@ static int add_socket(struct plan *plan, const struct rule *rule, struct error *
         return !copy || vector_push(&plan->sockets, copy) < 0 ? fail_memory(error) : 0;
 }
 
+/* The last name is not followed: made a link by one run, it could lift the protection of anything in the
+ * next. */
+static int add_unprotect(struct plan *plan, const struct rule *rule, struct error *error)
+{
+        const char *name = strcmp(path_name(rule->text), "..") ? path_name(rule->text) : "";
+        struct rule parent = *rule;
+        char above[PATH_MAX], path[PATH_MAX];
+
+        path_set(above, rule->text);
+        if (*name)
+                path_strip_name(above);
+        parent.text = above;
+        TRY(plan_resolve_safely(plan, &parent, path, error));
+        path_append(path, name);
+        TRY(survey_add(plan, path, UNPROTECT, rule, error));
+        return vector_push(&plan->unprotected, plan->rules.items[plan->rules.count - 1].path) < 0
+                       ? fail_memory(error)
+                       : 0;
+}
+
+static int create_directory(const struct plan *plan, const struct rule *rule, struct error *error)
+{
+        scoped_fd root = open_canonical("/", O_PATH);
+        char path[PATH_MAX];
+
+        TRY(plan_resolve_safely(plan, rule, path, error));
+
+        scoped_fd dir = make_directories(root, path, 0777);
+        return dir < 0 ? fail_errno(error, "%s", rule_text(rule).text) : 0;
+}
+
 static int add_rules(struct survey *survey)
 {
         struct plan *plan = survey->plan;
         const struct list *rules = survey->policy->rules;
 
+        policy_each(rule, rules[CREATE_DIR])
+                TRY(create_directory(plan, rule, survey->error));
         policy_each(rule, rules[DENY_READ])
                 TRY(add_deny(survey, rule));
         policy_each(rule, rules[DENY_WRITE])
-                TRY(add_deny(survey, rule));
+                if (rule->origin.layer != LAYER_PROTECTED)
+                        TRY(add_deny(survey, rule));
         policy_each(rule, rules[TMPFS])
                 TRY(add_deny(survey, rule));
         policy_each(rule, rules[ALLOW_WRITE])
@@ -220,13 +262,14 @@ static int add_rules(struct survey *survey)
         policy_each(rule, rules[ALLOW_READ])
                 TRY(add_allow(survey, rule));
 
-        size_t without = plan->rules.count;
         if (survey->linked.count)
-                path_rules_sort(&plan->rules);
+                survey_sort(plan);
         vector_each(rule, &survey->linked)
-                TRY(add_linked_allow(survey, *rule, without));
+                TRY(add_linked_allow(survey, *rule));
         policy_each(rule, rules[ALLOW_UNIX_SOCKET])
                 TRY(add_socket(plan, rule, survey->error));
+        policy_each(rule, rules[UNPROTECT])
+                TRY(add_unprotect(plan, rule, survey->error));
         return glob_search(plan, &survey->patterns, survey->error);
 }
 
@@ -241,7 +284,8 @@ int plan_survey(struct plan *plan, struct policy *policy, struct error *error)
         vector_free(&survey.patterns);
         vector_free(&survey.linked);
         TRY(outcome);
-        path_rules_sort(&plan->rules);
+        survey_sort(plan);
+        TRY(protect_plan(plan, policy, error));
 
         const char *workdir = policy->place.workdir;
         if (policy->workdir_withheld && plan_decide(plan, workdir).access == ACCESS_READ &&

@@ -16,6 +16,8 @@ static int compare_rules(const void *first, const void *second)
 
         if (!order)
                 order = precedence(a->setting) - precedence(b->setting);
+        if (!order) /* of two placeholders for one path, the file that its readers need */
+                order = (int)(b->placeholder % PLACEHOLDER_NONE) - (int)(a->placeholder % PLACEHOLDER_NONE);
         return order ? order : (int)a->rule->origin.layer - (int)b->rule->origin.layer;
 }
 
@@ -28,6 +30,7 @@ void path_rules_sort(path_rules *rules)
 struct descent {
         const struct path_rule *covers[LAYER_COUNT]; /* each layer's deepest deny-read or tmpfs */
         const struct path_rule *firm, *denies_write, *allows_write, *lifted_by;
+        const struct path_rule *protects, *unprotects;
 };
 
 static bool lifts(const struct policy *policy, const struct path_rule *allow, const struct path_rule *cover)
@@ -45,7 +48,11 @@ static bool lifts(const struct policy *policy, const struct path_rule *allow, co
 
 static void descend(struct descent *descent, const struct policy *policy, const struct path_rule *entry)
 {
-        if (entry->setting == DENY_WRITE) {
+        if (entry->setting == UNPROTECT) {
+                descent->unprotects = entry;
+        } else if (entry->setting == DENY_WRITE && entry->rule->origin.layer == LAYER_PROTECTED) {
+                descent->protects = entry;
+        } else if (entry->setting == DENY_WRITE) {
                 descent->denies_write = entry;
         } else if (entry->setting == DENY_READ && rule_is_firm(entry->rule)) {
                 descent->firm = entry;
@@ -94,6 +101,8 @@ static struct path_verdict conclude(const struct descent *descent)
                 return (struct path_verdict){ ACCESS_PRIVATE, cover->rule };
         if (denies_write)
                 return (struct path_verdict){ ACCESS_READ, denies_write->rule };
+        if (descent->protects && !descent->unprotects)
+                return (struct path_verdict){ ACCESS_READ, descent->protects->rule };
         if (descent->allows_write)
                 return (struct path_verdict){ ACCESS_WRITE, descent->allows_write->rule };
         return (struct path_verdict){ ACCESS_READ, descent->lifted_by ? descent->lifted_by->rule : NULL };

@@ -3,11 +3,22 @@
 
 #include "policy/policy.h"
 
+/* What stands in for a path that must not be created; see plan/placeholder.h. */
+enum placeholder_kind {
+        PLACEHOLDER_DIRECTORY,
+        PLACEHOLDER_COMMENT,
+        PLACEHOLDER_COMMONDIR,
+        PLACEHOLDER_BASH_PROFILE,
+        PLACEHOLDER_BASH_LOGIN,
+        PLACEHOLDER_NONE
+};
+
 /* A rule at one canonical path. The planner makes these, by following links and matching patterns. */
 struct path_rule {
         const char *path;
-        enum setting_id setting; /* ALLOW_WRITE, DENY_WRITE, ALLOW_READ, DENY_READ or TMPFS */
+        enum setting_id setting; /* ALLOW_WRITE, DENY_WRITE, ALLOW_READ, DENY_READ, TMPFS or UNPROTECT */
         const struct rule *rule;
+        enum placeholder_kind placeholder;
 };
 
 typedef VECTOR(struct path_rule) path_rules;

@@ -230,7 +230,15 @@ static int read_named(struct search *search, const char *path, bool *is_srt)
         scoped_fd fd = open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
         scoped_buffer text = { 0 };
         const char *extension = strrchr(path, '.');
+        char absolute[PATH_MAX];
 
+        /* What is being learned starts as nothing. */
+        bool is_learned =
+                policy_rule(search->policy, LEARN) &&
+                path_join(absolute, search->policy->place.workdir, path + (strncmp(path, "./", 2) ? 0 : 2)) &&
+                !strcmp(absolute, policy_rule(search->policy, LEARN)->text);
+        if (is_learned && fd < 0 && errno == ENOENT)
+                return 0;
         TRY(check_text(fd < 0 ? -errno : buffer_read_all(&text, fd, LARGEST_FILE), &text, path,
                        search->error));
         TRY(files_guard(search->policy, path, search->error));
@@ -240,7 +248,8 @@ static int read_named(struct search *search, const char *path, bool *is_srt)
                 return read_named_json(search, buffer_span(&text), origin, is_srt);
 
         int count = ini_read(search->policy, buffer_span(&text), &origin, search->error);
-        return count ? count : fail(search->error, EINVAL, "%s:1: the file is empty of settings", path);
+        return count || is_learned ? count
+                                   : fail(search->error, EINVAL, "%s:1: the file is empty of settings", path);
 }
 
 static int read_own(struct search *search)

@@ -91,6 +91,13 @@ void target_from_junk(struct target *target, struct span junk, uint16_t port)
                                        : '?');
 }
 
+bool target_is_localhost(const struct target *target)
+{
+        if (!target->is_address)
+                return !strcmp(target->host, "localhost");
+        return address_equal(&target->address, &loopback_v4) || address_equal(&target->address, &loopback_v6);
+}
+
 bool target_equal(const struct target *a, const struct target *b)
 {
         return a->port == b->port && !strcmp(a->host, b->host);

@@ -52,6 +52,7 @@ void target_from_address(struct target *target, const struct address *address, u
 bool target_from_authority(struct target *target, struct span authority, uint16_t default_port);
 /* For reports only: what was given in place of a valid host, with ? for each byte that no host has. */
 void target_from_junk(struct target *target, struct span junk, uint16_t port);
+bool target_is_localhost(const struct target *target);
 bool target_equal(const struct target *a, const struct target *b);
 /* HOST:PORT, or just the host if the port is 0. */
 struct target_text target_text(const struct target *target);

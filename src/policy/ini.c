@@ -146,7 +146,7 @@ static size_t comment_start(struct span value)
 /* Takes off the quotes or the comment. In free text a ; or # might be either, so it must be quoted. */
 static int bare_value(struct reader *reader, enum value_type type, struct span *value)
 {
-        bool is_path = type == VALUE_PATH || type == VALUE_GLOB;
+        bool is_path = type == VALUE_PATH || type == VALUE_GLOB || type == VALUE_NAME;
         struct span rest = *value, mark;
 
         if (span_take_prefix(&rest, "\xe2\x80\x9c") || span_take_prefix(&rest, "\xe2\x80\x98"))

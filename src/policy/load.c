@@ -57,20 +57,39 @@ static int add_account_secrets(struct policy *policy, struct error *error)
         return outcome;
 }
 
+static int add_protected_layers(struct policy *policy, struct error *error)
+{
+        const struct place *place = &policy->place;
+
+        TRY(add_layer(policy, "workspace",
+                      (struct origin){ .layer = LAYER_PROTECTED, .base = place->workdir }, error));
+        if (strcmp(place->project, place->workdir) != 0)
+                TRY(add_layer(policy, "workspace",
+                              (struct origin){ .layer = LAYER_PROTECTED, .base = place->project }, error));
+        TRY(add_layer(policy, "protected", (struct origin){ .layer = LAYER_PROTECTED }, error));
+        return add_layer(policy, "home", (struct origin){ .layer = LAYER_PROTECTED }, error);
+}
+
+int policy_load_secrets(struct policy *policy, struct error *error)
+{
+        TRY(add_layer(policy, "secrets", (struct origin){ .layer = LAYER_SECRETS }, error));
+        return add_account_secrets(policy, error);
+}
+
 static int add_built_in_layers(struct policy *policy, bool with_defaults, struct error *error)
 {
         const struct origin base = { .layer = LAYER_BASE };
 
-        TRY(add_layer(policy, "base", base, error));
+        TRY(add_layer(policy, "base", (struct origin){ .layer = LAYER_BASE, .base = policy->place.project },
+                      error));
         TRY(policy->as_srt ? add_layer(policy, "srt", (struct origin){ .layer = LAYER_WORKDIR }, error)
                            : add_layer(policy, "tmp", base, error));
         if (with_defaults && !place_is_broad(&policy->place, policy->place.workdir))
                 TRY(add_layer(policy, "workdir", (struct origin){ .layer = LAYER_WORKDIR }, error));
         /* Dropping this layer would be one more way to open a locked door. */
-        if (with_defaults || (policy->locks & DOOR_READ)) {
-                TRY(add_layer(policy, "secrets", (struct origin){ .layer = LAYER_SECRETS }, error));
-                TRY(add_account_secrets(policy, error));
-        }
+        if (with_defaults || (policy->locks & DOOR_READ))
+                TRY(policy_load_secrets(policy, error));
+        TRY(add_protected_layers(policy, error));
         policy->workdir_withheld = with_defaults && place_is_broad(&policy->place, policy->place.workdir);
         return 0;
 }
@@ -216,5 +235,7 @@ int policy_load(struct policy *policy, struct error *error)
                 policy, !policy->as_srt && !has_srt_file && !policy_number(policy, NO_DEFAULTS), error));
         policy_settle(policy);
         TRY(guard_events(policy, error));
+        if (policy_rule(policy, LEARN))
+                TRY(files_guard(policy, policy_rule(policy, LEARN)->text, error));
         return warn_of_left_out(policy, error);
 }

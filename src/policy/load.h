@@ -5,3 +5,5 @@
 
 /* The policy holds the command line's rules, and its place is known. Afterwards it is settled. */
 int policy_load(struct policy *policy, struct error *error);
+/* Adds only the layer of well-known secrets. */
+int policy_load_secrets(struct policy *policy, struct error *error);

@@ -40,17 +40,10 @@ static bool denies(const struct rule *rule, const struct target *target)
                (host_pattern_matches(&rule->host, target) || host_pattern_matches(&rule->host, &unwrapped));
 }
 
-static bool is_localhost(const struct target *target)
-{
-        if (!target->is_address)
-                return !strcmp(target->host, "localhost");
-        return address_equal(&target->address, &loopback_v4) || address_equal(&target->address, &loopback_v6);
-}
-
 static const struct rule *host_port_rule(const struct policy *policy, const struct target *target)
 {
         policy_each(rule, policy->rules[HOST_PORT])
-                if (rule->number == target->port && is_localhost(target))
+                if (rule->number == target->port && target_is_localhost(target))
                         return rule;
         return NULL;
 }
@@ -106,7 +99,7 @@ struct description explain_refusal(const struct policy *policy, const struct tar
                          verdict.rule->text);
         else if (policy->locks & DOOR_NETWORK)
                 snprintf(why.text, sizeof(why.text), "not in the allowlist, which the managed settings lock");
-        else if (is_localhost(target) && target->port)
+        else if (target_is_localhost(target) && target->port)
                 snprintf(why.text, sizeof(why.text), "not in the allowlist (to allow: --host-port %u)",
                          target->port);
         else
@@ -216,7 +209,8 @@ static bool is_exempt(const struct policy *policy, const struct target *target)
                         if (is_exempted_by(entry, target))
                                 return true;
         /* To the parent these would mean its own loopback. */
-        return is_localhost(target) || (target->is_address && range_contains(&loopback, &target->address));
+        return target_is_localhost(target) ||
+               (target->is_address && range_contains(&loopback, &target->address));
 }
 
 struct proxy_url decide_route(const struct policy *policy, const struct target *target, enum way_in way)

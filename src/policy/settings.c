@@ -18,6 +18,17 @@ const struct setting settings[SETTING_COUNT] = {
         "replace DIR by an empty, private, writable one" },
 [CACHE] = { "cache", 0, VALUE_VARIABLE, "NAME", LIST | WIDENS, DOOR_WRITE,
         "set NAME to a folder kept for this project's runs" },
+[CREATE_DIR] = { "create-dir", 0, VALUE_PATH, "DIR", LIST | WIDENS, DOOR_WRITE,
+        "create DIR first, so that a rule can allow it" },
+
+[UNPROTECT] = { "unprotect", 0, VALUE_PATH, "PATH", LIST | WIDENS, DOOR_WRITE,
+        "lift the built-in protection of PATH", "Protected files: hooks, editors' and agents' settings" },
+[ALLOW_GIT_CONFIG] = { "allow-git-config", 0, VALUE_SWITCH, NULL, WIDENS, DOOR_WRITE,
+        "lift it for every repository's config" },
+[PROTECT_NAME] = { "protect-name", 0, VALUE_NAME, "NAME", LIST | NARROWS, DOOR_WRITE,
+        "also protect NAME wherever it is found" },
+[SEARCH_DEPTH] = { "search-depth", 0, VALUE_DEPTH, "N", WIDENS, DOOR_WRITE,
+        "how deep to look for those, and repositories" },
 
 [ALLOW_DOMAIN] = { "allow-domain", 'a', VALUE_HOST, "HOST[:PORT]", LIST | WIDENS, DOOR_NETWORK,
         "reach a host, *.host, an address or a CIDR", "Network" },
@@ -92,6 +103,15 @@ const struct setting settings[SETTING_COUNT] = {
         "take new domain lists, and answers, from N" },
 [DEBUG] = { "debug", 'd', VALUE_SWITCH, NULL, FLAG_ONLY, 0,
         "print the policy and each decision on stderr" },
+
+[REPORT] = { "report", 0, VALUE_SWITCH, NULL, 0, 0,
+        "watch files and calls too; always summarise", "Refusals" },
+[QUIET] = { "quiet", 'q', VALUE_SWITCH, NULL, WIDENS, 0,
+        "print no summary of them" },
+[IGNORE_REFUSAL] = { "ignore-refusal", 0, VALUE_TEXT, "'[COMMAND => ]TEXT'", LIST | WIDENS, 0,
+        "leave out those whose target holds TEXT" },
+[LEARN] = { "learn", 0, VALUE_PATH, "FILE", FLAG_ONLY, 0,
+        "add to FILE the rules that would have helped" },
 
 [SHOW_POLICY] = { "show-policy", 0, VALUE_SWITCH, NULL, FLAG_ONLY, 0,
         "print the rules in force, and where each is from", "Instead of running a command" },

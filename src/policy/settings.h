@@ -11,6 +11,12 @@ enum setting_id {
         DENY_READ,
         TMPFS,
         CACHE,
+        CREATE_DIR,
+
+        UNPROTECT,
+        ALLOW_GIT_CONFIG,
+        PROTECT_NAME,
+        SEARCH_DEPTH,
 
         ALLOW_DOMAIN,
         DENY_DOMAIN,
@@ -51,6 +57,11 @@ enum setting_id {
         CONTROL_FD,
         DEBUG,
 
+        REPORT,
+        QUIET,
+        IGNORE_REFUSAL,
+        LEARN,
+
         SHOW_POLICY,
         EXPLAIN,
         JSON,
@@ -75,6 +86,8 @@ enum value_type {
         VALUE_PORT_PAIR,  /* [HOSTPORT:]PORT */
         VALUE_PROXY,      /* a proxy's URL */
         VALUE_DESCRIPTOR, /* 3 or more */
+        VALUE_DEPTH,      /* 1 to 10 */
+        VALUE_NAME,       /* a relative path, without wildcards */
         VALUE_VARIABLE,   /* a variable's name, perhaps with wildcards */
         VALUE_ASSIGNMENT, /* NAME=VALUE */
         VALUE_WORD,       /* a name, in any case; commas separate several */

@@ -14,8 +14,8 @@ struct reader {
 
 struct key;
 typedef int key_reader(struct reader *reader, const struct key *key, const struct node *node);
-static key_reader read_section, read_list, read_scalar, read_switch, read_reasons, read_credentials,
-        read_default, read_lock, pass_over, refuse_if_set;
+static key_reader read_section, read_list, read_scalar, read_switch, read_reasons, read_ignored,
+        read_credentials, read_default, read_lock, pass_over, refuse_if_set;
 
 enum {
         RESTRICTS = 1,
@@ -37,7 +37,7 @@ static const struct key {
         { "filesystem", "denyRead", read_list, RESTRICTS, DENY_READ },
         { "filesystem", "default", read_default, 0, ALLOW_WRITE, "/" },
         { "filesystem", "disabled", refuse_if_set },
-        { "filesystem", "allowGitConfig", pass_over },
+        { "filesystem", "allowGitConfig", read_switch, 0, ALLOW_GIT_CONFIG, "yes" },
         { "filesystem", "allowManagedReadPathsOnly", read_lock, RESTRICTS | CLAUDE_ONLY, LOCK, "read" },
 
         { "", "network", read_section, RESTRICTS },
@@ -64,8 +64,8 @@ static const struct key {
         { "", "default", read_default },
         { "", "git", read_section },
         { "git", "safeDirectories", read_list, 0, GIT_SAFE_DIRECTORY },
-        { "", "mandatoryDenySearchDepth", pass_over },
-        { "", "ignoreViolations", pass_over },
+        { "", "mandatoryDenySearchDepth", read_scalar, RESTRICTS, SEARCH_DEPTH },
+        { "", "ignoreViolations", read_ignored, 0, IGNORE_REFUSAL },
 
         /* Not enforced, so a file that relies on one must not run. */
         { "network", "allowRead", refuse_if_set, RESTRICTS },
@@ -270,6 +270,25 @@ static int read_reasons(struct reader *reader, const struct key *key, const stru
                 if (!buffer_string(&value))
                         return fail_memory(reader->error);
                 TRY(add_at(reader, key->setting, buffer_string(&value), entry));
+        }
+        return 0;
+}
+
+static int read_ignored(struct reader *reader, const struct key *key, const struct node *node)
+{
+        if (!json_is_object(node->json))
+                return refuse_key(reader, key, node, "an object");
+        json_each(command, node) {
+                if (!json_is_array(command->json))
+                        return refuse_key(reader, key, command, "an object of lists");
+                json_each(entry, command) {
+                        if (!json_is_string(entry->json))
+                                return refuse_key(reader, key, entry, "an object of lists of strings");
+
+                        const char *value = arena_printf(&reader->policy->arena, "%s => %s", command->key,
+                                                         json_string_value(entry->json));
+                        TRY(value ? add_at(reader, key->setting, value, entry) : fail_memory(reader->error));
+                }
         }
         return 0;
 }

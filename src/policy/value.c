@@ -9,7 +9,7 @@
 bool value_is_comma_separated(const struct setting *setting)
 {
         return (setting->traits & LIST) && setting->type != VALUE_PATH && setting->type != VALUE_GLOB &&
-               setting->type != VALUE_TEXT && setting->type != VALUE_REASON &&
+               setting->type != VALUE_TEXT && setting->type != VALUE_NAME && setting->type != VALUE_REASON &&
                setting->type != VALUE_ASSIGNMENT;
 }
 
@@ -232,6 +232,20 @@ static int parse_variable(struct rule *rule, struct span value, struct policy *p
         return keep_text(rule, value, policy);
 }
 
+static int parse_name(struct rule *rule, struct span value, struct policy *policy, struct error *error)
+{
+        struct span rest = value, part;
+
+        while (span_take_item(&rest, '/', &part))
+                if (!part.length || span_is(part, ".") || span_is(part, "..") || span_is(part, "~") ||
+                    text_has_wildcard(part))
+                        return fail(error, EINVAL,
+                                    "\"%.*s\" is not a plain name; for a path or a pattern, use deny-write",
+                                    SPAN_ARGS(value));
+        value.length -= value.data[value.length - 1] == '/';
+        return keep_text(rule, value, policy);
+}
+
 static int parse_assignment(struct rule *rule, struct span value, struct policy *policy, struct error *error)
 {
         struct span rest = value, name;
@@ -278,6 +292,10 @@ int value_parse(struct rule *rule, struct span value, struct policy *policy, str
                 return parse_proxy(rule, value, policy, error);
         case VALUE_DESCRIPTOR:
                 return parse_number(rule, value, 3, UINT16_MAX, policy, error);
+        case VALUE_DEPTH:
+                return parse_number(rule, value, 1, 10, policy, error);
+        case VALUE_NAME:
+                return parse_name(rule, value, policy, error);
         case VALUE_VARIABLE:
                 return parse_variable(rule, value, policy, error);
         case VALUE_ASSIGNMENT:

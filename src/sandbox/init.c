@@ -38,6 +38,11 @@ static _Noreturn void finish(struct init *init, enum news_kind kind, int value, 
         _exit(0);
 }
 
+void init_abort(struct init *init, const struct error *error)
+{
+        finish(init, NEWS_FAILED, EXIT_CORDON, error->message);
+}
+
 static int tie_to_supervisor(struct init *init, struct error *error)
 {
         const struct timeval patience = { .tv_sec = 1 };
@@ -163,7 +168,7 @@ static void on_spawn(struct watch *watch, uint32_t events)
         } else if (news.kind == NEWS_FAILED) {
                 finish(init, NEWS_FAILED, news.value, news.text);
         } else if (notify_start(init, listener, &error) < 0) {
-                finish(init, NEWS_FAILED, EXIT_CORDON, error.message);
+                init_abort(init, &error);
         }
 }
 
@@ -203,6 +208,7 @@ static int start_command(struct init *init, struct error *error)
 
         int channel = spawn_command(init, error);
         TRY(channel);
+        cover_start(init);
         return watch_start(&init->on_spawn, &init->loop, channel, EPOLLIN, on_spawn) < 0
                        ? fail_errno(error, "cannot watch the command")
                        : 0;
@@ -239,5 +245,5 @@ void init_main(const struct sandbox_config *config, int news, int requests)
          * one. */
         if (!init.has_ids)
                 await_id_maps(&init, &(struct error){ 0 });
-        finish(&init, NEWS_FAILED, EXIT_CORDON, error.message);
+        init_abort(&init, &error);
 }

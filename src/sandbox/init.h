@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/loop.h"
+#include "sandbox/cover.h"
 #include "sandbox/network.h"
 #include "sandbox/sandbox.h"
 #include "sandbox/unix.h"
@@ -41,6 +42,9 @@ struct init {
         int terminal; /* the slave, or -1 */
         int ruleset;  /* Landlock's, or -1 */
         struct unix_broker unix_broker;
+        struct coverer coverer;
+        struct arena arena;
+        string_list *own_urls; /* for each of the plan's git_configs, the remotes that the command added */
 
         pid_t command;
         bool has_ids, ignores_children;
@@ -50,3 +54,5 @@ _Noreturn void init_main(const struct sandbox_config *config, int news, int requ
 
 /* Best effort where the supervisor is not reading: it must never be able to stall init for long. */
 int init_tell(const struct init *init, enum news_kind kind, int value, const char *text, int fd);
+/* Ends the command, because something can no longer be enforced. */
+_Noreturn void init_abort(struct init *init, const struct error *error);

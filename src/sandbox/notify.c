@@ -9,6 +9,7 @@
 #include "base/buffer.h"
 #include "base/kernel.h"
 #include "base/path.h"
+#include "sandbox/observe.h"
 #include "sandbox/unix.h"
 #include "seccomp/filter.h"
 
@@ -21,10 +22,13 @@ static const struct handler {
         { "connect", unix_on_connect },
 };
 
-unsigned notify_needed_features(const struct init *init)
+bool notify_observes(const struct init *init)
 {
-        const struct policy *policy = init->plan->policy;
+        return policy_number(init->plan->policy, REPORT) || policy_rule(init->plan->policy, LEARN);
+}
 
+static unsigned unix_features(const struct policy *policy)
+{
         switch (policy_unix_mode(policy)) {
         case UNIX_PRIVATE:
                 return FILTER_NOTIFY | FILTER_UNIX_BROKER;
@@ -35,10 +39,18 @@ unsigned notify_needed_features(const struct init *init)
         }
 }
 
+unsigned notify_needed_features(const struct init *init)
+{
+        return unix_features(init->plan->policy) |
+               (notify_observes(init) ? FILTER_NOTIFY | FILTER_OBSERVE : 0);
+}
+
+/* Without these, refused Unix sockets go unreported, and git can't save its configuration. */
 unsigned notify_wanted_features(const struct init *init)
 {
-        (void)init;
-        return 0;
+        if (init->plan->git_configs.count)
+                return FILTER_NOTIFY | FILTER_GIT;
+        return policy_unix_mode(init->plan->policy) == UNIX_NONE ? FILTER_NOTIFY : 0;
 }
 
 void call_answer(const struct call *call, int result)
@@ -79,6 +91,21 @@ int call_read(const struct call *call, uint64_t address, void *bytes, size_t len
         return process_vm_readv(call->thread, &here, 1, &there, 1, 0) == (ssize_t)length && still_waits(call)
                        ? 0
                        : -EFAULT;
+}
+
+int call_read_string(const struct call *call, uint64_t address, char *text, size_t size)
+{
+        enum {
+                PIECE = 256
+        }; /* aligned, so that none runs into a page that isn't there */
+
+        for (size_t done = 0, length; done < size; done += length) {
+                length = smaller(size - done, PIECE - (address + done) % PIECE);
+                TRY(call_read(call, address + done, text + done, length));
+                if (memchr(text + done, '\0', length))
+                        return 0;
+        }
+        return -ENAMETOOLONG;
 }
 
 static pid_t process_of(pid_t thread)
@@ -143,7 +170,7 @@ static int dispatch(struct init *init, struct call *call, const struct seccomp_d
         array_each(handler, handlers)
                 if (!strcmp(handler->name, known->name))
                         return handler->handle(init, call);
-        return -ENOSYS;
+        return observe_file_call(init, call);
 }
 
 static void on_notification(struct watch *watch, uint32_t events)
@@ -159,7 +186,8 @@ static void on_notification(struct watch *watch, uint32_t events)
         if (ioctl(watch->fd, SECCOMP_IOCTL_NOTIF_RECV, &notification) < 0)
                 return;
 
-        struct call call = { watch->fd, notification.id, (pid_t)notification.pid };
+        struct call call = { watch->fd, notification.id, (pid_t)notification.pid,
+                             .instruction = notification.data.instruction_pointer };
         memcpy(call.arguments, notification.data.args, sizeof(call.arguments));
 
         int result = dispatch(init, &call, &notification.data);
@@ -169,6 +197,8 @@ static void on_notification(struct watch *watch, uint32_t events)
 
 int notify_start(struct init *init, int listener, struct error *error)
 {
+        /* From Linux 6.6, the caller's processor can be handed straight to init and back. */
+        ioctl(listener, SECCOMP_IOW(4, uint64_t), 1);
         if (watch_start(&init->on_notification, &init->loop, listener, EPOLLIN, on_notification) < 0)
                 return fail_errno(error, "cannot listen to the seccomp filter");
         return 0;

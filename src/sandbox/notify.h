@@ -1,6 +1,8 @@
 /* The dispatcher of seccomp notifications: calls that wait for init to answer them. */
 #pragma once
 
+#include <limits.h>
+
 #include "sandbox/init.h"
 
 struct call {
@@ -9,6 +11,13 @@ struct call {
         pid_t thread;
         const char *name;
         uint64_t arguments[6];
+        uint64_t instruction;
+};
+
+/* A path as a call names it. */
+struct call_path {
+        int dir;
+        char text[PATH_MAX];
 };
 
 /* A handler returns the call's result, a negative errno, or one of these. */
@@ -23,6 +32,9 @@ enum {
 unsigned notify_needed_features(const struct init *init);
 unsigned notify_wanted_features(const struct init *init);
 
+/* Whether refused files and calls are to be reported. */
+bool notify_observes(const struct init *init);
+
 /* Takes the listener over. */
 int notify_start(struct init *init, int listener, struct error *error);
 
@@ -31,6 +43,7 @@ void call_answer(const struct call *call, int result);
 /* Answers with a copy of a descriptor. */
 void call_answer_with_fd(const struct call *call, int fd, bool close_on_exec);
 int call_read(const struct call *call, uint64_t address, void *bytes, size_t length);
+int call_read_string(const struct call *call, uint64_t address, char *text, size_t size);
 /* A copy of one of the caller's descriptors. */
 int call_get_fd(const struct call *call, int fd);
 /* Opens a path, O_PATH, as the caller would. `dir` is one of its descriptors, or AT_FDCWD. */

@@ -37,16 +37,20 @@ enum news_kind {
         NEWS_STARTED,
         NEWS_STOPPED, /* by signal `value` */
         NEWS_REFUSED, /* `value` is an enum refusal_kind, and `text` its target */
-        NEWS_WARNING,
-        NEWS_ENDED,  /* `value` is the wait status. Nothing runs inside any more. */
-        NEWS_FAILED, /* `value` is the exit status to give, and `text` the reason */
+        NEWS_ENDED,   /* `value` is the wait status. Nothing runs inside any more. */
+        NEWS_FAILED,  /* `value` is the exit status to give, and `text` the reason */
 };
 
 enum refusal_kind {
-        REFUSED_SOCKET,
+        REFUSED_HOST,   /* by the proxy; init reports the rest */
+        REFUSED_UNIX,   /* making a Unix socket */
+        REFUSED_SOCKET, /* connecting to one */
         REFUSED_READ,
         REFUSED_WRITE,
-        REFUSED_CALL
+        REFUSED_MKDIR,
+        REFUSED_CHECKOUT, /* a write of git's, to a protected file */
+        REFUSED_GIT_KEY,
+        REFUSED_CALL,
 };
 
 enum {

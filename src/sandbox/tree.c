@@ -44,3 +44,16 @@ int tree_seal(int target)
 {
         return tree_attach(tree_copy(target, "", ATTR_READ_ONLY), target);
 }
+
+int tree_copy_bare(int dir)
+{
+        return (int)syscall(SYS_open_tree, dir, "", TREE_CLONE | O_CLOEXEC | AT_EMPTY_PATH);
+}
+
+bool tree_is_mounted_on(int fd)
+{
+        struct extended_status status;
+
+        return syscall(SYS_statx, fd, "", AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW, 0, &status) == 0 &&
+               status.attributes & IS_MOUNT_ROOT;
+}

@@ -1,6 +1,8 @@
 /* The kernel's mount calls that work on descriptors. Like system calls, they return -1 and set errno. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/kernel.h"
 
 /* A detached copy of a file or tree, with all mounts under it, and with these ATTR_ flags added. */
@@ -11,3 +13,6 @@ int tree_new(const char *type, const char *const *options, unsigned attributes);
 int tree_attach(int tree, int target);
 /* Mounts a read-only copy of an open file or tree on top of itself. */
 int tree_seal(int target);
+/* A detached copy of a directory without the mounts under it. */
+int tree_copy_bare(int dir);
+bool tree_is_mounted_on(int fd);

@@ -9,6 +9,7 @@
 #include <sys/statvfs.h>
 #include <sys/un.h>
 
+#include "base/buffer.h"
 #include "base/path.h"
 #include "base/thread.h"
 #include "sandbox/notify.h"
@@ -91,14 +92,50 @@ static void *make_socket_elsewhere(void *argument)
         return errand_end(errand);
 }
 
+/*
+ * glibc tries nscd's socket before it looks any user or host up, and does without. Reporting that would put a
+ * line under every failed command. Its call is known by its flags, and on x86-64 by returning to the same
+ * library.
+ */
+static bool is_looking_for_nscd(const struct call *call)
+{
+        if ((int)call->arguments[1] != (SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC))
+                return false;
+#ifdef __x86_64__
+        enum {
+                NEARBY = 400 * 1024,
+                STACK_FIELD = 7
+        };
+        scoped_buffer registers = { 0 };
+        uint64_t stack = 0, caller;
+        char path[64];
+
+        snprintf(path, sizeof(path), "/proc/%d/syscall", call->thread);
+        if (buffer_read_file(&registers, AT_FDCWD, path, 1024) < 0 || !buffer_string(&registers))
+                return true;
+
+        char *field = registers.bytes;
+        for (int i = 0; i <= STACK_FIELD; i++)
+                stack = strtoull(field, &field, 0);
+        return !stack || (call_read(call, stack, &caller, sizeof(caller)) == 0 &&
+                          caller > call->instruction && caller - call->instruction < NEARBY);
+#else
+        return true;
+#endif
+}
+
 int unix_on_socket(struct init *init, const struct call *call)
 {
         enum unix_mode mode = policy_unix_mode(init->plan->policy);
         int type = (int)call->arguments[1] & ~(SOCK_NONBLOCK | SOCK_CLOEXEC);
 
         /* A datagram names its address in every send, so there is no one connection to check. */
-        if (mode == UNIX_NONE || (mode == UNIX_PRIVATE && type != SOCK_STREAM && type != SOCK_SEQPACKET))
+        if (mode == UNIX_NONE || (mode == UNIX_PRIVATE && type != SOCK_STREAM && type != SOCK_SEQPACKET)) {
+                if (!is_looking_for_nscd(call))
+                        init_tell(init, NEWS_REFUSED, REFUSED_UNIX,
+                                  mode == UNIX_NONE ? "socket(AF_UNIX)" : "socket(AF_UNIX, SOCK_DGRAM)", -1);
                 return -EPERM;
+        }
         if (init->network.mode != NET_HOST)
                 return CALL_CONTINUE; /* decided on registers alone */
         return send_on_errand(&(struct errand){ &init->unix_broker, *call, -1, -1 }, make_socket_elsewhere);

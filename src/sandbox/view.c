@@ -30,12 +30,22 @@ struct prop_name {
         char text[32];
 };
 
-static struct prop_name prop_name(const struct view *view, const struct mount *mount)
+static struct prop_name numbered(size_t index)
 {
         struct prop_name name;
 
-        snprintf(name.text, sizeof(name.text), "%td", mount - view->plan->mounts.items);
+        snprintf(name.text, sizeof(name.text), "%zu", index);
         return name;
+}
+
+static struct prop_name prop_name(const struct view *view, const struct mount *mount)
+{
+        return numbered((size_t)(mount - view->plan->mounts.items));
+}
+
+int props_text(const struct props *props, size_t mount)
+{
+        return tree_copy(props->dir, numbered(mount).text, ATTR_READ_ONLY);
 }
 
 int props_blank_file(const struct props *props)

@@ -72,6 +72,8 @@ void events_write(struct events *events, const struct event *event)
                                  event->action, "target", json_text(event->target), "rule",
                                  event->rule ? json_text(rule_text(event->rule).text) : json_null(), "reason",
                                  json_text(event->reason));
+        if (event->access)
+                json_object_set_new(line, "access", json_string(event->access));
         if (event->has_counts) {
                 json_object_set_new(line, "sent", json_integer((json_int_t)event->sent));
                 json_object_set_new(line, "received", json_integer((json_int_t)event->received));

@@ -1,9 +1,9 @@
-/* The events file: one JSON line for each decision. docs/network.md describes the format. */
+/* The events file: one JSON line for each decision. docs/refusals.md describes the format. */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/loop.h"
-#include "policy/policy.h"
+#include "sandbox/sandbox.h"
 
 struct run;
 
@@ -13,6 +13,8 @@ struct event {
         const char *reason;
         bool has_counts;
         uint64_t sent, received;
+        enum refusal_kind refusal;
+        const char *access; /* of a file: "read", "write" or "connect" */
 };
 
 struct events {

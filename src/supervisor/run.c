@@ -38,6 +38,46 @@ static void on_decision(void *context, const struct decision *decision)
                                          decision->received });
 }
 
+static void record_refusal(struct run *run, enum refusal_kind kind, const char *target)
+{
+        static const struct event kinds[] = {
+                [REFUSED_UNIX] = { "syscall", .reason = "Unix sockets are off" },
+                [REFUSED_SOCKET] = { "file", .access = "connect",
+                                     .reason = "not one of the command's own sockets" },
+                [REFUSED_READ] = { "file", .access = "read" },
+                [REFUSED_WRITE] = { "file", .access = "write" },
+                [REFUSED_MKDIR] = { "file", .access = "write" },
+                [REFUSED_CHECKOUT] = { "file", .access = "write" },
+                [REFUSED_GIT_KEY] = { "file", .access = "write",
+                                      .reason = "the file is protected, and that key could run a program or "
+                                                "redirect a remote" },
+                [REFUSED_CALL] = { "syscall", .reason = "the seccomp filter never allows it" },
+        };
+        struct event event = kinds[kind];
+
+        event.action = "deny";
+        event.target = target;
+        event.refusal = kind;
+        if (kind == REFUSED_UNIX && policy_unix_mode(run->policy) != UNIX_NONE)
+                event.reason = "a datagram could be sent to any of the host's sockets";
+        if (!event.reason) {
+                struct path_verdict verdict = plan_decide(run->plan, target);
+
+                /* Programs look for many files that they don't need. Only one that the host has was refused.
+                 */
+                if (kind == REFUSED_READ && access(target, F_OK) < 0)
+                        return;
+                event.rule = verdict.rule && !rule_widens(verdict.rule) ? verdict.rule
+                             : verdict.access == ACCESS_PRIVATE         ? verdict.rule
+                                                                        : NULL;
+                event.reason = verdict.access < ACCESS_READ   ? "hidden"
+                               : !event.rule                  ? "no rule makes it writable"
+                               : rule_is_built_in(event.rule) ? "protected"
+                                                              : "read-only";
+        }
+        record(run, &event);
+}
+
 static bool ask(void *context, const struct target *target)
 {
         struct run *run = context;
@@ -156,11 +196,7 @@ static int take_news(struct run *run, const struct news *news, int fd)
                 job_stopped(run, news->value);
                 break;
         case NEWS_REFUSED:
-                record(run, &(struct event){ "socket", "deny", news->text, NULL,
-                                             "not one of the command's own sockets" });
-                break;
-        case NEWS_WARNING:
-                run_warn(run, "%s", news->text);
+                record_refusal(run, news->value, news->text);
                 break;
         case NEWS_ENDED:
                 run->is_over = true;

@@ -1,0 +1,224 @@
+#include "cli/advice.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/buffer.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "policy/load.h"
+#include "policy/network.h"
+#include "policy/place.h"
+#include "proxy/dial.h"
+
+void adviser_free(struct adviser *adviser)
+{
+        policy_free(&adviser->secrets);
+}
+
+static bool propose(const struct adviser *adviser, struct advice *advice, enum setting_id setting,
+                    const char *value)
+{
+        scoped_buffer shown = { 0 };
+
+        /* The command chose the name. In a rule it must mean that one file, and read back as it was written.
+         */
+        buffer_add_escaped(&shown, span_of(value));
+        advice->setting = setting;
+        return !(adviser->plan->policy->locks & settings[setting].doors) &&
+               span_is(span_trim(buffer_span(&shown)), value) && !strpbrk(value, "\"'\\") &&
+               (settings[setting].type != VALUE_GLOB || !text_has_wildcard(span_of(value))) &&
+               path_set(advice->value, value);
+}
+
+static bool advise_host(const struct adviser *adviser, const char *text, struct advice *advice)
+{
+        const struct policy *policy = adviser->plan->policy;
+        struct span authority = span_of(text);
+        struct dial_result guard;
+        struct target target;
+        char port[8];
+
+        authority.length -= authority.length > 2 && !strcmp(text + authority.length - 2, ":0") ? 2 : 0;
+        if (!target_from_authority(&target, authority, 443) ||
+            decide_host(policy, &target, WAY_CONNECT).outcome != HOST_UNLISTED)
+                return false;
+        snprintf(port, sizeof(port), "%u", target.port);
+        if (target_is_localhost(&target))
+                return propose(adviser, advice, HOST_PORT, port);
+        if (target.is_address ? !dial_may_reach(policy, &target.address, target.port, &guard)
+                              : !strcmp(target.host, "metadata.google.internal"))
+                return false;
+        if (target.port == 80 || target.port == 443)
+                target.port = 0;
+        return propose(adviser, advice, ALLOW_DOMAIN, target_text(&target).text);
+}
+
+static bool any_name_matches(const char *path, const char *patterns)
+{
+        struct span name, pattern;
+
+        for (struct span names = span_of(path); span_take_item(&names, '/', &name);)
+                for (struct span rest = span_of(patterns); span_take_item(&rest, ' ', &pattern);)
+                        if (text_matches(pattern, name))
+                                return true;
+        return false;
+}
+
+static bool overlaps(const char *path, const char *other)
+{
+        char canonical[PATH_MAX];
+
+        if (!other || other[0] != '/')
+                return false;
+        return path_is_within(path, other) || path_is_within(other, path) ||
+               (realpath(other, canonical) &&
+                (path_is_within(path, canonical) || path_is_within(canonical, path)));
+}
+
+static bool touches_secret(struct adviser *adviser, const char *path)
+{
+        static const char names[] =
+                ".env .env.* *.env *.pem *.key *.p12 *.pfx *.jks *.kdbx id_* .npmrc .yarnrc* .pypirc .netrc "
+                "*[Cc]redential* *[Ss]ecret* *[Tt]oken* *[Pp]assword* auth.json *_history";
+        struct error error;
+
+        if (!adviser->has_secrets) {
+                adviser->secrets.place = adviser->plan->policy->place;
+                if (policy_load_secrets(&adviser->secrets, &error) < 0)
+                        return true;
+                adviser->has_secrets = true;
+        }
+        policy_each(rule, adviser->secrets.rules[DENY_READ])
+                if (overlaps(path, rule->text))
+                        return true;
+        vector_each(entry, &adviser->plan->rules)
+                if (entry->setting == DENY_READ && rule_is_firm(entry->rule) && overlaps(path, entry->path))
+                        return true;
+        return any_name_matches(path, names);
+}
+
+/* Whether the host would later run, or obey, something that is written at or under a path. */
+static bool touches_code(const struct adviser *adviser, const char *path)
+{
+        static const char *const command_files[] = {
+                "GITHUB_ENV",          "GITHUB_PATH",       "GITHUB_OUTPUT", "GITHUB_STATE",
+                "GITHUB_STEP_SUMMARY", "GITHUB_EVENT_PATH", "BASH_ENV",      "ENV",
+                "BUILDKITE_ENV_FILE",  "CLAUDE_ENV_FILE"
+        };
+        static const char *const system[] = { "/bin", "/boot", "/etc", "/lib", "/lib64",
+                                              "/run", "/sbin", "/sys", "/usr", "/var/spool" };
+        struct span search = span_of(getenv("PATH") ? getenv("PATH") : ""), entry;
+        char dir[PATH_MAX];
+
+        array_each(variable, command_files)
+                if (getenv(*variable) && overlaps(path, getenv(*variable)))
+                        return true;
+        array_each(each, system)
+                if (overlaps(path, *each))
+                        return true;
+        while (span_take_item(&search, ':', &entry))
+                if (span_to_string(entry, dir, sizeof(dir)) && overlaps(path, dir))
+                        return true;
+        vector_each(rule, &adviser->plan->rules)
+                if (rule->setting == DENY_WRITE && overlaps(path, rule->path))
+                        return true;
+        policy_each(rule, adviser->plan->policy->rules[PROTECT_NAME]) {
+                struct span name = span_of(rule->text), first;
+
+                if (span_take_item(&name, '/', &first) && span_to_string(first, dir, sizeof(dir)) &&
+                    any_name_matches(path, dir))
+                        return true;
+        }
+        return any_name_matches(path, "_runner_file_commands _actions _npx");
+}
+
+/* How much of a path is the directory that a tool keeps its things in: ~/.tool, ~/.cache/tool, or just its
+ * own. */
+static size_t sensible_length(const struct place *place, const char *path, bool is_directory)
+{
+        static const char *const shelves[] = { ".cache/",       ".config/", ".local/share/",
+                                               ".local/state/", ".local/",  "" };
+        const char *below =
+                place->home && path_is_within(path, place->home) ? path_below(path, place->home) : "";
+
+        if (below[0] == '.')
+                array_each(shelf, shelves)
+                        if (!strncmp(below, *shelf, strlen(*shelf)))
+                                return (size_t)(strchrnul(below + strlen(*shelf), '/') - path);
+        if (path_is_within(path, place->workdir) && !place_is_broad(place, place->workdir))
+                return strlen(place->workdir);
+        return is_directory ? strlen(path) : (size_t)(strrchr(path, '/') - path);
+}
+
+/* Starts from the sensible directory, and narrows until nothing dangerous is in it. */
+static bool advise_write(struct adviser *adviser, const char *path, bool is_directory, struct advice *advice)
+{
+        const struct place *place = &adviser->plan->policy->place;
+        char candidate[PATH_MAX];
+        struct stat status;
+
+        for (size_t length = sensible_length(place, path, is_directory);;
+             length = (size_t)(strchrnul(path + length + 1, '/') - path)) {
+                span_to_string((struct span){ path, length }, candidate, sizeof(candidate));
+
+                /* What is protected in the workspace stays so when that is made writable. */
+                bool is_workspace =
+                        !strcmp(candidate, place->workdir) && !plan_decide(adviser->plan, path).rule;
+                if (length && !place_is_broad(place, candidate) && strcmp(candidate, "/tmp") != 0 &&
+                    (is_workspace ||
+                     (!touches_secret(adviser, candidate) && !touches_code(adviser, candidate)))) {
+                        advice->needs_directory = lstat(candidate, &status) < 0;
+                        return (!advice->needs_directory || path[length] || is_directory) &&
+                               !touches_secret(adviser, path) &&
+                               (!is_workspace || !touches_code(adviser, path)) &&
+                               propose(adviser, advice, ALLOW_WRITE, candidate);
+                }
+                if (!path[length])
+                        return false;
+        }
+}
+
+/* A rule that names the very file was meant; one that hides a whole folder may not have been. */
+static bool advise_read(struct adviser *adviser, const char *path, struct advice *advice)
+{
+        const struct rule *rule = plan_decide(adviser->plan, path).rule;
+
+        if (!rule || rule->path.wildcard_at || !strcmp(rule->text, path) || rule_is_firm(rule) ||
+            touches_secret(adviser, path) || place_is_broad(&adviser->plan->policy->place, path))
+                return false;
+        return propose(adviser, advice, ALLOW_READ, path);
+}
+
+static bool advise_socket(struct adviser *adviser, const char *path, struct advice *advice)
+{
+        /* Behind these are keys, or the power to run anything on the host. */
+        static const char names[] =
+                "*agent* ssh* gnupg keyring* docker* podman* containerd* crio* libvirt* lxd* incus* snapd* "
+                "systemd *dbus* bus tmux-* screen .X11-unix wayland-* vscode-* nscd WSL";
+
+        return !any_name_matches(path, names) && !overlaps(path, getenv("SSH_AUTH_SOCK")) &&
+               !touches_secret(adviser, path) && propose(adviser, advice, ALLOW_UNIX_SOCKET, path);
+}
+
+bool advise(struct adviser *adviser, enum refusal_kind kind, const char *target, struct advice *advice)
+{
+        advice->needs_directory = false;
+        switch (kind) {
+        case REFUSED_HOST:
+                return advise_host(adviser, target, advice);
+        case REFUSED_UNIX:
+                return policy_unix_mode(adviser->plan->policy) == UNIX_NONE &&
+                       propose(adviser, advice, UNIX_SOCKETS, "private");
+        case REFUSED_SOCKET:
+                return advise_socket(adviser, target, advice);
+        case REFUSED_READ:
+                return advise_read(adviser, target, advice);
+        case REFUSED_WRITE:
+        case REFUSED_MKDIR:
+                return plan_decide(adviser->plan, target).access == ACCESS_READ &&
+                       advise_write(adviser, target, kind == REFUSED_MKDIR, advice);
+        default:
+                return false;
+        }
+}

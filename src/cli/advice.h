@@ -1,0 +1,23 @@
+/* The rule that would have let something through, unless no one should be nudged towards it. */
+#pragma once
+
+#include <limits.h>
+
+#include "plan/plan.h"
+#include "supervisor/events.h"
+
+struct advice {
+        enum setting_id setting;
+        char value[PATH_MAX];
+        bool needs_directory; /* a path that doesn't exist can't be allowed until it does */
+};
+
+struct adviser {
+        const struct plan *plan;
+        struct policy secrets; /* the well-known ones, whether or not this run hides them */
+        bool has_secrets;
+};
+
+/* Never a credential, a protected path, or a file through which a CI runner takes commands. */
+bool advise(struct adviser *adviser, enum refusal_kind kind, const char *target, struct advice *advice);
+void adviser_free(struct adviser *adviser);

@@ -1,0 +1,9 @@
+/* --learn: writes the rules that would have let a run through. They count only when the user passes the file
+ * to -s. */
+#pragma once
+
+#include "cli/summary.h"
+
+/* Opens the file before the run, so that the command finds it there, read-only. -ENODATA without --learn. */
+int learn_open(const struct plan *plan, struct error *error);
+int learn_write(int file, struct summary *summary, const char *program, struct error *error);

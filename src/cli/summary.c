@@ -1,0 +1,208 @@
+#include "cli/summary.h"
+
+#include <stdio.h>
+
+#include "base/buffer.h"
+#include "base/path.h"
+#include "cli/print.h"
+#include "plan/audit.h"
+
+enum {
+        MOST_KEPT = 1000,
+        MOST_LINES = 12,
+        MOST_FINDINGS = 20,
+        LONGEST_SHOWN = 200
+};
+
+const char *refusal_verb(enum refusal_kind kind)
+{
+        static const char *const verbs[] = {
+                [REFUSED_HOST] = "",
+                [REFUSED_UNIX] = "",
+                [REFUSED_SOCKET] = "connecting to ",
+                [REFUSED_READ] = "reading ",
+                [REFUSED_WRITE] = "writing ",
+                [REFUSED_MKDIR] = "creating ",
+                [REFUSED_CHECKOUT] = "git from changing ",
+                [REFUSED_GIT_KEY] = "saving ",
+                [REFUSED_CALL] = "the system call ",
+        };
+
+        return verbs[kind];
+}
+
+void summary_open(struct summary *summary, const struct plan *plan, char **command)
+{
+        scoped_buffer line = { 0 };
+
+        *summary = (struct summary){ .adviser.plan = plan };
+        if (!plan->policy->rules[IGNORE_REFUSAL].count)
+                return;
+        for (char **word = command; *word; word++)
+                buffer_printf(&line, "%s%s", word == command ? "" : " ", *word);
+        summary->command = buffer_string(&line) ? arena_string(&summary->arena, buffer_string(&line)) : NULL;
+}
+
+void summary_free(struct summary *summary)
+{
+        adviser_free(&summary->adviser);
+        vector_free(&summary->refusals);
+        arena_free(&summary->arena);
+}
+
+static bool is_ignored(const struct summary *summary, struct span target)
+{
+        policy_each(rule, summary->adviser.plan->policy->rules[IGNORE_REFUSAL]) {
+                const char *arrow = strstr(rule->text, " => "),
+                           *text = arrow ? arrow + strlen(" => ") : rule->text;
+                struct span command = { rule->text, arrow ? (size_t)(arrow - rule->text) : 0 };
+
+                if (memmem(target.data, target.length, text, strlen(text)) &&
+                    (span_is(command, "*") ||
+                     (summary->command &&
+                      memmem(summary->command, strlen(summary->command), command.data, command.length))))
+                        return true;
+        }
+        return false;
+}
+
+static const char *reason_of(struct summary *summary, const struct event *event)
+{
+        /* The proxy's own suggestion gives way to ours, which knows what not to suggest. */
+        const char *suggestion = strstr(event->reason, " (to allow: ");
+        int length = suggestion ? (int)(suggestion - event->reason) : LONGEST_SHOWN * 2;
+
+        if (!event->rule)
+                return arena_printf(&summary->arena, "%.*s", length, event->reason);
+        if (event->refusal == REFUSED_HOST && !strncmp(event->reason, "denied by --", strlen("denied by --")))
+                return arena_printf(&summary->arena, "denied by %s", rule_text(event->rule).text);
+        return arena_printf(&summary->arena, "%.*s, by %s", length, event->reason,
+                            rule_text(event->rule).text);
+}
+
+void summary_add(struct summary *summary, const struct event *event)
+{
+        if (strcmp(event->action, "deny") != 0)
+                return;
+        vector_each(known, &summary->refusals)
+                if (known->kind == event->refusal && !strcmp(known->target, event->target)) {
+                        known->count++;
+                        return;
+                }
+
+        struct refusal refusal = { event->refusal, .count = 1,
+                                   .is_ignored = is_ignored(summary, span_of(event->target)) };
+        if (summary->refusals.count == MOST_KEPT ||
+            !(refusal.target = arena_string(&summary->arena, event->target)) ||
+            !(refusal.why = reason_of(summary, event)) || vector_push(&summary->refusals, refusal) < 0)
+                summary->uncounted += !refusal.is_ignored;
+}
+
+static void add_shortened(struct buffer *line, const char *text, size_t length)
+{
+        if (length > LONGEST_SHOWN)
+                buffer_printf(line, "%.*s...%.*s", LONGEST_SHOWN / 2, text, LONGEST_SHOWN / 2,
+                              text + length - LONGEST_SHOWN / 2);
+        else
+                buffer_add(line, text, length);
+}
+
+static void print_refusal(struct summary *summary, const struct refusal *refusal)
+{
+        size_t length = strlen(refusal->target);
+        bool is_lookup =
+                refusal->kind == REFUSED_HOST && length > 2 && !strcmp(refusal->target + length - 2, ":0");
+        scoped_buffer line = { 0 };
+        struct advice advice;
+
+        buffer_printf(&line, "blocked %s", is_lookup ? "looking up " : refusal_verb(refusal->kind));
+        add_shortened(&line, refusal->target, length - (is_lookup ? 2 : 0));
+        if (refusal->count > 1)
+                buffer_printf(&line, " (%zu times)", refusal->count);
+        buffer_printf(&line, ": %s", refusal->why);
+        if (advise(&summary->adviser, refusal->kind, refusal->target, &advice) &&
+            strlen(advice.value) <= 2 * LONGEST_SHOWN) {
+                /* It is there to be pasted into a shell. */
+                const char *quote =
+                        advice.value[strspn(
+                                advice.value,
+                                "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-:@+")]
+                                ? "'"
+                                : "";
+
+                buffer_printf(&line, " (to allow: ");
+                if (advice.needs_directory)
+                        buffer_printf(&line, "--create-dir %s%s%s ", quote, advice.value, quote);
+                buffer_printf(&line, "--%s %s%s%s)", settings[advice.setting].name, quote, advice.value,
+                              quote);
+        }
+        if (buffer_string(&line))
+                print_message("%s", buffer_string(&line));
+}
+
+/* No flag is suggested: each of these is a credential. */
+static void print_removed_variables(const struct summary *summary)
+{
+        const struct policy *policy = summary->adviser.plan->policy;
+        scoped_buffer names = { 0 };
+        size_t count = 0;
+
+        for (char **entry = environ; entry && *entry; entry++) {
+                struct span name = { *entry, strcspn(*entry, "=") };
+                const struct rule *rule = decide_variable(policy, name);
+                bool is_set = false;
+
+                policy_each(set, policy->rules[ENV])
+                        is_set |= !strncmp(set->text, *entry, name.length + 1);
+                if (rule && rule_is_built_in(rule) && !is_set && !is_ignored(summary, name) &&
+                    ++count <= MOST_LINES)
+                        buffer_printf(&names, "%s%.*s", count > 1 ? ", " : "", SPAN_ARGS(name));
+        }
+        if (count && buffer_string(&names))
+                print_message("removed %s%s from the environment, by deny-env (built-in secrets)",
+                              buffer_string(&names), count > MOST_LINES ? " and more" : "");
+}
+
+static void print_refusals(struct summary *summary, bool all)
+{
+        size_t lines = 0, more = all ? summary->uncounted : 0;
+
+        vector_each(refusal, &summary->refusals) {
+                /* git can leave a file as it was, and still succeed. */
+                if (refusal->is_ignored ||
+                    (!all && refusal->kind != REFUSED_CHECKOUT && refusal->kind != REFUSED_GIT_KEY))
+                        continue;
+                if (++lines <= MOST_LINES)
+                        print_refusal(summary, refusal);
+                else
+                        more += refusal->count;
+        }
+        if (more)
+                print_message("and %zu more refusals; --events FILE records them all", more);
+        if (all)
+                print_removed_variables(summary);
+}
+
+static void on_finding(void *context, const char *path, const char *what, const char *detail)
+{
+        struct summary *summary = context;
+        scoped_buffer line = { 0 };
+
+        if (++summary->findings > MOST_FINDINGS)
+                return;
+        add_shortened(&line, path, strlen(path));
+        if (buffer_string(&line))
+                print_message("review %s before using it outside: %s appeared during the run%s%.100s",
+                              buffer_string(&line), what, detail ? ": " : "", detail ? detail : "");
+}
+
+void summary_print(struct summary *summary, int status, const struct timespec *started)
+{
+        const struct plan *plan = summary->adviser.plan;
+
+        if (!policy_number(plan->policy, QUIET))
+                print_refusals(summary, status != 0 || policy_number(plan->policy, REPORT));
+        audit_workspace(plan, started, on_finding, summary);
+        if (summary->findings > MOST_FINDINGS)
+                print_message("and %zu more such files", summary->findings - MOST_FINDINGS);
+}

@@ -1,0 +1,32 @@
+/* Collects a run's refusals, to explain them at its end. The command chooses what they say, so all is
+ * bounded. */
+#pragma once
+
+#include <time.h>
+
+#include "cli/advice.h"
+
+struct refusal {
+        enum refusal_kind kind;
+        const char *target, *why;
+        size_t count;
+        bool is_ignored;
+};
+
+struct summary {
+        struct adviser adviser;
+        struct arena arena;
+        const char *command; /* as one line */
+        VECTOR(struct refusal) refusals;
+        size_t uncounted;
+        size_t findings;
+};
+
+void summary_open(struct summary *summary, const struct plan *plan, char **command);
+void summary_add(struct summary *summary, const struct event *event);
+/* Prints what there is to say of a command that ran and ended with this status. */
+void summary_print(struct summary *summary, int status, const struct timespec *started);
+void summary_free(struct summary *summary);
+
+/* "write to", for instance. */
+const char *refusal_verb(enum refusal_kind kind);

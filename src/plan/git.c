@@ -1,0 +1,127 @@
+#include "plan/git.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/buffer.h"
+#include "base/path.h"
+
+enum {
+        DEEPEST_MODULE = 16
+};
+
+static bool has(const char *dir, const char *name)
+{
+        char path[PATH_MAX];
+        struct stat status;
+
+        return path_join(path, dir, name) && lstat(path, &status) == 0;
+}
+
+bool git_is_directory(const char *dir)
+{
+        return has(dir, "HEAD") && ((has(dir, "objects") && has(dir, "refs")) || has(dir, "commondir"));
+}
+
+static bool resolve_from(const char *dir, const char *path, char *canonical)
+{
+        char joined[PATH_MAX];
+
+        return path_join(joined, dir, path) && realpath(joined, canonical);
+}
+
+/* Follows a file that holds one path, behind a prefix. */
+static bool follow_pointer(const char *dir, const char *name, const char *prefix, char *canonical)
+{
+        scoped_buffer text = { 0 };
+        char path[PATH_MAX];
+        struct span line = { "", 0 };
+
+        if (!path_join(path, dir, name) || buffer_read_file(&text, AT_FDCWD, path, PATH_MAX) < 0)
+                return false;
+
+        struct span rest = buffer_span(&text);
+        return span_take_prefix(&rest, prefix) && span_take_item(&rest, '\n', &line) &&
+               span_to_string(span_trim(line), path, sizeof(path)) && resolve_from(dir, path, canonical);
+}
+
+bool git_directory_of(const char *work_tree, char *dir)
+{
+        return (follow_pointer(work_tree, ".git", "gitdir: ", dir) || resolve_from(work_tree, ".git", dir)) &&
+               has(dir, "HEAD");
+}
+
+int git_read_config(struct git_config *config, const char *path)
+{
+        scoped_buffer text = { 0 };
+        int outcome = buffer_read_file(&text, AT_FDCWD, path, LARGEST_GIT_CONFIG);
+
+        if (outcome < 0)
+                return outcome == -EFBIG || outcome == -ENOMEM ? outcome : 0;
+        return git_config_parse(config, buffer_span(&text));
+}
+
+static bool is_submodule_of(const char *dir, const char *work_tree)
+{
+        scoped_git_config config = { 0 };
+        char path[PATH_MAX];
+
+        if (path_join(path, dir, "config") && git_read_config(&config, path) >= 0)
+                vector_each(entry, &config.entries)
+                        if (git_entry_is(entry, "core.worktree") && entry->value)
+                                return resolve_from(dir, entry->value, path) && !strcmp(path, work_tree);
+        return false;
+}
+
+bool git_shared_directory(const char *work_tree, char *shared)
+{
+        char own[PATH_MAX], back[PATH_MAX];
+
+        if (!git_directory_of(work_tree, shared) || !path_join(own, work_tree, ".git"))
+                return false;
+        if (!strcmp(shared, own) || is_submodule_of(shared, work_tree))
+                return git_is_directory(shared);
+        /* By its place, and not by its commondir, which is one more pointer. */
+        return follow_pointer(shared, "gitdir", "", back) && !strcmp(back, own) && path_strip_name(shared) &&
+               !strcmp(path_name(shared), "worktrees") && path_strip_name(shared) && git_is_directory(shared);
+}
+
+static int visit_repository(const char *dir, unsigned depth, git_visitor *visit, void *context);
+
+/* A submodule's name may hold slashes, so under modules/ there are plain directories too. */
+static int visit_children(const char *parent, const char *name, enum git_role role, unsigned depth,
+                          git_visitor *visit, void *context)
+{
+        char dir[PATH_MAX], child[PATH_MAX];
+        scoped_dir listing = depth < DEEPEST_MODULE && path_join(dir, parent, name) ? opendir(dir) : NULL;
+
+        for (const struct dirent *entry; listing && (entry = next_entry(listing));) {
+                if (entry_type(listing, entry) != DT_DIR || !path_join(child, dir, entry->d_name))
+                        continue;
+                if (role == GIT_WORKTREE)
+                        TRY(visit(context, child, role));
+                else if (has(child, "HEAD") || has(child, "config"))
+                        TRY(visit_repository(child, depth + 1, visit, context));
+                else
+                        TRY(visit_children(child, "", role, depth + 1, visit, context));
+        }
+        return 0;
+}
+
+static int visit_repository(const char *dir, unsigned depth, git_visitor *visit, void *context)
+{
+        TRY(visit(context, dir, GIT_REPOSITORY));
+        TRY(visit_children(dir, "worktrees", GIT_WORKTREE, depth, visit, context));
+        return visit_children(dir, "modules", GIT_REPOSITORY, depth, visit, context);
+}
+
+int git_each_directory(const char *dir, git_visitor *visit, void *context)
+{
+        char common[PATH_MAX];
+
+        if (!follow_pointer(dir, "commondir", "", common) || !strcmp(common, dir))
+                return visit_repository(dir, 0, visit, context);
+        TRY(visit(context, dir, GIT_WORKTREE));
+        TRY(visit_children(dir, "modules", GIT_REPOSITORY, 0, visit, context));
+        return visit_repository(common, 0, visit, context);
+}

@@ -1,0 +1,26 @@
+/* How git lays a repository out on disk. All of it may be an earlier command's forgery, and is read as such.
+ */
+#pragma once
+
+#include "policy/gitconfig.h"
+
+/* Whether git would take this directory for a repository. */
+bool git_is_directory(const char *dir);
+/* Where the .git of a work tree leads, canonical: to itself, or where its pointer says. */
+bool git_directory_of(const char *work_tree, char *dir);
+/*
+ * The directory that git must write to for this work tree. A pointer is believed only if what it points at
+ * points back, which a command could arrange only in a directory that it could write to anyway.
+ */
+bool git_shared_directory(const char *work_tree, char *shared);
+
+enum git_role {
+        GIT_REPOSITORY,
+        GIT_WORKTREE
+};
+typedef int git_visitor(void *context, const char *dir, enum git_role role);
+/* Visits a git directory, those of its linked worktrees, and those of its submodules in the same way. */
+int git_each_directory(const char *dir, git_visitor *visit, void *context);
+
+/* A missing file gives no entries. Fails only as git_config_parse() does, or if the file is too large. */
+int git_read_config(struct git_config *config, const char *path);

@@ -1,0 +1,63 @@
+#include "plan/journal.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "base/buffer.h"
+#include "base/path.h"
+
+#define DIRECTORY "/dev/shm"
+#define PREFIX "cordon-placeholders."
+
+enum {
+        LARGEST_JOURNAL = 64 << 20
+};
+
+void journal_note(int *journal, const char *path)
+{
+        char name[] = DIRECTORY "/" PREFIX "XXXXXX";
+
+        if (!*journal) {
+                *journal = mkostemp(name, O_CLOEXEC);
+                flock(*journal, LOCK_EX);
+        }
+        if (*journal > 0 && write(*journal, path, strlen(path) + 1) < 0)
+                journal_close(journal);
+}
+
+void journal_close(int *journal)
+{
+        char path[PATH_MAX];
+
+        if (*journal <= 0)
+                return;
+        if (fd_location(*journal, path))
+                unlink(path);
+        close_fd(journal);
+}
+
+void journal_recover(void (*tidy)(const char *path))
+{
+        scoped_dir listing = opendir(DIRECTORY);
+
+        for (const struct dirent *entry; listing && (entry = next_entry(listing));) {
+                if (strncmp(entry->d_name, PREFIX, strlen(PREFIX)) != 0)
+                        continue;
+
+                scoped_fd fd = open_beneath(dirfd(listing), entry->d_name, O_RDONLY | O_NONBLOCK);
+                scoped_buffer paths = { 0 };
+                struct stat status;
+                struct span path;
+
+                /* An empty one may be a new one, not locked yet. */
+                if (fd < 0 || fstat(fd, &status) < 0 || status.st_uid != geteuid() ||
+                    !S_ISREG(status.st_mode) || !status.st_size || flock(fd, LOCK_EX | LOCK_NB) < 0 ||
+                    buffer_read_all(&paths, fd, LARGEST_JOURNAL) < 0)
+                        continue;
+                for (struct span rest = buffer_span(&paths); span_take_until(&rest, '\0', &path);)
+                        if (path.length && path.data[0] == '/')
+                                tidy(path.data);
+                unlinkat(dirfd(listing), entry->d_name, 0);
+        }
+}

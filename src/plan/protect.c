@@ -1,0 +1,327 @@
+#include "plan/protect.h"
+
+#include <sys/stat.h>
+
+#include "base/path.h"
+#include "plan/git.h"
+#include "plan/placeholder.h"
+#include "plan/survey.h"
+#include "plan/workspace.h"
+#include "policy/place.h"
+
+enum {
+        DEEPEST_INCLUDE = 10
+}; /* as in git */
+
+struct protector {
+        struct plan *plan;
+        const struct rule *git;
+        const char *work_tree; /* of the repository at hand, or NULL */
+        bool only_existing;    /* it lies in a work tree, where a file as a placeholder would show */
+        string_list global_hooks;
+        struct error *error;
+};
+
+static bool exists(const char *path)
+{
+        struct stat status;
+
+        return lstat(path, &status) == 0;
+}
+
+static bool is_writable(const struct plan *plan, const char *path)
+{
+        return plan_decide(plan, path).access == ACCESS_WRITE;
+}
+
+static int protect(struct protector *protector, const char *dir, const char *name, const struct rule *rule,
+                   enum placeholder_kind kind)
+{
+        struct plan *plan = protector->plan;
+        size_t count = plan->rules.count;
+        char path[PATH_MAX];
+
+        if (!path_join(path, dir, name))
+                return fail(protector->error, ENAMETOOLONG, "cannot protect %s in %s: the path is too long",
+                            name, dir);
+        if (rule_is_built_in(rule) && plan_is_unprotected(plan, path))
+                return 0;
+        TRY(survey_deny(plan, path, rule, protector->error));
+        if (plan->rules.count > count)
+                plan->rules.items[plan->rules.count - 1].placeholder =
+                        protector->only_existing ? PLACEHOLDER_NONE : kind;
+        return 0;
+}
+
+/* Hook managers link the hooks to scripts in the work tree, or have them call scripts one level up. */
+static int protect_hooks(struct protector *protector, const char *dir, const char *name)
+{
+        char hooks[PATH_MAX];
+
+        TRY(protect(protector, dir, name, protector->git, PLACEHOLDER_DIRECTORY));
+        if (!path_join(hooks, dir, name) || plan_is_unprotected(protector->plan, hooks))
+                return 0;
+
+        scoped_dir listing = opendir(hooks);
+        for (const struct dirent *entry; listing && (entry = next_entry(listing));)
+                if (entry_type(listing, entry) == DT_LNK)
+                        TRY(protect(protector, hooks, entry->d_name, protector->git, PLACEHOLDER_DIRECTORY));
+        if (!strcmp(path_name(hooks), "_") && path_strip_name(hooks) && !strcmp(path_name(hooks), ".husky"))
+                return protect(protector, hooks, "", protector->git, PLACEHOLDER_DIRECTORY);
+        return 0;
+}
+
+/* What a path in git's configuration is relative to; NULL if we can't tell. */
+static const char *take_base(const struct protector *protector, const char **value, const char *otherwise)
+{
+        if (strncmp(*value, "~/", 2) != 0)
+                return **value == '/' ? "/" : otherwise;
+        *value += 2;
+        return protector->plan->policy->place.home;
+}
+
+/* Protects what a configuration file names. A conditional include counts whether or not it applies today. */
+static int follow_config(struct protector *protector, const char *file, bool is_global, unsigned depth)
+{
+        scoped_git_config config = { 0 };
+        char dir[PATH_MAX], included[PATH_MAX];
+        int outcome = git_read_config(&config, file);
+
+        if (outcome == -EFBIG || outcome == -ENOMEM)
+                return fail(protector->error, -outcome, "cannot read %s, to protect what it names: %s", file,
+                            strerror(-outcome));
+        path_set(dir, file);
+        path_strip_name(dir);
+        vector_each(entry, &config.entries) {
+                const char *value = entry->value, *base;
+
+                if (!value || !*value)
+                        continue;
+                if (git_entry_is(entry, "core.hookspath")) {
+                        base = take_base(protector, &value, protector->work_tree);
+                        if (base)
+                                TRY(protect_hooks(protector, base, value));
+                        else if (is_global && (!(value = arena_string(&protector->plan->arena, value)) ||
+                                               vector_push(&protector->global_hooks, value) < 0))
+                                return fail_memory(protector->error);
+                } else if ((git_entry_is(entry, "include.path") || git_entry_is(entry, "includeif.*.path")) &&
+                           (base = take_base(protector, &value, dir))) {
+                        TRY(protect(protector, base, value, protector->git, PLACEHOLDER_COMMENT));
+                        if (depth < DEEPEST_INCLUDE && path_join(included, base, value))
+                                TRY(follow_config(protector, included, is_global, depth + 1));
+                }
+        }
+        return 0;
+}
+
+static int protect_config(struct protector *protector, const char *dir, const char *name)
+{
+        struct plan *plan = protector->plan;
+        char path[PATH_MAX];
+
+        if (!policy_number(plan->policy, ALLOW_GIT_CONFIG))
+                TRY(protect(protector, dir, name, protector->git, PLACEHOLDER_COMMENT));
+        if (!path_join(path, dir, name))
+                return 0;
+        /* The plan's order doesn't have these protections yet, so this asks whether anything else forbids it.
+         */
+        if (!strcmp(name, "config") && is_writable(plan, path) &&
+            !policy_number(plan->policy, ALLOW_GIT_CONFIG) && !plan_is_unprotected(plan, path)) {
+                const char *copy = arena_string(&plan->arena, path);
+
+                if (!copy || vector_push(&plan->git_configs, copy) < 0)
+                        return fail_memory(protector->error);
+        }
+        return follow_config(protector, path, false, 0);
+}
+
+static int protect_git_directory(void *context, const char *dir, enum git_role role)
+{
+        struct protector *protector = context;
+
+        TRY(protect_config(protector, dir, "config.worktree"));
+        TRY(protect(protector, dir, "commondir", protector->git, PLACEHOLDER_COMMONDIR));
+        if (role == GIT_WORKTREE)
+                return protect(protector, dir, "gitdir", protector->git, PLACEHOLDER_NONE);
+        TRY(protect_hooks(protector, dir, "hooks"));
+        return protect_config(protector, dir, "config");
+}
+
+/* `path` is a .git, or a bare repository. */
+static int protect_repository(struct protector *protector, const char *path)
+{
+        struct protector inner = *protector;
+        char work_tree[PATH_MAX], dir[PATH_MAX];
+        struct stat status;
+
+        if (strcmp(path_name(path), ".git") != 0) {
+                inner.only_existing = strcmp(path, protector->plan->policy->place.workdir) != 0 &&
+                                      place_find_work_tree(&protector->plan->policy->place, path, dir);
+                inner.work_tree = path;
+                return git_each_directory(path, protect_git_directory, &inner);
+        }
+        path_set(work_tree, path);
+        path_strip_name(work_tree);
+        inner.work_tree = work_tree;
+        if (stat(path, &status) == 0 && S_ISDIR(status.st_mode) && !plan_is_unprotected(inner.plan, path))
+                TRY(survey_pin(inner.plan, path, inner.error));
+        else
+                TRY(protect(&inner, path, "", inner.git, PLACEHOLDER_NONE));
+        vector_each(hooks, &protector->global_hooks)
+                TRY(protect_hooks(&inner, work_tree, *hooks));
+        /* Even without its HEAD: a command could have taken that away for one run, and put it back. */
+        if (git_directory_of(work_tree, dir) ||
+            (realpath(path, dir) && stat(dir, &status) == 0 && S_ISDIR(status.st_mode)))
+                return git_each_directory(dir, protect_git_directory, &inner);
+        return 0;
+}
+
+static int on_found(void *context, const char *path, const struct rule *rule)
+{
+        struct protector *protector = context;
+        const char *project = protector->plan->policy->place.project;
+
+        if (rule != protector->git)
+                return protect(protector, path, "", rule, PLACEHOLDER_DIRECTORY);
+        return path_is_within(path, project) && !strcmp(path_below(path, project), ".git")
+                       ? 0
+                       : protect_repository(protector, path);
+}
+
+static int follow_global_configs(struct protector *protector)
+{
+        const char *home = protector->plan->policy->place.home, *xdg = getenv("XDG_CONFIG_HOME");
+        const char *const files[][2] = {
+                { "/etc", "gitconfig" },
+                { home, ".gitconfig" },
+                { home, ".config/git/config" },
+                { xdg, "git/config" },
+                { getenv("GIT_CONFIG_GLOBAL"), "" },
+        };
+        char path[PATH_MAX];
+
+        array_each(file, files)
+                if ((*file)[0] && (*file)[0][0] == '/' && path_join(path, (*file)[0], (*file)[1]))
+                        TRY(follow_config(protector, path, true, 0));
+        return 0;
+}
+
+/*
+ * Once its .git is broken, git would take a workspace with HEAD, objects and refs for a bare repository, and
+ * obey the config in it. Keeping one of those from being created is enough, along with commondir, which could
+ * stand in for two. HEAD is the last resort: while a file has that name, `git diff HEAD` is ambiguous.
+ */
+static int keep_from_looking_bare(struct protector *protector, const char *dir)
+{
+        static const char *const needed[] = { "refs", "objects", "HEAD" };
+        char path[PATH_MAX];
+
+        array_each(name, needed)
+                if (path_join(path, dir, *name) && (!exists(path) || placeholder_is_at(path))) {
+                        TRY(protect(protector, dir, *name, protector->git, PLACEHOLDER_DIRECTORY));
+                        return protect(protector, dir, "commondir", protector->git, PLACEHOLDER_DIRECTORY);
+                }
+        return 0;
+}
+
+/* One placeholder for an absent .claude is cheaper than six in it. */
+static bool take_absent_parent(const struct plan *plan, const struct rule *rule, char *path)
+{
+        char parent[PATH_MAX];
+
+        path_set(parent, rule->text);
+        if (!path_strip_name(parent) || strcmp(path_name(parent), ".claude") != 0 ||
+            (exists(parent) && !placeholder_is_at(parent)))
+                return false;
+        policy_each(lift, plan->policy->rules[UNPROTECT])
+                if (path_is_within(lift->text, parent))
+                        return false;
+        return path_set(path, parent);
+}
+
+static int protect_by_rule(struct protector *protector, const struct rule *rule)
+{
+        const char *workspace = rule->origin.base, *name = path_name(rule->text);
+        enum placeholder_kind kind = PLACEHOLDER_DIRECTORY;
+        char path[PATH_MAX];
+
+        if (!workspace && !rule->path.only_directories)
+                kind = !strcmp(name, ".bash_profile") ? PLACEHOLDER_BASH_PROFILE
+                       : !strcmp(name, ".bash_login") ? PLACEHOLDER_BASH_LOGIN
+                                                      : PLACEHOLDER_COMMENT;
+        if (!workspace || !take_absent_parent(protector->plan, rule, path))
+                path_set(path, rule->text);
+        return protect(protector, path, "", rule, kind);
+}
+
+static int protect_search_path(struct policy *policy, struct error *error)
+{
+        const struct origin origin = { .layer = LAYER_PROTECTED, .file = "$PATH", .literal = true };
+        struct span rest = span_of(getenv("PATH") ? getenv("PATH") : ""), dir;
+
+        while (span_take_item(&rest, ':', &dir)) {
+                if (!dir.length || dir.data[0] != '/')
+                        continue;
+                TRY(policy_add(policy, DENY_WRITE, dir, &origin, error));
+                rule_at(policy->rules[DENY_WRITE].last)->path.only_directories = true;
+        }
+        return 0;
+}
+
+/* A commit from a subdirectory, a linked worktree or a submodule writes outside the working directory. */
+static int share_git_directory(struct plan *plan, struct policy *policy, struct error *error)
+{
+        const struct origin origin = { .layer = LAYER_WORKDIR,
+                                       .file = "this repository's git directory",
+                                       .literal = true };
+        char shared[PATH_MAX];
+
+        if ((policy->locks & DOOR_WRITE) || !is_writable(plan, policy->place.workdir) ||
+            !git_shared_directory(policy->place.project, shared) || place_is_broad(&policy->place, shared) ||
+            is_writable(plan, shared) || plan_decide(plan, shared).access == ACCESS_HIDDEN)
+                return 0;
+        TRY(policy_add(policy, ALLOW_WRITE, span_of(shared), &origin, error));
+        TRY(survey_add(plan, shared, ALLOW_WRITE, policy_rule(policy, ALLOW_WRITE), error));
+        survey_sort(plan);
+        return 0;
+}
+
+static int protect_all(struct protector *protector)
+{
+        struct plan *plan = protector->plan;
+        const struct place *place = &plan->policy->place;
+        const char *const roots[] = { place->workdir,
+                                      strcmp(place->project, place->workdir) ? place->project : NULL };
+        /* There, placeholders would stop `git clone URL .`, so what appears is reported instead. */
+        bool is_empty = !placeholder_has_company(place->workdir);
+        char path[PATH_MAX];
+
+        policy_each(rule, plan->policy->rules[DENY_WRITE])
+                if (rule->origin.layer == LAYER_PROTECTED &&
+                    !(is_empty && rule->origin.base && !strcmp(rule->origin.base, place->workdir)))
+                        TRY(protect_by_rule(protector, rule));
+        if (protector->git) {
+                TRY(follow_global_configs(protector));
+                if (path_join(path, place->project, ".git") && exists(path))
+                        TRY(protect_repository(protector, path));
+                array_each(root, roots)
+                        if (*root && !(is_empty && root == roots) && is_writable(plan, *root) &&
+                            !git_is_directory(*root))
+                                TRY(keep_from_looking_bare(protector, *root));
+        }
+        return workspace_search(&(struct workspace_search){ plan, NULL, protector, on_found });
+}
+
+int protect_plan(struct plan *plan, struct policy *policy, struct error *error)
+{
+        struct protector protector = { plan, workspace_git_rule(policy), .error = error };
+
+        TRY(share_git_directory(plan, policy, error));
+        if (policy->place.home && is_writable(plan, policy->place.home))
+                TRY(protect_search_path(policy, error));
+
+        int outcome = protect_all(&protector);
+        vector_free(&protector.global_hooks);
+        survey_sort(plan);
+        return outcome;
+}

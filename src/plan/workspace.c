@@ -1,0 +1,128 @@
+#include "plan/workspace.h"
+
+#include <sys/stat.h>
+
+#include "base/path.h"
+#include "plan/git.h"
+#include "policy/place.h"
+
+enum {
+        LARGE_DIRECTORY = 8192 /* bytes: a few hundred names */,
+        DEEPEST = 64
+};
+
+struct walk {
+        const struct workspace_search *search;
+        const struct list *names;
+        char path[PATH_MAX];
+};
+
+const struct rule *workspace_git_rule(const struct policy *policy)
+{
+        policy_each(rule, policy->rules[PROTECT_NAME])
+                if (!strcmp(rule->text, ".git"))
+                        return rule;
+        return NULL;
+}
+
+static bool has_changed(const struct workspace_search *search, const struct stat *status)
+{
+        const struct timespec *since = search->changed_since, *time = &status->st_ctim;
+
+        return since && (time->tv_sec != since->tv_sec ? time->tv_sec > since->tv_sec
+                                                       : time->tv_nsec >= since->tv_nsec);
+}
+
+/* Tries the protected names that start with `entry`, or all of them. Returns 1 if `entry` itself is one. */
+static int try_names(struct walk *walk, const char *entry, int levels)
+{
+        size_t length = entry ? strlen(entry) : 0;
+        char path[PATH_MAX];
+        struct stat status;
+        int is_one = 0;
+
+        policy_each(rule, *walk->names) {
+                if (entry && (rule->text[0] != entry[0] || strncmp(rule->text, entry, length) != 0 ||
+                              (rule->text[length] && rule->text[length] != '/')))
+                        continue;
+                is_one |= !rule->text[length];
+                /* Below the search depth, what is old was never protected, and is no news. */
+                if (path_join(path, walk->path, rule->text) && lstat(path, &status) == 0 &&
+                    (levels > 0 || has_changed(walk->search, &status)))
+                        TRY(walk->search->found(walk->search->context, path, rule));
+        }
+        return is_one;
+}
+
+static int search_directory(struct walk *walk, int levels);
+
+static int search_entries(struct walk *walk, DIR *listing, int levels)
+{
+        size_t length = strlen(walk->path);
+
+        for (const struct dirent *entry; (entry = next_entry(listing));) {
+                int is_protected = try_names(walk, entry->d_name, levels);
+
+                TRY(is_protected);
+                if (is_protected || (levels <= 1 && !walk->search->changed_since) ||
+                    entry_type(listing, entry) != DT_DIR || !strcmp(entry->d_name, "node_modules") ||
+                    !path_append(walk->path, entry->d_name))
+                        continue;
+                TRY(search_directory(walk, levels - 1));
+                walk->path[length] = '\0';
+        }
+        return 0;
+}
+
+static int search_directory(struct walk *walk, int levels)
+{
+        const struct workspace_search *search = walk->search;
+        const struct rule *git = workspace_git_rule(search->plan->policy);
+        struct stat status;
+
+        if (levels < -DEEPEST || lstat(walk->path, &status) < 0 || !S_ISDIR(status.st_mode))
+                return 0;
+        /* An unchanged directory has no new names, and with two links it has no subdirectories either. */
+        bool is_leaf = status.st_nlink == 2 || (levels <= 1 && !has_changed(search, &status));
+        if (search->changed_since && !has_changed(search, &status) && is_leaf)
+                return 0;
+        if (git && git_is_directory(walk->path)) {
+                TRY(search->found(search->context, walk->path, git));
+                if (strcmp(walk->path, search->plan->policy->place.project) != 0)
+                        return 0;
+        }
+
+        scoped_dir listing = is_leaf && status.st_size > LARGE_DIRECTORY ? NULL : opendir(walk->path);
+        return listing ? search_entries(walk, listing, levels) : try_names(walk, NULL, levels);
+}
+
+static int search_from(const struct workspace_search *search, const char *root, unsigned levels)
+{
+        struct walk walk = { search, &search->plan->policy->rules[PROTECT_NAME] };
+
+        return path_set(walk.path, root) ? search_directory(&walk, (int)levels) : 0;
+}
+
+int workspace_search(const struct workspace_search *search)
+{
+        const struct plan *plan = search->plan;
+        const struct place *place = &plan->policy->place;
+        unsigned depth = policy_number(plan->policy, SEARCH_DEPTH);
+        struct workspace_search shallow = *search;
+
+        if (plan_decide(plan, place->project).access == ACCESS_WRITE)
+                TRY(search_from(search, place->project, depth));
+        if (strcmp(place->workdir, place->project) != 0 &&
+            plan_decide(plan, place->workdir).access == ACCESS_WRITE)
+                TRY(search_from(search, place->workdir, depth));
+
+        /* Other writable places are often huge caches, so only their tops are looked at. */
+        shallow.changed_since = NULL;
+        vector_each(root, &plan->writable)
+                if (strcmp(*root, place->project) != 0 && strcmp(*root, place->workdir) != 0)
+                        TRY(search_from(&shallow, *root, 1));
+        if (place->home && strcmp(place->home, place->workdir) != 0 &&
+            plan_decide(plan, place->home).access == ACCESS_WRITE)
+                TRY(search_from(&shallow, place->home, 1));
+        return 0;
+}

@@ -1,0 +1,20 @@
+/* Searches the places that the command can write to for repositories, and for the names that are protected.
+ */
+#pragma once
+
+#include <time.h>
+
+#include "plan/plan.h"
+
+struct workspace_search {
+        const struct plan *plan;
+        /* If set, directories changed since then are searched below the search depth too. */
+        const struct timespec *changed_since;
+        void *context;
+        /* `rule` is the protect-name rule. For ".git", a bare repository is found too, under its own name. */
+        int (*found)(void *context, const char *path, const struct rule *rule);
+};
+
+int workspace_search(const struct workspace_search *search);
+/* The rule that protects repositories, or NULL. */
+const struct rule *workspace_git_rule(const struct policy *policy);

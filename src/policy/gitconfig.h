@@ -1,0 +1,42 @@
+/* git's configuration files: their syntax (git-config(1)), and which of their keys can do no harm on the
+ * host. */
+#pragma once
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/span.h"
+
+enum {
+        LARGEST_GIT_CONFIG = 1 << 20
+};
+
+struct git_entry {
+        const char *section, *name; /* in lower case */
+        const char *subsection;     /* or NULL */
+        const char *value;          /* NULL for a bare name, which means true */
+};
+
+struct git_config {
+        struct arena arena;
+        VECTOR(struct git_entry) entries;
+};
+
+#define scoped_git_config scoped(git_config_free) struct git_config
+
+/* -EINVAL where git would stop, or might read it otherwise; the entries up to there are kept. */
+int git_config_parse(struct git_config *config, struct span text);
+void git_config_free(struct git_config *config);
+
+/* `key` is "section.name", or "section.*.name" for one in any subsection; it may hold wildcards. */
+bool git_entry_is(const struct git_entry *entry, const char *key);
+/* "remote.origin.url" */
+const char *git_entry_key(const struct git_entry *entry, struct arena *arena);
+/* Whether an entry in a new repository runs no program, and pulls in no other file. */
+bool git_entry_is_inert(const struct git_entry *entry);
+
+/*
+ * The first entry that keeps `new` from being saved over `old`, or NULL if only harmless ones differ.
+ * `own` has the keys of the URLs that the command itself added, which it may also change.
+ */
+const struct git_entry *git_config_objection(const struct git_config *old, const struct git_config *new,
+                                             const string_list *own);

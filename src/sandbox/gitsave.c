@@ -1,0 +1,97 @@
+#include "sandbox/gitsave.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/buffer.h"
+#include "base/path.h"
+#include "policy/gitconfig.h"
+#include "sandbox/tree.h"
+
+/* A reader on the host must never see the end of the old text behind the new: that could spell another key.
+ */
+static int overwrite(int file, struct buffer *text, size_t old_length)
+{
+        size_t length = buffer_length(text);
+
+        while (!text->failed && buffer_length(text) < old_length)
+                buffer_add(text, "\n", 1);
+        if (lseek(file, 0, SEEK_SET) < 0)
+                return -errno;
+        TRY(buffer_write(text, file));
+        return ftruncate(file, (off_t)length) < 0 ? -errno : 0;
+}
+
+static int note_own_urls(struct init *init, const struct git_config *old, const struct git_config *new,
+                         string_list *own)
+{
+        vector_each(entry, &new->entries) {
+                bool is_new = !strcmp(entry->name, "url") && entry->subsection;
+
+                vector_each(before, &old->entries)
+                        is_new = is_new && !(before->subsection && !strcmp(before->name, "url") &&
+                                             !strcmp(before->section, entry->section) &&
+                                             !strcmp(before->subsection, entry->subsection));
+                if (!is_new)
+                        continue;
+
+                const char *key = git_entry_key(entry, &init->arena);
+                TRY(key ? vector_push(own, key) : -ENOMEM);
+        }
+        return 0;
+}
+
+static int save(struct init *init, int dir, const char *path, string_list *own)
+{
+        /* A copy of the mount without what is mounted on it shows the real file. */
+        scoped_fd uncovered = tree_copy_bare(dir);
+        scoped_fd file = uncovered < 0 ? -1 : open_beneath(uncovered, "config", O_RDWR | O_NONBLOCK);
+        scoped_fd lock = file < 0 ? -1 : open_beneath(dir, "config.lock", O_RDONLY | O_NONBLOCK);
+        scoped_buffer old_text = { 0 };
+        scoped_buffer new_text = { 0 };
+        scoped_git_config old = { 0 };
+        scoped_git_config new = { 0 };
+
+        if (lock < 0)
+                return -errno;
+        TRY(buffer_read_all(&old_text, file, LARGEST_GIT_CONFIG));
+        TRY(buffer_read_all(&new_text, lock, LARGEST_GIT_CONFIG));
+        TRY(git_config_parse(&old, buffer_span(&old_text)));
+        TRY(git_config_parse(&new, buffer_span(&new_text)));
+
+        const struct git_entry *objection = git_config_objection(&old, &new, own);
+        if (objection) {
+                const char *key = git_entry_key(objection, &new.arena);
+                const char *subject = key ? arena_printf(&new.arena, "%s in %s", key, path) : NULL;
+
+                init_tell(init, NEWS_REFUSED, REFUSED_GIT_KEY, subject ? subject : path, -1);
+                return -EPERM;
+        }
+        if (own->count < 1024)
+                TRY(note_own_urls(init, &old, &new, own));
+        TRY(overwrite(file, &new_text, buffer_length(&old_text)));
+        return unlinkat(dir, "config.lock", 0) < 0 ? -errno : 0;
+}
+
+int git_save_config(struct init *init, const struct call *call, const struct call_path *from,
+                    const struct call_path *to)
+{
+        const string_list *configs = &init->plan->git_configs;
+        size_t length = strlen(to->text);
+        char path[PATH_MAX];
+
+        if (strcmp(path_name(to->text), "config") != 0 || from->dir != to->dir ||
+            strncmp(from->text, to->text, length) != 0 || strcmp(from->text + length, ".lock") != 0)
+                return CALL_CONTINUE;
+        snprintf(path, sizeof(path), "%.*s.", (int)(length - strlen("config")), to->text);
+
+        scoped_fd dir = call_open(call, to->dir, path, O_DIRECTORY);
+        if (dir < 0 || !fd_location(dir, path) || !path_append(path, "config"))
+                return CALL_CONTINUE;
+        if (!init->own_urls)
+                init->own_urls = arena_alloc(&init->arena, configs->count * sizeof(*init->own_urls));
+        for (size_t i = 0; init->own_urls && i < configs->count; i++)
+                if (!strcmp(configs->items[i], path))
+                        return save(init, dir, path, &init->own_urls[i]);
+        return CALL_CONTINUE;
+}
