@@ -1,0 +1,40 @@
+/*
+ * Other tools' configuration files, read just far enough to find the URLs in them. Each becomes flat entries,
+ * such as `source.mirror.registry`. What is malformed is passed over: the tool itself will complain of it.
+ */
+#pragma once
+
+#include "base/memory.h"
+#include "base/span.h"
+
+struct entry {
+        const char *key; /* in lower case */
+        const char *value, *file;
+        unsigned line; /* 0 for a variable */
+};
+
+/* Running out of memory is remembered, as in a buffer. */
+struct entries {
+        struct arena arena;
+        VECTOR(struct entry) list;
+        const char *file; /* the one being read */
+        struct span uncounted;
+        unsigned line;
+        bool failed;
+};
+
+typedef void format_reader(struct entries *entries, struct span text);
+
+/* npm's, go's and git's. A heading such as [url "VALUE"] is an entry too. */
+format_reader format_ini;
+/* pip's: a colon may stand for the equals sign, `_` for `-`, and indented lines go on with a value. */
+format_reader format_python_ini;
+format_reader format_toml;
+format_reader format_xml;
+/* Groovy or Kotlin: each string that is a URL, under the key `url`. */
+format_reader format_script;
+
+void entries_read(struct entries *entries, const char *file, struct span text, format_reader *reader);
+/* Adds one that comes from no file. */
+void entries_add(struct entries *entries, const char *origin, struct span key, struct span value);
+void entries_free(struct entries *entries);
