@@ -1,0 +1,7 @@
+/* `allow-registry = TOOL`: where each tool's registries are named, and which are its public ones. */
+#pragma once
+
+#include "supervisor/inquiry.h"
+
+/* Applies the inquiry's rule. */
+int registries_allow(struct inquiry *inquiry);
