@@ -99,9 +99,13 @@ libcore_a_SOURCES = \
 	src/sandbox/view.c src/sandbox/view.h \
 	src/supervisor/control.c src/supervisor/control.h \
 	src/supervisor/events.c src/supervisor/events.h \
+	src/supervisor/formats.c src/supervisor/formats.h \
 	src/supervisor/gate.c src/supervisor/gate.h \
+	src/supervisor/inquiry.c src/supervisor/inquiry.h \
 	src/supervisor/job.c src/supervisor/job.h \
+	src/supervisor/npm.c src/supervisor/npm.h \
 	src/supervisor/outbox.c src/supervisor/outbox.h \
+	src/supervisor/registries.c src/supervisor/registries.h \
 	src/supervisor/run.c src/supervisor/run.h \
 	src/supervisor/terminal.c src/supervisor/terminal.h \
 	src/supervisor/tools.c src/supervisor/tools.h
@@ -114,7 +118,14 @@ embedded = \
 	src/policy/layers/srt.ini \
 	src/policy/layers/tmp.ini \
 	src/policy/layers/workdir.ini \
-	src/policy/layers/workspace.ini
+	src/policy/layers/workspace.ini \
+	src/policy/presets/git.ini \
+	src/policy/presets/github.ini \
+	src/policy/presets/go.ini \
+	src/policy/presets/java.ini \
+	src/policy/presets/node.ini \
+	src/policy/presets/python.ini \
+	src/policy/presets/rust.ini
 
 generated/embedded.c: src/policy/embed.sh $(embedded) Makefile
 	$(AM_V_GEN)$(MKDIR_P) generated && (cd $(srcdir) && src/policy/embed.sh $(embedded)) >$@.tmp && mv $@.tmp $@

@@ -82,10 +82,11 @@ int vector_reserve(void *items, size_t *room, size_t count, size_t size)
 
         size_t more = *room ? *room * 2 : 16;
         memcpy(&array, items, sizeof(array));
-        array = reallocarray(array, more, size);
-        if (!array)
+
+        void *larger = reallocarray(array, more, size);
+        if (!larger)
                 return 0;
-        memcpy(items, &array, sizeof(array));
+        memcpy(items, &larger, sizeof(larger));
         *room = more;
         return 1;
 }

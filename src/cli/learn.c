@@ -79,9 +79,10 @@ static int add_lesson(struct buffer *lines, struct policy *known, const struct r
 
         if (refusal->kind == REFUSED_HOST && !strcmp(refusal->target + length - 2, ":0"))
                 length -= 2;
-        buffer_printf(lines, "# ");
-        buffer_add_escaped(lines, (struct span){ program, smaller(strlen(program), 100) });
-        buffer_printf(lines, " was refused %s", refusal_verb(refusal->kind));
+        buffer_printf(lines, "# `");
+        buffer_add_escaped(lines, (struct span){ program, smaller(strlen(program), 40) });
+        buffer_printf(lines, "%s` was refused %s", strlen(program) > 40 ? "..." : "",
+                      refusal_verb(refusal->kind));
         buffer_add_escaped(lines, (struct span){ refusal->target, smaller(length, 300) });
         buffer_printf(lines, "\n");
         if (advice->needs_directory)

@@ -88,7 +88,7 @@ static int run_sandboxed(struct policy *policy, struct plan *plan, char **comman
         return run->status;
 }
 
-static int print_about(const struct policy *policy, struct error *error)
+static int print_about(const struct policy *policy)
 {
         if (policy_number(policy, HELP))
                 print_help();
@@ -96,7 +96,7 @@ static int print_about(const struct policy *policy, struct error *error)
                 printf("cordon %s\n", PACKAGE_VERSION);
         else
                 print_presets();
-        return fflush(stdout) ? fail_errno(error, "cannot write the output") : 0;
+        return 0;
 }
 
 /* Returns the exit status, or fails. */
@@ -110,7 +110,7 @@ static int act(int count, char **arguments, enum interrupt *interrupt, struct er
         TRY(first);
         if (policy_number(&policy, HELP) || policy_number(&policy, VERSION) ||
             policy_number(&policy, LIST_PRESETS))
-                return print_about(&policy, error);
+                return print_about(&policy);
 
         bool only_shows = policy_number(&policy, SHOW_POLICY) || policy_rule(&policy, EXPLAIN);
         if (policy_number(&policy, JSON) && !only_shows)
@@ -133,9 +133,9 @@ static int act(int count, char **arguments, enum interrupt *interrupt, struct er
         if (policy_rule(&policy, EXPLAIN))
                 return show_verdict(&plan, policy_rule(&policy, EXPLAIN)->text, error);
         if (only_shows)
-                return show_policy(&plan, STDOUT_FILENO, error);
+                return show_policy(&plan, stdout, error);
         if (policy_number(&policy, DEBUG))
-                TRY(show_policy(&plan, STDERR_FILENO, error));
+                TRY(show_policy(&plan, stderr, error));
         return run_sandboxed(&policy, &plan, command, arguments, interrupt);
 }
 
@@ -162,6 +162,8 @@ int main(int count, char **arguments)
                         return EXIT_CORDON;
 
         int status = act(count, arguments, &interrupt, &error);
+        if (status >= 0 && (fflush(stdout) || ferror(stdout)))
+                status = fail_errno(&error, "cannot write the output");
         if (status < 0)
                 print_message("%s", error.message);
         if (interrupt != NOT_INTERRUPTED)

@@ -1,9 +1,11 @@
 /* Everything that cordon prints goes through here, where what could steer a terminal is escaped. */
 #pragma once
 
+#include <stdio.h>
+
 #include "base/scoped.h"
 
 /* One line on stderr, behind "cordon: ". */
 void print_message(const char *format, ...) printf_like(1, 2);
-/* One line on a descriptor. */
-void print_line(int fd, const char *format, ...) printf_like(2, 3);
+/* One line on a stream, whose errors the caller checks at the end. */
+void print_line(FILE *stream, const char *format, ...) printf_like(2, 3);

@@ -24,16 +24,16 @@ static bool is_shown(const struct rule *rule)
         return !(settings[rule->setting].traits & FLAG_ONLY);
 }
 
-static void print_rule(int fd, const char *prefix, const struct rule *rule)
+static void print_rule(FILE *stream, const char *prefix, const struct rule *rule)
 {
         int width = 56 - (int)smaller(56, strlen(prefix) + strlen(settings[rule->setting].name));
 
-        print_line(fd, "%s%s = %-*s  # %s%s%s", prefix, settings[rule->setting].name, width, rule->text,
+        print_line(stream, "%s%s = %-*s  # %s%s%s", prefix, settings[rule->setting].name, width, rule->text,
                    origin_text(&rule->origin).text, rule->left_out ? ", " : "",
                    rule->left_out ? rule->left_out : "");
 }
 
-static void print_policy(const struct plan *plan, int fd)
+static void print_policy(const struct plan *plan, FILE *stream)
 {
         const struct policy *policy = plan->policy;
 
@@ -45,21 +45,21 @@ static void print_policy(const struct plan *plan, int fd)
                                 if (rule->origin.layer != layer || !is_shown(rule))
                                         continue;
                                 if (!count++)
-                                        print_line(fd, "# Layer: %s", layer_names[layer]);
-                                print_rule(fd, "", rule);
+                                        print_line(stream, "# Layer: %s", layer_names[layer]);
+                                print_rule(stream, "", rule);
                         }
                 if (count)
-                        print_line(fd, "%s", "");
+                        print_line(stream, "%s", "");
         }
         policy_each(rule, policy->left_out)
                 if (is_shown(rule))
-                        print_rule(fd, "# Left out: ", rule);
+                        print_rule(stream, "# Left out: ", rule);
         vector_each(entry, &plan->rules)
                 if (entry->rule->setting == PROTECT_NAME)
-                        print_line(fd, "# Protected: %s, by protect-name = %s", entry->path,
+                        print_line(stream, "# Protected: %s, by protect-name = %s", entry->path,
                                    entry->rule->text);
         vector_each(note, &plan->unsearched)
-                print_line(fd,
+                print_line(stream,
                            "# Not searched for %s, past the bound of %d names: %s and %zu more directories",
                            note->rule->text, SEARCH_BOUND, note->first, note->directories - 1);
 }
@@ -107,21 +107,22 @@ static json_t *policy_json(const struct plan *plan)
                                    "not_searched", unsearched);
 }
 
-static int print_json(json_t *value, int fd, struct error *error)
+static int print_json(json_t *value, FILE *stream, struct error *error)
 {
         scoped_json owned = value;
         scoped_text text = owned ? json_dumps(owned, JSON_INDENT(2) | JSON_ENSURE_ASCII) : NULL;
 
         if (!text)
                 return fail_memory(error);
-        return dprintf(fd, "%s\n", text) < 0 ? fail_errno(error, "cannot write the output") : 0;
+        fprintf(stream, "%s\n", text);
+        return 0;
 }
 
-int show_policy(const struct plan *plan, int fd, struct error *error)
+int show_policy(const struct plan *plan, FILE *stream, struct error *error)
 {
         if (policy_number(plan->policy, JSON))
-                return print_json(policy_json(plan), fd, error);
-        print_policy(plan, fd);
+                return print_json(policy_json(plan), stream, error);
+        print_policy(plan, stream);
         return 0;
 }
 
@@ -155,6 +156,11 @@ static int judge_path(const struct plan *plan, const char *subject, struct verdi
         if (found.access == ACCESS_PRIVATE)
                 verdict->reason = (struct description){
                         "the host's is out of sight, and what is written there is thrown away"
+                };
+        else if (found.access == ACCESS_HIDDEN && found.rule && access(found.rule->text, F_OK) < 0 &&
+                 !found.rule->path.wildcard_at)
+                verdict->reason = (struct description){
+                        "it does not exist; it can be created, and is covered as soon as it is"
                 };
         else if (!found.rule && found.access == ACCESS_READ)
                 verdict->reason = (struct description){ "no rule makes it writable" };
@@ -192,6 +198,10 @@ static int judge_host(const struct policy *policy, const char *subject, struct v
                 verdict->is_open = false;
                 verdict->rule = guard.rule;
                 verdict->reason = guard.why;
+        } else if (!target.is_address && found.rule->setting != HOST_PORT) {
+                verdict->reason = (struct description){
+                        "unless it resolves to a denied or guarded address, such as loopback"
+                };
         }
         verdict->word = verdict->is_open ? "reachable" : "blocked";
         return 0;
@@ -220,14 +230,14 @@ int show_verdict(const struct plan *plan, const char *subject, struct error *err
                 TRY(print_json(json_pack("{so ss so so}", "target", json_text(verdict.subject), "verdict",
                                          verdict.word, "rule", rule_json(verdict.rule), "reason",
                                          json_text(verdict.reason.text[0] ? verdict.reason.text : NULL)),
-                               STDOUT_FILENO, error));
+                               stdout, error));
                 return !verdict.is_open;
         }
-        print_line(STDOUT_FILENO, "%s: %s", verdict.subject, verdict.word);
+        print_line(stdout, "%s: %s", verdict.subject, verdict.word);
         if (verdict.rule)
-                print_line(STDOUT_FILENO, "  by %s", rule_text(verdict.rule).text);
+                print_line(stdout, "  by %s", rule_text(verdict.rule).text);
         if (verdict.reason.text[0])
-                print_line(STDOUT_FILENO, "  %s", verdict.reason.text);
+                print_line(stdout, "  %s", verdict.reason.text);
         return !verdict.is_open;
 }
 
@@ -237,7 +247,7 @@ static size_t print_widening(const struct list *rules)
 
         policy_each(rule, *rules)
                 if (rule_needs_trust(rule)) {
-                        print_line(STDOUT_FILENO, "trusted: %s = %s (%s%s%s)", settings[rule->setting].name,
+                        print_line(stdout, "trusted: %s = %s (%s%s%s)", settings[rule->setting].name,
                                    rule->text, origin_text(&rule->origin).text,
                                    rule->origin.profile ? ", profile " : "",
                                    rule->origin.profile ? rule->origin.profile : "");
@@ -257,7 +267,6 @@ int show_and_record_trust(const struct policy *policy, struct error *error)
         array_each(list, policy->rules)
                 count += print_widening(list);
         if (!count)
-                print_line(STDOUT_FILENO,
-                           "this project's settings only narrow, so there is nothing to trust");
+                print_line(stdout, "this project's settings only narrow, so there is nothing to trust");
         return 0;
 }

@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/path.h"
+#include "plan/placeholder.h"
 
 enum {
         DEEPEST_MODULE = 16
@@ -15,7 +16,7 @@ static bool has(const char *dir, const char *name)
         char path[PATH_MAX];
         struct stat status;
 
-        return path_join(path, dir, name) && lstat(path, &status) == 0;
+        return path_join(path, dir, name) && lstat(path, &status) == 0 && !placeholder_is_at(path);
 }
 
 bool git_is_directory(const char *dir)

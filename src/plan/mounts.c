@@ -164,7 +164,7 @@ static int plan_pins(struct plan *plan, struct error *error)
                 pin->mount = (size_t)(mount_holding(plan, pin->path) - plan->mounts.items);
         vector_sort(&plan->pins, compare_pins);
         vector_each(pin, &plan->pins) {
-                const struct mount *holder = &plan->mounts.items[pin->mount];
+                const struct mount *holder = mount_holding(plan, pin->path);
 
                 if (holder->kind == MOUNT_HOST && holder->access == ACCESS_WRITE &&
                     strcmp(holder->path, pin->path) != 0 &&

@@ -1,5 +1,6 @@
 #include "plan/survey.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -101,11 +102,44 @@ static int add_pattern(struct survey *survey, const struct rule *rule, const cha
                        : 0;
 }
 
+/* What a shell, or Windows, would have made something else of. */
+static const char *unexpanded_part(const char *path)
+{
+        const char *brace = strchr(path, '{');
+
+        for (const char *dollar = path; (dollar = strchr(dollar, '$')); dollar++)
+                if (dollar[1] == '{' ||
+                    (isupper((unsigned char)dollar[1]) && isupper((unsigned char)dollar[2])))
+                        return "a variable is expanded only at the start of a path";
+        if (brace && strchr(brace, ',') && strchr(strchr(brace, ','), '}'))
+                return "braces are not expanded; give each path by itself";
+        if (strchr(path, '\\') || strchr(path, '%') != strrchr(path, '%'))
+                return "a backslash or %NAME% stands for itself";
+        return NULL;
+}
+
+/* Such a name may be real. If there is no such file, the rule more likely misses what it was meant for. */
+static int check_spelling(struct survey *survey, const struct rule *rule)
+{
+        const char *workdir = survey->policy->place.workdir;
+        const char *problem = rule->origin.literal || rule_is_built_in(rule)
+                                      ? NULL
+                                      : unexpanded_part(path_is_within(rule->text, workdir)
+                                                                ? path_below(rule->text, workdir)
+                                                                : rule->text);
+
+        if (!problem || access(rule->text, F_OK) == 0)
+                return 0;
+        return policy_warn(survey->policy, survey->error, "%s names nothing that exists: %s",
+                           rule_text(rule).text, problem);
+}
+
 static int add_deny(struct survey *survey, const struct rule *rule)
 {
         scoped_resolved base = { 0 };
         char path[PATH_MAX];
 
+        TRY(check_spelling(survey, rule));
         if (!rule->path.wildcard_at)
                 return survey_deny(survey->plan, rule->text, rule, survey->error);
         fixed_part(rule, path);
@@ -133,6 +167,7 @@ static int add_allow(struct survey *survey, const struct rule *rule)
         scoped_resolved resolved = { 0 };
         char path[PATH_MAX];
 
+        TRY(check_spelling(survey, rule));
         fixed_part(rule, path);
         TRY(resolve(&resolved, path, survey->error));
         if (resolved.state != PATH_FOUND)

@@ -136,8 +136,8 @@ static int weight(const struct rule *rule)
 
 const struct rule *decide_variable(const struct policy *policy, struct span name)
 {
-        const struct rule *deny = NULL;
-        bool kept = false;
+        const struct rule *deny = NULL,
+                          *clear = policy_number(policy, CLEAR_ENV) ? policy_rule(policy, CLEAR_ENV) : NULL;
 
         policy_each(rule, policy->rules[DENY_ENV]) {
                 if (!text_matches(span_of(rule->text), name))
@@ -148,8 +148,8 @@ const struct rule *decide_variable(const struct policy *policy, struct span name
                         deny = rule;
         }
         policy_each(rule, policy->rules[KEEP_ENV])
-                kept |= text_matches(span_of(rule->text), name) && (!deny || weight(rule) > weight(deny));
-        if (kept)
-                return NULL;
-        return deny ? deny : policy_number(policy, CLEAR_ENV) ? policy_rule(policy, CLEAR_ENV) : NULL;
+                if (text_matches(span_of(rule->text), name) && (!deny || weight(rule) > weight(deny)) &&
+                    (!clear || !rule_is_firm(clear) || rule_is_built_in(rule) || rule_is_firm(rule)))
+                        return NULL;
+        return deny ? deny : clear;
 }

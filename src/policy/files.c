@@ -88,6 +88,25 @@ static int read_json(struct search *search, struct span text, enum format format
                            managed || !search->only_managed_permissions, search->error);
 }
 
+static bool is_same_file(const char *a, const char *b)
+{
+        struct stat first, second;
+
+        return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+               first.st_ino == second.st_ino;
+}
+
+/* The nearest project file counts, so a command must not be able to put one in front of that in use. */
+static int guard_nearer_places(struct policy *policy, const char *root, const char *name, struct error *error)
+{
+        char dir[PATH_MAX], path[PATH_MAX];
+
+        for (path_set(dir, policy->place.workdir); strlen(dir) > strlen(root); path_strip_name(dir))
+                if (path_join(path, dir, name))
+                        TRY(files_guard(policy, path, error));
+        return 0;
+}
+
 /* Reads a file that cordon looks for by itself, so that it need not be there. */
 static int read_usual(struct search *search, const char *dir, const char *name, enum format format,
                       enum layer layer, const char *base)
@@ -106,6 +125,17 @@ static int read_usual(struct search *search, const char *dir, const char *name, 
         TRY(check_text(outcome, &text, path, search->error));
         TRY(files_guard(policy, path, search->error));
 
+        if (origin.needs_trust) {
+                TRY(guard_nearer_places(policy, dir, name, search->error));
+                if (format == FORMAT_CLAUDE)
+                        TRY(guard_nearer_places(policy, dir,
+                                                strstr(name, "local") ? ".claude/settings.json"
+                                                                      : ".claude/settings.local.json",
+                                                search->error));
+                policy_each(named, policy->rules[SETTINGS])
+                        if (is_same_file(named->text, path) && !policy_number(policy, TRUST))
+                                return 0; /* it is about to be read as trusted */
+        }
         origin.file = arena_string(&policy->arena, path);
         if (!origin.file || (origin.needs_trust && vector_push(&policy->project_files, origin.file) < 0))
                 return fail_memory(search->error);
@@ -124,14 +154,6 @@ static bool claude_user_directory(const struct place *place, char *path)
 
         return chosen && *chosen ? path_join(path, place->workdir, chosen)
                                  : place->home && path_join(path, place->home, ".claude");
-}
-
-static bool is_same_directory(const char *a, const char *b)
-{
-        struct stat first, second;
-
-        return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-               first.st_ino == second.st_ino;
 }
 
 static int read_claude_managed(struct search *search, const char *root)
@@ -177,7 +199,7 @@ static int read_claude_scopes(struct search *search)
         TRY(read_claude_managed(search, root));
         if (has_user)
                 TRY(read_usual(search, user, "settings.json", FORMAT_CLAUDE, LAYER_USER, base));
-        if (!(has_user && path_join(local, root, ".claude") && is_same_directory(local, user)))
+        if (!(has_user && path_join(local, root, ".claude") && is_same_file(local, user)))
                 TRY(read_usual(search, root, ".claude/settings.json", FORMAT_CLAUDE, LAYER_PROJECT, root));
         return read_usual(search, root, ".claude/settings.local.json", FORMAT_CLAUDE, LAYER_PROJECT, root);
 }
@@ -190,7 +212,7 @@ static const char *claude_root_of(const struct place *place, const char *file, c
         if (!path_join(dir, place->workdir, file) || !path_strip_name(dir) || !realpath(dir, root) ||
             strncmp(path_name(file), "settings.", strlen("settings.")) != 0)
                 return NULL;
-        if (claude_user_directory(place, user) && is_same_directory(user, root))
+        if (claude_user_directory(place, user) && is_same_file(user, root))
                 return root;
         return !strcmp(path_name(root), ".claude") && path_strip_name(root) ? root : NULL;
 }

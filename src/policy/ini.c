@@ -99,7 +99,7 @@ static int enter_section(struct reader *reader, struct span line)
 
 static int outline(struct reader *reader, struct span line, char *text, size_t size)
 {
-        struct span key = line;
+        struct span key;
 
         text[0] = '\0';
         if (is_comment(line))

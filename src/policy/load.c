@@ -82,8 +82,10 @@ static int add_built_in_layers(struct policy *policy, bool with_defaults, struct
 
         TRY(add_layer(policy, "base", (struct origin){ .layer = LAYER_BASE, .base = policy->place.project },
                       error));
-        TRY(policy->as_srt ? add_layer(policy, "srt", (struct origin){ .layer = LAYER_WORKDIR }, error)
-                           : add_layer(policy, "tmp", base, error));
+        if (policy->as_srt)
+                TRY(add_layer(policy, "srt", (struct origin){ .layer = LAYER_WORKDIR }, error));
+        if (!policy->as_srt || (policy->locks & DOOR_READ))
+                TRY(add_layer(policy, "tmp", base, error));
         if (with_defaults && !place_is_broad(&policy->place, policy->place.workdir))
                 TRY(add_layer(policy, "workdir", (struct origin){ .layer = LAYER_WORKDIR }, error));
         /* Dropping this layer would be one more way to open a locked door. */
@@ -221,6 +223,40 @@ static int guard_events(struct policy *policy, struct error *error)
         return policy_add(policy, DENY_WRITE, span_of(events->text), &origin, error);
 }
 
+/* A managed ~ must not depend on what the caller has set HOME to. */
+static int extend_managed_denies(struct policy *policy, struct error *error)
+{
+        static const enum setting_id denies[] = { DENY_READ, DENY_WRITE };
+        const char *home = policy->place.home;
+        char account[PATH_MAX], twin[PATH_MAX];
+
+        array_each(id, denies) {
+                const struct rule *last = policy_rule(policy, *id);
+
+                policy_each(rule, policy->rules[*id]) {
+                        if (rule->origin.layer == LAYER_MANAGED && rule->path.is_under_home && home &&
+                            place_account_home(account) && strcmp(account, home) != 0 &&
+                            path_join(twin, account, path_below(rule->text, home)))
+                                TRY(policy_add(policy, *id, span_of(twin), &rule->origin, error));
+                        if (rule == last)
+                                break;
+                }
+        }
+        return 0;
+}
+
+static int check_host_network(const struct policy *policy, struct error *error)
+{
+        const struct rule *deny = policy_rule(policy, DENY_DOMAIN) ? policy_rule(policy, DENY_DOMAIN)
+                                                                   : policy_rule(policy, DENY_ADDRESS);
+
+        if (!deny || policy_number(policy, NET) != NET_HOST)
+                return 0;
+        return fail(error, EINVAL,
+                    "%s can't be enforced with --net host, which filters nothing; drop one of the two",
+                    rule_text(deny).text);
+}
+
 int policy_load(struct policy *policy, struct error *error)
 {
         bool has_srt_file = false;
@@ -234,6 +270,8 @@ int policy_load(struct policy *policy, struct error *error)
         TRY(add_built_in_layers(
                 policy, !policy->as_srt && !has_srt_file && !policy_number(policy, NO_DEFAULTS), error));
         policy_settle(policy);
+        TRY(check_host_network(policy, error));
+        TRY(extend_managed_denies(policy, error));
         TRY(guard_events(policy, error));
         if (policy_rule(policy, LEARN))
                 TRY(files_guard(policy, policy_rule(policy, LEARN)->text, error));

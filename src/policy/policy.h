@@ -43,7 +43,7 @@ struct rule {
                 unsigned number; /* a switch, a choice, a port or a descriptor */
                 struct {
                         size_t wildcard_at; /* where in `text` the first name with a wildcard starts, or 0 */
-                        bool only_directories;
+                        bool only_directories, is_under_home; /* as it was written */
                 } path;
                 struct {
                         struct host_pattern host;

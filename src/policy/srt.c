@@ -323,15 +323,28 @@ static bool is_known(const struct reader *reader, const struct key *key)
         return reader->in_claude || !(key->traits & CLAUDE_ONLY);
 }
 
+static bool sounds_restrictive(const char *name)
+{
+        static const char *const words[] = { "deny",     "denied",    "block",    "forbid",
+                                             "disallow", "blacklist", "readonly", "hidden" };
+
+        array_each(word, words)
+                if (strcasestr(name, *word))
+                        return true;
+        return false;
+}
+
 static const struct key *nearest_key(const struct reader *reader, const char *section, const char *name)
 {
+        bool must_deny = sounds_restrictive(name);
         const struct key *nearest = keys;
         unsigned least = ~0u;
 
         array_each(key, keys) {
                 unsigned distance = 2 * text_distance(name, key->name) + (strcmp(section, key->section) != 0);
 
-                if (is_known(reader, key) && distance < least) {
+                if (is_known(reader, key) && distance < least &&
+                    (!must_deny || sounds_restrictive(key->name))) {
                         nearest = key;
                         least = distance;
                 }
@@ -354,7 +367,8 @@ static const struct key *lost_restriction(const struct reader *reader, const cha
         const char *name = node->key && strrchr(node->key, '.') ? strrchr(node->key, '.') + 1 : node->key;
         const struct key *key = name ? nearest_key(reader, section, name) : NULL;
 
-        if (key && (key->traits & RESTRICTS) && text_is_near(text_distance(name, key->name), key->name))
+        if (key && (key->traits & RESTRICTS) &&
+            (sounds_restrictive(name) || text_is_near(text_distance(name, key->name), key->name)))
                 return key;
         json_each(inner, node)
                 if (inner->key && !is_remark(inner->key) && (key = lost_restriction(reader, section, inner)))

@@ -1,7 +1,7 @@
 /*
  * The record is text: the line "cordon-trust 1", then one line for each accepted entry, holding the settings
- * file, the profile, the setting and its value. Tabs separate them; controls and backslashes in them are
- * \xNN.
+ * file, the profile, the setting, its value, and for some paths with wildcards "literal" or "directories".
+ * Tabs separate them; controls and backslashes in them are \xNN.
  */
 #include "policy/trust.h"
 
@@ -11,6 +11,7 @@
 
 #include "base/buffer.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "policy/place.h"
 
 enum {
@@ -40,7 +41,16 @@ static void add_entry(struct buffer *line, const struct rule *rule)
         add_field(line, rule->origin.file, '\t');
         add_field(line, rule->origin.profile ? rule->origin.profile : "", '\t');
         add_field(line, settings[rule->setting].name, '\t');
-        add_field(line, rule->text, '\n');
+
+        /* The same text can stand for one path, for directories that match it, or for all that does. */
+        bool is_wild = settings[rule->setting].type == VALUE_GLOB && text_has_wildcard(span_of(rule->text));
+        const char *reading = !is_wild                      ? NULL
+                              : !rule->path.wildcard_at     ? "literal"
+                              : rule->path.only_directories ? "directories"
+                                                            : NULL;
+        add_field(line, rule->text, reading ? '\t' : '\n');
+        if (reading)
+                add_field(line, reading, '\n');
 }
 
 static int read_record(const struct policy *policy, struct buffer *record, struct error *error)
@@ -65,10 +75,24 @@ static int read_record(const struct policy *policy, struct buffer *record, struc
         return 0;
 }
 
+/* Entries are recorded in the order in which they are looked for, so the search starts behind the last find.
+ */
+static bool is_recorded(struct span record, struct span line, size_t *last)
+{
+        const char *found = memmem(record.data + *last, record.length - *last, line.data, line.length);
+
+        if (!found)
+                found = memmem(record.data, record.length, line.data, line.length);
+        if (found)
+                *last = (size_t)(found - record.data);
+        return found;
+}
+
 int trust_apply(struct policy *policy, struct error *error)
 {
         scoped_buffer record = { 0 };
         bool is_read = false;
+        size_t last = 0;
 
         array_each(list, policy->rules)
                 for (struct rule *rule = rule_at(list->first), *next; rule; rule = next) {
@@ -84,8 +108,7 @@ int trust_apply(struct policy *policy, struct error *error)
                         add_entry(&line, rule);
                         if (line.failed)
                                 return fail_memory(error);
-                        if (!memmem(buffer_span(&record).data, buffer_length(&record), line.bytes,
-                                    buffer_length(&line)))
+                        if (!is_recorded(buffer_span(&record), buffer_span(&line), &last))
                                 policy_leave_out(policy, rule, UNTRUSTED);
                 }
         return 0;
@@ -128,9 +151,9 @@ int trust_record(const struct policy *policy, struct error *error)
         while (span_take_until(&rest, '\n', &line))
                 if (!is_of_project_file(policy, line))
                         buffer_printf(&record, "%.*s\n", SPAN_ARGS(line));
+        add_entries(&record, &policy->left_out);
         array_each(list, policy->rules)
                 add_entries(&record, list);
-        add_entries(&record, &policy->left_out);
 
         scoped_fd file =
                 openat(dir, "trust.new", O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);

@@ -146,6 +146,7 @@ static int parse_path(struct rule *rule, struct span value, struct policy *polic
 
         rule->path.only_directories = value.data[value.length - 1] == '/';
         TRY(take_start(&value, &rule->origin, &policy->place, &start, error));
+        rule->path.is_under_home = start == policy->place.home;
         buffer_add_span(&path, span_of(start));
         while (drop_suffix(&path, 0, "/"))
                 continue;

@@ -312,7 +312,7 @@ void http_write_error(struct buffer *out, unsigned status, const char *text)
 
         /* Of a refused CONNECT, most clients show only the status line. */
         buffer_printf(out, "HTTP/1.1 %u cordon: ", status);
-        for (size_t i = 0; text[i] && i < 400; i++)
+        for (size_t i = 0; i < 400 && text[i]; i++)
                 buffer_add(out, isprint((unsigned char)text[i]) ? &text[i] : "?", 1);
         buffer_printf(out,
                       "\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Length: %zu\r\nConnection: "

@@ -77,6 +77,7 @@ static void on_listener(struct watch *watch, uint32_t events)
         }
         for (int count = 0; count < ACCEPTS_AT_ONCE; count++) {
                 bool is_full = proxy->connections.count >= MOST_CONNECTIONS;
+                /* cppcheck-suppress nullPointer ; the address is optional */
                 int fd = is_full ? -1 : accept4(watch->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
                 if (fd < 0 && (is_full || (errno != EAGAIN && errno != ECONNABORTED)))

@@ -30,7 +30,9 @@ static int map_all_ids(pid_t process, const char *name)
 
         snprintf(path, sizeof(path), "/proc/self/%s", name);
         TRY(buffer_read_file(&ours, AT_FDCWD, path, 1 << 16));
-        for (char *line = (char *)buffer_string(&ours); line && line[strspn(line, " \n")];) {
+        if (!buffer_string(&ours))
+                return -ENOMEM;
+        for (char *line = ours.bytes; line[strspn(line, " \n")];) {
                 unsigned long first = strtoul(line, &line, 10);
 
                 strtoul(line, &line, 10);
