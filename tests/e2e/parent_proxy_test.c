@@ -107,9 +107,10 @@ NetworkTest(parent_proxy, a_parent_that_refuses_or_is_down_is_not_bypassed)
 NetworkTest(parent_proxy, the_parent_may_be_on_the_hosts_loopback)
 {
         start_tinyproxy(0, "Listen 127.0.0.1\n");
-        prints("cordon -a allowed.test --parent-proxy http://localhost:3128 dial connect allowed.test 7003 "
-               "</dev/null | head -1",
-               "220 greetings");
+        /* Its input stays open: tinyproxy takes a half-close for the end of the tunnel. */
+        await(start("cordon -a allowed.test --parent-proxy http://localhost:3128 dial connect allowed.test "
+                    "7003"),
+              "220 greetings");
         says("cat " PARENT_LOG, "CONNECT allowed.test:7003");
 }
 

@@ -160,7 +160,9 @@ Test(unix_sockets, the_hosts_network_does_not_bring_its_abstract_sockets)
 
         fails("cordon --net host unix-socket call @abstract", "refused: ");
         fails(PRIVATE "--net host unix-socket call @abstract", "refused: ");
+        fails("cordon --unix-sockets all --net host unix-socket call @abstract", "refused: ");
         expect_untouched(server, "@abstract");
+        prints(PRIVATE "--net host unix-socket own @own", "own");
 }
 
 Test(unix_sockets, private_does_not_depend_on_landlock)
