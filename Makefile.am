@@ -138,7 +138,11 @@ generated/filters.c: $(filter_compiler)
 		-o generated/compile $(srcdir)/seccomp/compile.c $(srcdir)/seccomp/rules.c $(SECCOMP_FLAGS) && \
 	generated/compile >$@.tmp && mv $@.tmp $@
 
-EXTRA_DIST = README.md src/policy/embed.sh $(embedded) $(filter_compiler)
+dist_man_MANS = docs/cordon.1 docs/cordon.ini.5
+dist_doc_DATA = README.md docs/architecture.md docs/network.md docs/performance.md docs/presets.md \
+	docs/refusals.md docs/security.md docs/srt.md docs/workspace.md
+
+EXTRA_DIST = .clang-format .clang-tidy contrib src/policy/embed.sh $(embedded) $(filter_compiler)
 CLEANFILES = generated/embedded.c generated/filters.c generated/compile
 
 if INSTALL_SRT
