@@ -1,0 +1,246 @@
+/* Placeholders keep absent names from being created. Nobody should notice them, and none may stay. */
+#include "workspace.h"
+
+#define STATUS "git status --porcelain"
+
+static void remember(void)
+{
+        succeeds(SNAPSHOT("~") " >/tmp/before");
+}
+
+#define expect_as_before() succeeds(SNAPSHOT("~") " | diff /tmp/before -")
+
+Test(litter, git_status_shows_only_what_the_command_did)
+{
+        make_repository(".");
+
+        struct job *shell = start_sandbox("--deny-write absent --deny-write src/a/b");
+        prints(STATUS, "");
+        inside(shell, "[ -z \"$(" STATUS ")\" ] && touch made && [ \"$(" STATUS ")\" = '?? made' ]");
+        prints(STATUS " -uall", "?? made");
+        finish(shell, 0);
+        prints(STATUS " --ignored", "?? made");
+}
+
+Test(litter, git_status_is_clean_in_submodules_and_with_a_claude_folder)
+{
+        make_repository(".");
+        add_submodule();
+        put(".claude/CLAUDE.md", "notes\n");
+        succeeds("git add .; git commit -qm notes");
+        quietly_prints("cordon " STATUS, "");
+        quietly_prints("cd lib; cordon git -C .. status --porcelain", "");
+        quietly_prints("cd src; cordon " STATUS, "");
+}
+
+Test(litter, git_status_does_not_show_an_absent_file_that_the_configuration_includes)
+{
+        make_repository(".");
+        succeeds("git config include.path ../local.gitconfig");
+        quietly_prints("cordon " STATUS, "");
+}
+
+Test(litter, git_adds_and_stashes_everything_but_the_placeholders)
+{
+        make_repository(".");
+        quietly_prints("cordon sh -ec 'touch made; git stash -qu; [ ! -e made ]; git stash pop >/dev/null; "
+                       "git add -A; " STATUS "'",
+                       "A  made");
+}
+
+Test(litter, npm_packs_only_the_package)
+{
+        needs("node npm");
+        put("package.json", "{\"name\": \"app\", \"version\": \"1.0.0\"}\n");
+        put("index.js", "\n");
+        put(".npmignore", "*.tgz\n");
+        succeeds("cordon npm pack --offline --no-update-notifier --cache /tmp/cache");
+        prints("tar -tf app-1.0.0.tgz | sort", "package/index.js\npackage/package.json");
+}
+
+Test(litter, the_tree_is_as_before_however_the_run_ends)
+{
+        make_repository(".");
+        add_submodule();
+        succeeds("git worktree add -q side");
+        remember();
+        succeeds("cordon -w ~ --deny-write a/b/c true");
+        expect_as_before();
+        exits("cordon false", 1, "");
+        exits("cordon no-such-program", 127, "");
+        stops("cordon --events /no/such/file true", "");
+        expect_as_before();
+
+        struct job *job = start("exec cordon sh -c 'echo ready; exec sleep 1000'");
+        await(job, "ready");
+        send_signal(job, SIGTERM);
+        finish(job, 128 + SIGTERM);
+        expect_as_before();
+}
+
+/* The init of a killed run may hold its locks, and takes a moment to follow it. */
+static void await_no_sandbox(void)
+{
+        eventually("[ -z \"$(cat /proc/[0-9]*/stat 2>/dev/null | grep '(cordon) [^Z]')\" ]");
+}
+
+Test(litter, the_next_run_tidies_up_after_one_that_was_killed)
+{
+        make_repository(".");
+        remember();
+
+        struct job *shell = start_sandbox("-w ~ --deny-write a/b/c");
+        send_signal(shell, SIGKILL);
+        finish(shell, KILLED_BY(SIGKILL));
+        prints("git --no-optional-locks status --porcelain", "");
+        await_no_sandbox();
+        succeeds("cordon true");
+        expect_as_before();
+}
+
+Test(litter, the_next_run_tidies_up_after_a_restart_too)
+{
+        make_repository(".");
+        remember();
+
+        struct job *shell = start_sandbox("");
+        send_signal(shell, SIGKILL);
+        finish(shell, KILLED_BY(SIGKILL));
+        await_no_sandbox();
+        succeeds("rm -f /dev/shm/*; cordon true");
+        expect_as_before();
+}
+
+Test(litter, one_run_ending_does_not_unprotect_another)
+{
+        make_repository(".");
+        remember();
+
+        struct job *first = start_sandbox(""), *second = start_sandbox("");
+        finish(first, 0);
+        inside(second, "! mkdir -p .vscode/x && ! echo >.mcp.json && ! echo >.git/commondir");
+        finish(second, 0);
+        expect_as_before();
+}
+
+Test(litter, fifty_overlapping_runs_stay_protected_and_leave_nothing)
+{
+        make_repository(".");
+        put("/srv/try", "for name in .vscode/x .mcp.json .claude/settings.json .git/commondir a/b/c; do\n"
+                        "  (mkdir -p $(dirname $name); echo >$name) 2>/dev/null && echo wrote $name\n"
+                        "done\ngit --no-optional-locks status --porcelain; echo ran\n");
+        remember();
+        quietly_prints(
+                "for i in {1..50}; do cordon --deny-write a/b/c sh /srv/try & done | sort | uniq -c | xargs",
+                "50 ran");
+        expect_as_before();
+
+        /* Short runs, so that the last one out keeps meeting the first one in. */
+        quietly_prints("seq 200 | xargs -P 4 -I{} cordon --deny-write a/b/c sh -c "
+                       "'[ ! -w .mcp.json -a -e .mcp.json -a ! -w a/b/c -a -e a/b/c -a -e .git/commondir ]'",
+                       "");
+        expect_as_before();
+}
+
+Test(litter, git_and_cordon_keep_working_on_the_host_meanwhile)
+{
+        clone_repository();
+        add_submodule();
+
+        struct job *shell = start_sandbox("");
+        expect_stderr(succeeds("echo two >README; touch new; git stash -qu; git stash pop -q; git add -A;"
+                               "git commit -qm second; git push -q; git gc -q; git worktree add -q ~/side;"
+                               "git -C lib commit -q --allow-empty -m inner; git submodule -q update;"
+                               "git clone -q . ~/copy; cordon true; cordon --show-policy"),
+                      "");
+        prints("git show --format= --name-only", "README\nnew");
+        prints("git rev-parse --is-bare-repository --show-toplevel", "false\n" MACHINE_PROJECT);
+        finish(shell, 0);
+}
+
+Test(litter, a_submodules_git_directory_still_knows_its_work_tree_meanwhile)
+{
+        make_repository(".");
+        add_submodule();
+
+        struct job *shell = start_sandbox("");
+        prints("git -C .git/modules/lib rev-parse --show-toplevel", MACHINE_PROJECT "/lib");
+        finish(shell, 0);
+}
+
+Test(litter, a_bare_repository_stays_bare_meanwhile)
+{
+        clone_repository();
+
+        struct job *shell = start_sandbox("-w ~/origin");
+        prints("git -C ~/origin rev-parse --is-bare-repository", "true");
+        succeeds("git commit -q --allow-empty -m second; git push -q");
+        finish(shell, 0);
+}
+
+Test(litter, the_host_can_check_out_a_protected_file_meanwhile)
+{
+        make_repository(".");
+        succeeds("git switch -qc other; mkdir .vscode; echo mine | tee .mcp.json .vscode/tasks.json; git add "
+                 ".;"
+                 "git commit -qm settings; git switch -q main");
+
+        struct job *shell = start_sandbox("");
+        succeeds("git switch -q other");
+        eventually_inside(shell, "[ ! -w .mcp.json ] && [ ! -w .vscode/tasks.json ]");
+        finish(shell, 0);
+        prints("cat .mcp.json .vscode/*; " STATUS " --ignored", "mine\nmine");
+}
+
+Test(litter, a_file_that_the_user_makes_meanwhile_stays)
+{
+        make_repository(".");
+
+        struct job *shell = start_sandbox("");
+        succeeds("mkdir -p .vscode .claude/commands; echo mine >.vscode/tasks.json; echo mine "
+                 ">.idea/.gitignore;"
+                 "echo mine >.claude/commands/a; rm -r .mcp.json; : >.mcp.json; echo '# mine' "
+                 ">.git/config.worktree");
+        finish(shell, 0);
+        prints("find .vscode .idea .claude .mcp.json -type f | sort | xargs",
+               ".claude/commands/a .idea/.gitignore .mcp.json .vscode/tasks.json");
+        prints("stat -c %a .vscode .idea .claude src | uniq | wc -l", "1");
+        expect_file(".git/config.worktree", "# mine");
+}
+
+Test(litter, a_file_that_the_user_makes_meanwhile_shows_in_git_status)
+{
+        make_repository(".");
+
+        struct job *shell = start_sandbox("");
+        put(".vscode/tasks.json", "mine\n");
+        prints(STATUS " -uall", "?? .vscode/tasks.json");
+        finish(shell, 0);
+        prints(STATUS " -uall --ignored", "?? .vscode/tasks.json");
+}
+
+Test(litter, what_the_command_makes_beside_a_denied_path_shows_in_git_status)
+{
+        make_repository(".");
+        prints("cordon --deny-write out/keep sh -c 'touch out/made; " STATUS " -uall'", "?? out/made");
+        prints("find out", "out\nout/made");
+}
+
+Test(litter, the_users_own_empty_files_and_directories_stay)
+{
+        make_repository(".");
+        succeeds("mkdir .vscode .claude .idea; touch .mcp.json .git/config.worktree; echo '*' "
+                 ">.idea/.gitignore");
+        remember();
+        succeeds("cordon true");
+        expect_as_before();
+}
+
+Test(litter, a_login_shell_on_the_host_still_reads_its_profile)
+{
+        put("~/.profile", "echo from the profile\n");
+
+        struct job *shell = start_sandbox("-w ~");
+        quietly_prints("bash -lc true", "from the profile");
+        finish(shell, 0);
+}

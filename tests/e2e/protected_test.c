@@ -1,0 +1,374 @@
+/* The files that something on the host would run or obey: kept from a command, or else reported. */
+#include "workspace.h"
+
+#define START_UP_FILES                                                                                    \
+        "~/.profile ~/.bashrc ~/.bash_profile ~/.bash_login ~/.zshrc ~/.zprofile ~/.zshenv ~/.gitconfig " \
+        "~/.config/git/config ~/.ripgreprc ~/.config/autostart ~/.config/systemd/user"
+
+#define SRT_SETTINGS(more) "{'network': {'allowedDomains': [], 'deniedDomains': []}, " more "}"
+#define SRT_FILES "'filesystem': {'denyRead': [], 'allowWrite': ['.'], 'denyWrite': []"
+
+static void make_files(const char *paths)
+{
+        succeeds(text("for f in %s; do mkdir -p $(dirname $f); echo '# mine' >$f; done", paths));
+}
+
+/* --- Editors and agents --- */
+
+Test(protected, absent_settings_cannot_be_created)
+{
+        make_files("README");
+        expect_protected("", PROTECTED_NAMES);
+        expect_open("", ".other");
+}
+
+Test(protected, absent_settings_cannot_be_created_in_a_claude_folder_that_is_otherwise_open)
+{
+        make_files(".claude/CLAUDE.md");
+        expect_protected("", PROTECTED_NAMES);
+        expect_open("", ".claude/CLAUDE.md");
+        expect_open("", ".claude/notes");
+}
+
+Test(protected, existing_settings_can_be_read_but_not_changed)
+{
+        const char *files =
+                ".vscode/tasks.json .idea/workspace.xml .mcp.json .claude/settings.json "
+                ".claude/settings.local.json .claude/commands/a .claude/agents/a .claude/skills/a/b "
+                ".claude/hooks/a";
+
+        make_files(files);
+        expect_protected("", text("%s %s", files, PROTECTED_NAMES));
+        prints(text("cordon cat %s | uniq", files), "# mine");
+        put(".cordon.ini", "# mine\n");
+        expect_protected("", ".cordon.ini");
+}
+
+Test(protected, other_agents_folders_and_stray_dotfiles_are_protected_where_they_exist)
+{
+        const char *files =
+                ".codex/config.toml .cursor/mcp.json .gemini/settings.json .bashrc .bash_profile "
+                ".profile .zshrc .zprofile .gitconfig .ripgreprc app/.bashrc app/.vscode/tasks.json";
+
+        make_files("README");
+        expect_stdout(fails("cordon ls -d .codex .cursor .gemini .bashrc .gitmodules", "No such file"), "");
+        make_files(files);
+        expect_protected("", files);
+        expect_open("", "app/other");
+}
+
+Test(protected, every_settings_format_has_the_protections_and_lists_them)
+{
+        static const char *const formats[] = { "", "--no-defaults -w .", "-s ~/own.ini", "-s ~/srt.json",
+                                               "--claude" };
+
+        make_repository(".");
+        put("~/own.ini", "allow-domain = allowed.test\n");
+        put_json("~/srt.json", SRT_SETTINGS(SRT_FILES "}"));
+        put_json("~/.claude/settings.json", "{'sandbox': {'enabled': true}}");
+        array_each(flags, formats) {
+                struct job *shown = says(text("cordon %s --show-policy", *flags), ".mcp.json");
+
+                expect_said(shown, ".git");
+                expect_protected(*flags, PROTECTED_NAMES " .git/hooks .git/config");
+                expect_open(*flags, "README");
+        }
+}
+
+Test(protected, from_a_subdirectory_the_settings_at_the_root_are_protected_too)
+{
+        make_repository(".");
+        prints("cd src; tamper 'cordon -w ..' .vscode ../.vscode ../.mcp.json ../.claude/hooks", "");
+        says("cd src; tamper 'cordon -w ..' ../README", "by open");
+}
+
+/* --- The home directory --- */
+
+Test(protected, a_writable_home_cannot_gain_start_up_files)
+{
+        set_variable("PATH", succeeds("printf %s ~/.local/bin:$PATH")->out);
+        expect_protected("-w ~", START_UP_FILES " ~/.local/bin");
+        run("cordon -w ~ sh -c 'mkdir -p ~/.ssh; echo key >~/.ssh/authorized_keys'");
+        expect_absent("~/.ssh");
+        expect_open("-w ~", "~/.config/other");
+        expect_open("-w ~", "~/.local/other");
+}
+
+Test(protected, a_writable_home_keeps_its_start_up_files)
+{
+        make_files(START_UP_FILES " ~/bin/tool ~/.ssh/config");
+        set_variable("PATH", succeeds("printf %s ~/bin:$PATH")->out);
+        expect_protected("-w ~", START_UP_FILES " ~/bin ~/bin/tool");
+        expect_protected("--no-defaults -w ~", "~/.ssh ~/.ssh/config");
+        expect_open("-w ~", "~/notes");
+}
+
+/* --- Git --- */
+
+Test(protected, a_repository_keeps_its_hooks_and_configuration)
+{
+        make_repository(".");
+        make_files(".gitmodules");
+        expect_protected("",
+                         ".git/hooks .git/hooks/pre-commit .git/config .git/config.worktree .git/commondir "
+                         ".gitmodules");
+        expect_open("", ".git/description");
+}
+
+Test(protected, a_repository_without_a_hooks_directory_cannot_gain_one)
+{
+        make_repository(".");
+        succeeds("rm -r .git/hooks");
+        expect_protected("", ".git/hooks .git/hooks/pre-commit");
+        expect_open("", ".git/other");
+}
+
+Test(protected, what_the_configuration_names_is_protected)
+{
+        make_repository(".");
+        make_files("tools/hooks/pre-commit conf/second conf/other");
+        put("conf/first", "[include]\npath = second\n");
+        succeeds("git config core.hooksPath tools/hooks; git config include.path ../conf/first;"
+                 "git config includeIf.onbranch:release.path ../conf/absent");
+        expect_protected("", "tools/hooks tools/hooks/pre-commit conf/first conf/second conf/absent");
+        expect_open("", "conf/other");
+}
+
+Test(protected, a_hooks_path_in_the_users_own_configuration_is_protected)
+{
+        make_repository(".");
+        succeeds("git config --global core.hooksPath .githooks");
+        expect_protected("", ".githooks/pre-commit");
+        expect_open("", ".otherhooks/pre-commit");
+}
+
+Test(protected, submodules_and_linked_worktrees_are_protected_like_the_repository)
+{
+        make_repository(".");
+        add_submodule();
+        succeeds("git worktree add -q side");
+        expect_protected("",
+                         "lib/.git .git/modules/lib/hooks .git/modules/lib/config .git/modules/lib/commondir "
+                         ".git/modules/lib/config.worktree side/.git .git/worktrees/side/commondir "
+                         ".git/worktrees/side/config.worktree .gitmodules");
+        expect_open("", "lib/README");
+        expect_open("", ".git/modules/lib/description");
+}
+
+Test(protected, nested_repositories_are_protected_down_to_the_search_depth)
+{
+        make_repository("a/b");
+        make_repository("a/c/d/e");
+        make_repository("node_modules/m");
+        put_json("~/srt.json", SRT_SETTINGS(SRT_FILES "}, 'mandatoryDenySearchDepth': 5"));
+        expect_protected("", "a/b/.git/hooks a/b/.git/config");
+        expect_protected("-s ~/srt.json", "a/c/d/e/.git/hooks a/c/d/e/.git/config");
+        expect_open("", "a/c/d/e/.git/hooks");
+        expect_open("", "node_modules/m/.git/hooks");
+}
+
+Test(protected, a_git_directory_cannot_be_swapped)
+{
+        make_repository(".");
+        make_repository("vendor/lib");
+        fails("cordon mv .git old", "busy");
+        fails("cordon mv vendor/lib/.git old", "busy");
+        fails("cordon mv vendor old", "busy");
+        expect_absent("old");
+        succeeds("cordon mv src old; ls old/main.c");
+}
+
+#define POSE_AS_BARE                                                                                  \
+        "sh -c 'echo junk >.git/HEAD; mkdir -p objects refs/heads; echo ref: refs/heads/main >HEAD; " \
+        "git config -f config core.pager planted; true'"
+
+Test(protected, a_workspace_cannot_be_passed_off_as_a_bare_repository)
+{
+        make_repository(".");
+        make_repository("~/twin");
+        succeeds("cordon " POSE_AS_BARE);
+        expect_not_said(run("git config core.pager"), "planted");
+        says("cd ~/twin; " POSE_AS_BARE "; git config core.pager", "planted");
+}
+
+Test(protected, a_directory_made_to_look_bare_does_not_shelter_the_repositories_in_it)
+{
+        make_repository(".");
+        make_repository("vendor/lib");
+        succeeds("cordon sh -c 'cd vendor; mkdir objects refs; touch HEAD'");
+        expect_protected("", "vendor/lib/.git/hooks");
+}
+
+Test(protected, a_directory_made_unreadable_does_not_shelter_the_repositories_in_it)
+{
+        make_repository(".");
+        make_repository("vendor/lib");
+        succeeds("cordon chmod 111 vendor");
+        run("cordon touch vendor/lib/.git/hooks/pre-commit");
+        expect_absent("vendor/lib/.git/hooks/pre-commit");
+}
+
+/* --- Symlinks --- */
+
+Test(protected, a_symlink_is_protected_along_with_its_target)
+{
+        make_files("shared/mcp.json shared/code/tasks.json ~/dotfiles/bashrc ~/dotfiles/other");
+        succeeds("ln -s shared/mcp.json .mcp.json; ln -s shared/code .vscode; ln -s shared/absent .idea;"
+                 "ln -s dotfiles/bashrc ~/.bashrc");
+        expect_protected("-w ~",
+                         ".mcp.json shared/mcp.json .vscode shared/code .idea shared/absent ~/.bashrc "
+                         "~/dotfiles/bashrc");
+        expect_open("-w ~", "~/dotfiles/other");
+}
+
+Test(protected, a_linked_hook_is_protected_along_with_its_script)
+{
+        make_repository(".");
+        make_files("scripts/check scripts/other");
+        succeeds("ln -s ../../scripts/check .git/hooks/pre-commit");
+        expect_protected("", ".git/hooks/pre-commit scripts/check");
+        expect_open("", "scripts/other");
+}
+
+Test(protected, a_symlink_in_a_protected_directory_is_protected_along_with_its_target)
+{
+        make_files("shared/tasks.json ~/dotfiles/app.desktop");
+        succeeds("mkdir -p .vscode ~/.config/autostart; ln -s ../shared/tasks.json .vscode;"
+                 "ln -s ~/dotfiles/app.desktop ~/.config/autostart");
+        expect_protected("-w ~", ".vscode/tasks.json ~/.config/autostart/app.desktop");
+}
+
+/* --- Lifting, and adding --- */
+
+Test(protected, unprotect_lifts_one_path_only)
+{
+        make_repository(".");
+        expect_open("--unprotect .vscode", ".vscode/tasks.json");
+        expect_open("--unprotect .claude/commands", ".claude/commands/new");
+        expect_open("--unprotect .git/hooks", ".git/hooks/pre-commit");
+        expect_protected("--unprotect .vscode --unprotect .claude/commands --unprotect .git/hooks",
+                         ".idea .claude/settings.json .git/config");
+        expect_protected("--unprotect .vscode --deny-write .vscode", ".vscode");
+}
+
+Test(protected, allow_git_config_lifts_the_configuration_but_not_the_hooks)
+{
+        make_repository(".");
+        put_json("~/srt.json", SRT_SETTINGS(SRT_FILES ", 'allowGitConfig': true}"));
+        prints("cordon -s ~/srt.json git config core.pager less; git config core.pager", "less");
+        expect_protected("-s ~/srt.json", ".git/hooks");
+}
+
+Test(protected, an_absent_denied_path_cannot_be_created_at_any_depth)
+{
+        make_files("old/file");
+        expect_protected("--deny-write top --deny-write old/new --deny-write a/b/c/d", "top old/new a/b/c/d");
+        expect_absent("a");
+        run("cordon --deny-write a/b/c/d sh -c 'mkdir -p x/b/c; touch x/b/c/d; rm -r a; mv -T x a'");
+        expect_absent("a/b/c/d");
+        expect_open("--deny-write a/b/c/d", "a/b/c/e");
+        expect_open("", "top");
+}
+
+/* --- What can't be prevented is reported --- */
+
+Test(protected, hooks_and_settings_in_a_new_repository_are_reported)
+{
+        make_repository(".");
+        expect_stderr(succeeds("cordon git init -q clean"), "");
+
+        struct job *job =
+                succeeds("cordon --quiet sh -c 'git init -q new; cd new; touch .git/hooks/post-merge "
+                         ".mcp.json; git config core.fsmonitor program; mkdir .vscode'");
+        expect_said(job, "new/.git/hooks/post-merge");
+        expect_said(job, "core.fsmonitor");
+        expect_said(job, "new/.mcp.json");
+        expect_said(job, "new/.vscode");
+        expect_not_said(job, ".sample");
+        expect_stderr(succeeds("cordon true"), "");
+        expect_protected("", "new/.git/hooks new/.mcp.json");
+}
+
+Test(protected, a_new_repository_is_reported_however_deep_it_lies)
+{
+        make_repository(".");
+        make_files("a/b/c/d/file");
+        says("cordon sh -c 'git init -q n/e/w/e/r; touch n/e/w/e/r/.git/hooks/pre-push'",
+             "r/.git/hooks/pre-push");
+        says("cordon sh -c 'cd a/b/c/d; git init -q; touch .git/hooks/pre-push'", "d/.git/hooks/pre-push");
+}
+
+Test(protected, a_new_repository_in_node_modules_is_reported_once_git_would_enter_it)
+{
+        make_repository(".");
+        says("cordon sh -ec 'git init -q node_modules/x; cd node_modules/x; git commit -q --allow-empty -m x;"
+             "git config core.fsmonitor :; cd ../..; git add -f node_modules/x'",
+             "core.fsmonitor");
+}
+
+Test(protected, an_empty_workspace_gets_the_report_in_place_of_placeholders)
+{
+        make_repository("~/seed");
+        succeeds("cd ~/seed; mkdir .vscode; touch .vscode/tasks.json .mcp.json; git add .; git commit -qm "
+                 "more");
+        prints("cordon ls -A", "");
+
+        struct job *job = says("cordon git clone -q ~/seed .", "project/.vscode");
+        expect_said(job, "project/.mcp.json");
+        expect_file("README", "one");
+        expect_protected("", PROTECTED_NAMES " .git/hooks");
+}
+
+/* --- Protection lasts --- */
+
+Test(protected, a_hidden_file_is_covered_again_when_the_host_replaces_it)
+{
+        put(".env", "first\n");
+        put("open", "first\n");
+
+        struct job *shell = start_sandbox("--deny-read .env");
+        for (int i = 0; i < 3; i++) {
+                succeeds("for f in .env open; do echo s3cret >new; mv new $f; done");
+                eventually_inside(shell, "! grep -q s3cret .env");
+                inside(shell, "grep -q s3cret open");
+        }
+        finish(shell, 0);
+        expect_file(".env", "s3cret");
+}
+
+Test(protected, a_protected_file_is_covered_again_when_the_host_replaces_it)
+{
+        make_repository(".");
+        make_files(".mcp.json .vscode/tasks.json");
+
+        struct job *shell = start_sandbox("");
+        succeeds("echo new >new; mv new .mcp.json; git config core.pager less;"
+                 "rm -r .vscode; mkdir new; mv new .vscode");
+        eventually_inside(shell, "[ ! -w .mcp.json ] && [ ! -w .git/config ] && [ ! -w .vscode ]");
+        inside(shell, "! echo >>.mcp.json && ! git config core.pager more && git config user.name Other");
+        finish(shell, 0);
+        expect_file(".mcp.json", "new");
+        prints("git config core.pager; git config user.name", "less\nOther");
+}
+
+Test(protected, a_denied_path_is_covered_when_the_host_creates_it)
+{
+        struct job *shell = start_sandbox("--deny-read .env --deny-read ~/a/b/key");
+
+        succeeds("mkdir -p ~/a/b ~/.aws; echo s3cret | tee .env ~/a/b/key ~/.aws/credentials ~/a/b/open");
+        eventually_inside(shell, "! grep -qs s3cret .env ~/a/b/key ~/.aws/credentials");
+        inside(shell, "grep -q s3cret ~/a/b/open");
+        finish(shell, 0);
+}
+
+Test(protected, an_absent_name_stays_protected_when_the_host_cleans_the_work_tree)
+{
+        make_repository(".");
+
+        struct job *shell = start_sandbox("");
+        succeeds("git clean -qfdx");
+        eventually_inside(shell, "[ -e .mcp.json ] && [ ! -w .mcp.json ]");
+        inside(shell, "! echo planted >.mcp.json");
+        finish(shell, 0);
+        expect_absent(".mcp.json");
+}
