@@ -126,13 +126,21 @@ Test(litter, one_run_ending_does_not_unprotect_another)
 Test(litter, fifty_overlapping_runs_stay_protected_and_leave_nothing)
 {
         make_repository(".");
-        put("/srv/try", "for name in .vscode/x .mcp.json .claude/settings.json .git/commondir a/b/c; do\n"
+        put("/srv/try", "echo up; flock -s /srv/gate true\n"
+                        "for name in .vscode/x .mcp.json .claude/settings.json .git/commondir a/b/c; do\n"
                         "  (mkdir -p $(dirname $name); echo >$name) 2>/dev/null && echo wrote $name\n"
                         "done\ngit --no-optional-locks status --porcelain; echo ran\n");
         remember();
-        quietly_prints(
-                "for i in {1..50}; do cordon --deny-write a/b/c sh /srv/try & done | sort | uniq -c | xargs",
-                "50 ran");
+
+        struct job *gate = start("exec flock /srv/gate sh -c 'echo closed; cat'");
+        await(gate, "closed");
+
+        struct job *runs = start("seq 50 | xargs -P 50 -I{} cordon --deny-write a/b/c sh /srv/try |"
+                                 "tee /dev/stderr | sort | uniq -c | xargs");
+        for (int i = 0; i < 50; i++)
+                await(runs, "up\n");
+        finish(gate, 0);
+        expect_stdout(finish(runs, 0), "50 ran 50 up");
         expect_as_before();
 
         /* Short runs, so that the last one out keeps meeting the first one in. */
