@@ -187,8 +187,7 @@ Test(git, does_not_redirect_an_existing_remote)
                 "git config url.https://other.test/.insteadOf /home",
                 "git config remote.origin.proxy other.test",
                 "git config http.proxy other.test",
-                "sh -c 'git config --remove-section remote.origin; git remote add origin "
-                "https://other.test/'",
+                "sh -c 'git config --remove-section remote.origin; git remote add origin /other'",
                 "sh -c 'git config --rename-section remote.origin remote.old; git remote add origin /other'",
         };
 
@@ -265,8 +264,9 @@ Test(git, a_forged_pointer_makes_no_other_directory_writable)
                 "echo gitdir: ~/victim >.git",
                 "ln -s ~/victim/.git .git",
                 "git init -q; echo ~/victim/.git >.git/commondir",
-                "mkdir -p x/worktrees/w; echo gitdir: x/worktrees/w >.git; cd x/worktrees/w; "
-                "echo ~/project/.git >gitdir; echo ~/victim/.git >commondir; echo ref: refs/heads/main >HEAD",
+                ("mkdir -p x/worktrees/w; echo gitdir: x/worktrees/w >.git; cd x/worktrees/w; "
+                 "echo ~/project/.git >gitdir; echo ~/victim/.git >commondir; echo ref: refs/heads/main "
+                 ">HEAD"),
                 "mkdir x; ln -s ~/victim/.git/worktrees x; echo gitdir: x/worktrees/side >.git",
         };
         const char *write =
