@@ -1,6 +1,6 @@
 #include "cli/show.h"
 
-#include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/buffer.h"
 #include "base/path.h"
@@ -134,6 +134,20 @@ struct verdict {
         struct description reason;
 };
 
+/* An absent path that is only hidden gets no placeholder, which would be in the host's way. */
+static bool can_be_created(const struct plan *plan, const char *path)
+{
+        char existing[PATH_MAX];
+        struct stat status;
+
+        vector_each(entry, &plan->rules)
+                if (entry->setting == DENY_WRITE && path_is_within(path, entry->path))
+                        return false;
+        for (path_set(existing, path); lstat(existing, &status) < 0 && path_strip_name(existing);)
+                continue;
+        return plan_decide(plan, existing).access == ACCESS_WRITE;
+}
+
 static int judge_path(const struct plan *plan, const char *subject, struct verdict *verdict,
                       struct error *error)
 {
@@ -157,8 +171,7 @@ static int judge_path(const struct plan *plan, const char *subject, struct verdi
                 verdict->reason = (struct description){
                         "the host's is out of sight, and what is written there is thrown away"
                 };
-        else if (found.access == ACCESS_HIDDEN && found.rule && access(found.rule->text, F_OK) < 0 &&
-                 !found.rule->path.wildcard_at)
+        else if (found.access == ACCESS_HIDDEN && can_be_created(plan, verdict->subject))
                 verdict->reason = (struct description){
                         "it does not exist; it can be created, and is covered as soon as it is"
                 };

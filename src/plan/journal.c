@@ -14,16 +14,15 @@ enum {
         LARGEST_JOURNAL = 64 << 20
 };
 
-void journal_note(int *journal, const char *path)
+int journal_open(struct buffer *paths)
 {
         char name[] = DIRECTORY "/" PREFIX "XXXXXX";
+        int journal = mkostemp(name, O_CLOEXEC);
 
-        if (!*journal) {
-                *journal = mkostemp(name, O_CLOEXEC);
-                flock(*journal, LOCK_EX);
-        }
-        if (*journal > 0 && write(*journal, path, strlen(path) + 1) < 0)
-                journal_close(journal);
+        if (journal > 0 && flock(journal, LOCK_EX) == 0 && buffer_write(paths, journal) == 0)
+                return journal;
+        journal_close(&journal);
+        return 0;
 }
 
 void journal_close(int *journal)

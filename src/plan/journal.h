@@ -4,8 +4,10 @@
  */
 #pragma once
 
-/* `*journal` starts as 0, and is opened for the first path. */
-void journal_note(int *journal, const char *path);
+#include "base/buffer.h"
+
+/* Each path ends in a NUL. Returns 0 if there can be no journal. */
+int journal_open(struct buffer *paths);
 void journal_close(int *journal);
 /* Calls `tidy` for each path that a dead run of this user has listed. */
 void journal_recover(void (*tidy)(const char *path));

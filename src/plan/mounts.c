@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/path.h"
+#include "plan/placeholder.h"
 #include "plan/survey.h"
 #include "plan/system.h"
 
@@ -61,7 +62,9 @@ static int choose(struct plan *plan, const struct path_rule *entry, const struct
                     errno != ENAMETOOLONG)
                         return fail_errno(error, "cannot look at %s", mount->path);
                 /* In a directory of our own a mount point can be made, where the host has none. */
-                if (!parent_is_ours || verdict.access >= ACCESS_READ || verdict.rule->setting == DENY_READ)
+                if ((!parent_is_ours || verdict.access >= ACCESS_READ ||
+                     verdict.rule->setting == DENY_READ) &&
+                    !placeholder_is_planned(plan, mount->path))
                         return 0;
                 status = (struct stat){ .st_mode = S_IFDIR };
         }

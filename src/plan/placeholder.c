@@ -110,13 +110,13 @@ static int create_file(int dir, const char *name, const char *text)
         return outcome;
 }
 
-/* Creates what is missing of a path. If that fails, `path` is left at the directory that refused. */
-static int create(char *path, enum placeholder_kind kind)
+/* Creates what is missing of a path. */
+static int create(const char *placeholder, enum placeholder_kind kind)
 {
-        char name[NAME_MAX + 1];
+        const char *name = path_name(placeholder);
+        char path[PATH_MAX];
 
-        if (!span_to_string(span_of(path_name(path)), name, sizeof(name)))
-                return -ENAMETOOLONG;
+        path_set(path, placeholder);
         path_strip_name(path);
 
         scoped_fd parent = open_canonical(path, O_PATH | O_DIRECTORY);
@@ -128,7 +128,6 @@ static int create(char *path, enum placeholder_kind kind)
                                                           : create_file(parent, name, texts[kind])) < 0 &&
                            errno != EEXIST))
                 return -errno;
-        path_append(path, name);
         return 0;
 }
 
@@ -143,47 +142,61 @@ static int open_and_lock(const char *path, int how, struct stat *status)
         return named.st_ino == status->st_ino && status->st_nlink ? take_fd(&fd) : -EAGAIN;
 }
 
-/* Locks the placeholder at a path, making it if need be. -EEXIST if the user's own file is there. */
-static int try_to_hold(char *path, enum placeholder_kind kind, int *journal)
+/* All markers are links to one file where they can be, which saves allocating and freeing an inode for each.
+ */
+static int mark(int dir, int *marked)
 {
+        if ((*marked < 0 || linkat(*marked, MARKER, dir, MARKER, 0) < 0) &&
+            write_new(dir, MARKER, texts[PLACEHOLDER_DIRECTORY]) < 0)
+                return errno == EEXIST ? 0 : -errno;
+        *marked = dir;
+        return 0;
+}
+
+/* Locks a placeholder, making it if need be. If the user's own file has appeared there, that serves as well.
+ */
+static int try_to_hold(struct placeholder *placeholder, int *marked)
+{
+        const char *path = placeholder->path;
         struct stat status;
         bool is_new = lstat(path, &status) < 0;
 
-        if (is_new ? errno != ENOENT || kind == PLACEHOLDER_NONE : !is_ours(path, &status))
-                return !is_new && lstat(path, &status) < 0 ? -EAGAIN : -EEXIST;
-        journal_note(journal, path);
+        if (is_new && placeholder->kind == PLACEHOLDER_NONE)
+                return 0;
         if (is_new)
-                TRY(create(path, kind));
+                TRY(create(path, placeholder->kind));
+        else if (!is_ours(path, &status))
+                return lstat(path, &status) < 0 ? -EAGAIN : 0;
 
-        scoped_fd fd = open_and_lock(path, LOCK_SH, &status);
-        TRY(fd);
-        if (S_ISDIR(status.st_mode) && (is_new || !placeholder_has_company(path)) &&
-            write_new(fd, MARKER, texts[PLACEHOLDER_DIRECTORY]) < 0 && errno != EEXIST)
-                return -errno;
-        return take_fd(&fd);
+        placeholder->lock = open_and_lock(path, LOCK_SH, &status);
+        TRY(placeholder->lock);
+        return S_ISDIR(status.st_mode) && (is_new || !placeholder_has_company(path))
+                       ? mark(placeholder->lock, marked)
+                       : 0;
 }
 
-static int hold(struct plan *plan, struct path_rule entry, struct error *error)
+int placeholders_hold(struct plan *plan, struct error *error)
 {
-        char path[PATH_MAX];
-        int fd = -EAGAIN;
+        scoped_buffer paths = { 0 };
+        int marked = -1;
 
-        for (int tries = 0; tries < MOST_TRIES && (fd == -EAGAIN || fd == -ENOENT); tries++) {
-                if (tries)
+        vector_each(placeholder, &plan->placeholders)
+                buffer_add(&paths, placeholder->path, strlen(placeholder->path) + 1);
+        if (buffer_length(&paths))
+                plan->journal = journal_open(&paths);
+
+        vector_each(placeholder, &plan->placeholders) {
+                int outcome = try_to_hold(placeholder, &marked);
+
+                for (int tries = 0; tries < MOST_TRIES && (outcome == -EAGAIN || outcome == -ENOENT);
+                     tries++) {
+                        close_fd(&placeholder->lock);
                         usleep(1000);
-                path_set(path, entry.path);
-                fd = try_to_hold(path, entry.placeholder, &plan->journal);
-        }
-        /* What we can't create, the command can't either, as long as the obstacle stays. */
-        if (fd == -EEXIST || fd == -EROFS || fd == -ENAMETOOLONG)
-                return 0;
-        if (fd == -EACCES || fd == -EPERM)
-                return survey_keep_obstacle(plan, path, entry.rule, error);
-        if (fd < 0)
-                return fail(error, -fd, "cannot keep %s from being created: %s", entry.path, strerror(-fd));
-        if (vector_push(&plan->placeholders, (struct placeholder){ entry.path, fd }) < 0) {
-                close(fd);
-                return fail_memory(error);
+                        outcome = try_to_hold(placeholder, &marked);
+                }
+                if (outcome < 0)
+                        return fail(error, -outcome, "cannot keep %s from being created: %s",
+                                    placeholder->path, strerror(-outcome));
         }
         return 0;
 }
@@ -225,25 +238,56 @@ static void tidy(const char *placeholder)
                         retire(path, false);
 }
 
-int placeholders_hold(struct plan *plan, struct error *error)
+static int plan_one(struct plan *plan, struct path_rule entry, struct error *error)
 {
+        char dir[PATH_MAX];
+        struct stat status;
+
+        if (lstat(entry.path, &status) == 0) {
+                if (!is_ours(entry.path, &status) && lstat(entry.path, &status) == 0)
+                        return 0;
+        } else if (errno != ENOENT || entry.placeholder == PLACEHOLDER_NONE) {
+                return 0;
+        }
+
+        /* What we can't create, the command can't either, as long as the obstacle stays. */
+        for (path_set(dir, entry.path);
+             path_strip_name(dir) && faccessat(AT_FDCWD, dir, W_OK | X_OK, AT_EACCESS) < 0;)
+                if (errno != ENOENT)
+                        return errno == EROFS ? 0 : survey_keep_obstacle(plan, dir, entry.rule, error);
+        return vector_push(&plan->placeholders, (struct placeholder){ entry.path, entry.placeholder, -1 }) < 0
+                       ? fail_memory(error)
+                       : 0;
+}
+
+int placeholders_plan(struct plan *plan, struct error *error)
+{
+        const char *last = "/";
         char parent[PATH_MAX];
 
         journal_recover(tidy);
         for (size_t i = 0; i < plan->sorted; i++) {
                 struct path_rule entry = plan->rules.items[i];
-                size_t held = plan->placeholders.count;
 
                 if ((entry.setting != DENY_WRITE && entry.setting != TMPFS) || system_owns(entry.path) ||
-                    (held && !strcmp(plan->placeholders.items[held - 1].path, entry.path)))
+                    (!strcmp(entry.path, last) && placeholder_is_planned(plan, last)))
                         continue;
+                last = entry.path;
                 path_set(parent, entry.path);
                 if (path_strip_name(parent) && plan_decide(plan, parent).access == ACCESS_WRITE &&
                     plan_decide(plan, entry.path).access != ACCESS_WRITE)
-                        TRY(hold(plan, entry, error));
+                        TRY(plan_one(plan, entry, error));
         }
         survey_sort(plan);
         return 0;
+}
+
+bool placeholder_is_planned(const struct plan *plan, const char *path)
+{
+        for (size_t i = plan->placeholders.count; i; i--)
+                if (!strcmp(plan->placeholders.items[i - 1].path, path))
+                        return true;
+        return false;
 }
 
 void placeholders_release(struct plan *plan)
@@ -251,8 +295,8 @@ void placeholders_release(struct plan *plan)
         while (plan->placeholders.count) {
                 const struct placeholder *placeholder = &plan->placeholders.items[--plan->placeholders.count];
 
-                flock(placeholder->lock, LOCK_UN);
-                close(placeholder->lock);
+                if (placeholder->lock >= 0)
+                        close(placeholder->lock);
                 tidy(placeholder->path);
         }
         journal_close(&plan->journal);

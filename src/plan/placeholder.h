@@ -9,8 +9,12 @@
 
 #include "plan/plan.h"
 
-/* Also removes those that a killed run has left. */
+/* Lists those that the plan needs, after removing any that a killed run has left. */
+int placeholders_plan(struct plan *plan, struct error *error);
+bool placeholder_is_planned(const struct plan *plan, const char *path);
+/* Makes them, or joins the runs that have. */
 int placeholders_hold(struct plan *plan, struct error *error);
+/* No command may still be running. */
 void placeholders_release(struct plan *plan);
 
 bool placeholder_is_at(const char *path);

@@ -9,14 +9,13 @@
 
 int plan_prepare(struct plan *plan, struct error *error)
 {
-        TRY(placeholders_hold(plan, error));
+        TRY(placeholders_plan(plan, error));
         TRY(mounts_plan(plan, error));
         return environment_plan(plan, error);
 }
 
 void plan_free(struct plan *plan)
 {
-        placeholders_release(plan);
         vector_free(&plan->rules);
         vector_free(&plan->unprotected);
         vector_free(&plan->git_configs);

@@ -49,7 +49,8 @@ struct cover {
 
 struct placeholder {
         const char *path;
-        int lock;
+        enum placeholder_kind kind;
+        int lock; /* or negative */
 };
 
 /* Where a bounded search for a pattern stopped. */
@@ -83,9 +84,8 @@ struct plan {
 
 /* Follows the policy's symlinks and matches its patterns. Only `create-dir` changes the host. */
 int plan_survey(struct plan *plan, struct policy *policy, struct error *error);
-/* Completes a surveyed plan for a run. This may put placeholders on the host. */
+/* Completes a surveyed plan for a run. Its mounts count on its placeholders, which are still to be made. */
 int plan_prepare(struct plan *plan, struct error *error);
-/* Also gives up the placeholders: no command may still be running. */
 void plan_free(struct plan *plan);
 
 /* The verdict on a canonical path. */

@@ -61,10 +61,9 @@ static int tie_to_supervisor(struct init *init, struct error *error)
 static int open_network(struct init *init, struct error *error)
 {
         const struct entrances *entrances = init->config->entrances;
-        int outcome = network_set_up(&init->network, policy_number(init->plan->policy, NET), error);
+        int outcome;
 
-        if (outcome < 0)
-                return outcome == -EPERM ? diagnose_namespaces(outcome, error) : outcome;
+        TRY(network_set_up(&init->network, policy_number(init->plan->policy, NET), error));
         vector_each(range, &entrances->routes)
                 if ((outcome = network_route(&init->network, range)) < 0)
                         return fail(error, -outcome, "cannot route %s: %s",
@@ -86,7 +85,7 @@ static int open_network(struct init *init, struct error *error)
         return 0;
 }
 
-static int await_id_maps(struct init *init, struct error *error)
+static int await_supervisor(struct init *init, struct error *error)
 {
         struct request go;
         int none;
@@ -215,9 +214,9 @@ static int start_command(struct init *init, struct error *error)
 }
 
 static int (*const start_up[])(struct init *init, struct error *error) = {
-        tie_to_supervisor, descriptors_collect,   open_network, /* needs no ids, so the supervisor maps them
-                                                                   meanwhile */
-        await_id_maps, /* before forget_caller, after which the maps could not be written */
+        tie_to_supervisor, descriptors_collect,   open_network, /* meanwhile the supervisor maps the ids and
+                                                                   makes the placeholders */
+        await_supervisor, /* before forget_caller, after which the maps could not be written */
         forget_caller,     descriptors_make_safe, enter_view,   descriptors_replace_devices,
         landlock_prepare,  start_command,
 };
@@ -244,6 +243,6 @@ void init_main(const struct sandbox_config *config, int news, int requests)
         /* The supervisor may still be writing the maps, and would otherwise report that failure, not this
          * one. */
         if (!init.has_ids)
-                await_id_maps(&init, &(struct error){ 0 });
+                await_supervisor(&init, &(struct error){ 0 });
         init_abort(&init, &error);
 }

@@ -12,6 +12,7 @@
 #include <sched.h>
 
 #include "policy/network.h"
+#include "sandbox/diagnose.h"
 
 enum {
         LOOPBACK = 1,
@@ -204,6 +205,9 @@ int network_set_up(struct network *network, enum net_mode mode, struct error *er
         *network = (struct network){ mode, NULL, -1, -1 };
         if (mode == NET_HOST)
                 return 0;
+
+        if (unshare(CLONE_NEWNET) < 0)
+                return diagnose_namespaces(fail_errno(error, "cannot create the network namespace"), error);
 
         int outcome = open_netlink(&network->netlink);
         if (outcome >= 0)

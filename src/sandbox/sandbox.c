@@ -84,7 +84,8 @@ static int make_channel(int *ours, int *theirs)
 
 int sandbox_start(struct sandbox *sandbox, const struct sandbox_config *config, struct error *error)
 {
-        unsigned long flags =
+        /* Init makes the network namespace itself: that is the slowest, and we have other things to do. */
+        const unsigned long flags =
                 CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP;
         scoped_fd news = -1;
         scoped_fd requests = -1;
@@ -92,8 +93,6 @@ int sandbox_start(struct sandbox *sandbox, const struct sandbox_config *config, 
         *sandbox = (struct sandbox){ .news = -1, .requests = -1 };
         if (make_channel(&sandbox->news, &news) < 0 || make_channel(&sandbox->requests, &requests) < 0)
                 return fail_errno(error, "cannot make a socket pair");
-        if (policy_number(config->plan->policy, NET) != NET_HOST)
-                flags |= CLONE_NEWNET;
 
         /* With no exit signal, init can be waited for even if the caller left SIGCHLD ignored. */
         pid_t init = (pid_t)syscall(SYS_clone, flags, NULL, NULL, NULL, NULL);
@@ -109,8 +108,12 @@ int sandbox_start(struct sandbox *sandbox, const struct sandbox_config *config, 
         if (outcome < 0)
                 return diagnose_namespaces(
                         fail(error, -outcome, "cannot map the user's ids: %s", strerror(-outcome)), error);
-        order(sandbox, (struct request){ REQUEST_GO });
         return 0;
+}
+
+void sandbox_proceed(const struct sandbox *sandbox)
+{
+        order(sandbox, (struct request){ REQUEST_GO });
 }
 
 void sandbox_end(struct sandbox *sandbox)

@@ -67,6 +67,8 @@ struct news {
 
 /* The process must have no other threads yet. */
 int sandbox_start(struct sandbox *sandbox, const struct sandbox_config *config, struct error *error);
+/* Lets init build the view, and start the command. The plan's placeholders must exist by now. */
+void sandbox_proceed(const struct sandbox *sandbox);
 /* Kills whatever still runs, and waits until it is gone. */
 void sandbox_end(struct sandbox *sandbox);
 

@@ -126,6 +126,29 @@ static int become_command(const struct init *init, struct error *error)
         return EXIT_NOT_EXECUTABLE;
 }
 
+static _Noreturn __attribute__((noinline)) void run_child(const struct init *parent, int channel)
+{
+        struct init init = *parent;
+        struct error error;
+
+        init.news = channel;
+
+        int status = become_command(&init, &error);
+        init_tell(&init, NEWS_FAILED, status, error.message, -1);
+        _exit(status);
+}
+
+/* As in posix_spawn(), the child borrows init's memory rather than copying it. Of that, it changes only
+ * `environ`. */
+static pid_t start_child(const struct init *init, int channel)
+{
+        pid_t child = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+
+        if (child == 0)
+                run_child(init, channel); /* NOLINT(clang-analyzer-unix.Vfork) */
+        return child;
+}
+
 int spawn_command(struct init *init, struct error *error)
 {
         int pair[2];
@@ -135,17 +158,6 @@ int spawn_command(struct init *init, struct error *error)
 
         scoped_fd ours = pair[0];
         scoped_fd theirs = pair[1];
-        init->command = fork();
-        if (init->command < 0)
-                return fail_errno(error, "cannot start the command");
-        if (init->command == 0) {
-                init->news = theirs;
-
-                int status = become_command(init, error);
-                init_tell(init, NEWS_FAILED, status, error->message, -1);
-                _exit(status);
-        }
-        /* Both do this, so that the group exists before either depends on it. */
-        setpgid(init->command, init->command);
-        return take_fd(&ours);
+        init->command = start_child(init, theirs);
+        return init->command < 0 ? fail_errno(error, "cannot start the command") : take_fd(&ours);
 }

@@ -57,3 +57,10 @@ bool tree_is_mounted_on(int fd)
         return syscall(SYS_statx, fd, "", AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW, 0, &status) == 0 &&
                status.attributes & IS_MOUNT_ROOT;
 }
+
+int tree_set_read_only(int tree, bool is_read_only)
+{
+        struct mount_change change = { is_read_only ? ATTR_READ_ONLY : 0, is_read_only ? 0 : ATTR_READ_ONLY };
+
+        return (int)syscall(SYS_mount_setattr, tree, "", AT_EMPTY_PATH, &change, sizeof(change));
+}

@@ -16,3 +16,5 @@ int tree_seal(int target);
 /* A detached copy of a directory without the mounts under it. */
 int tree_copy_bare(int dir);
 bool tree_is_mounted_on(int fd);
+/* Changes one mount, and none under it. */
+int tree_set_read_only(int tree, bool is_read_only);

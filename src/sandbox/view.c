@@ -137,30 +137,34 @@ static int make_entry(const struct view *view, const struct mount *mount)
         return mount->is_directory ? mkdirat(dir, name, 0755) : mknodat(dir, name, S_IFREG, 0);
 }
 
-static int seal_in_proc(int proc, const char *name)
-{
-        scoped_fd entry = open_beneath(proc, name, O_PATH);
-
-        return entry < 0 ? (errno == ENOENT ? 0 : -1) : tree_seal(entry);
-}
-
-/* What isn't about a process is the machine's, and guarded by ownership alone: root could write or chmod it.
+/*
+ * What isn't about a process is the machine's, and guarded by ownership alone: root could write or chmod it.
+ * That is some sixty mounts. A bind inherits its flags, so while /proc itself is read-only each takes one
+ * call.
  */
-static int seal_all_but_processes(int proc)
+static int seal_machine_entries(int proc)
 {
-        scoped_dir dir = fdopendir(openat(proc, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+        static const char *const controls[] = { "sys", "sysrq-trigger", "irq", "bus" };
+        scoped_dir listing = fchdir(proc) == 0 && tree_set_read_only(proc, true) == 0 ? opendir(".") : NULL;
         const struct dirent *entry;
 
-        while (dir && (errno = 0, entry = readdir(dir)))
-                if (entry->d_name[0] != '.' && entry->d_type != DT_LNK &&
-                    !isdigit((unsigned char)entry->d_name[0]) && seal_in_proc(proc, entry->d_name) < 0)
+        if (!listing)
+                return -1;
+        if (geteuid() != 0) {
+                array_each(name, controls)
+                        if (mount(*name, *name, NULL, MS_BIND, NULL) < 0 && errno != ENOENT)
+                                return -1;
+                return tree_set_read_only(proc, false);
+        }
+        while ((errno = 0, entry = next_entry(listing)))
+                if (entry->d_type != DT_LNK && !isdigit((unsigned char)entry->d_name[0]) &&
+                    mount(entry->d_name, entry->d_name, NULL, MS_BIND, NULL) < 0)
                         return -1;
-        return errno ? -1 : 0;
+        return errno ? -1 : tree_set_read_only(proc, false);
 }
 
 static int guard_proc(const struct view *view)
 {
-        static const char *const controls[] = { "sys", "sysrq-trigger", "irq", "bus" };
         static const char *const revealing[] = { "keys", "timer_list" };
         scoped_fd proc = open_beneath(view->root, "proc", O_PATH);
 
@@ -180,12 +184,7 @@ static int guard_proc(const struct view *view)
                 if (entry >= 0 ? tree_attach(props_blank_file(&view->props), entry) < 0 : errno != ENOENT)
                         return -1;
         }
-        if (geteuid() == 0)
-                return seal_all_but_processes(proc);
-        array_each(name, controls)
-                if (seal_in_proc(proc, *name) < 0)
-                        return -1;
-        return 0;
+        return seal_machine_entries(proc);
 }
 
 static int fail_to_mount(const struct view *view, const struct mount *mount)

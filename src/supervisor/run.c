@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/wait.h>
 
+#include "plan/placeholder.h"
 #include "supervisor/job.h"
 
 void run_warn(struct run *run, const char *format, ...)
@@ -288,6 +289,8 @@ static int start(struct run *run, struct error *error)
                 run->sandbox.news = -1;
                 return fail_errno(error, "cannot listen to init");
         }
+        TRY(placeholders_hold(run->plan, error));
+        sandbox_proceed(&run->sandbox);
         return 0;
 }
 
@@ -304,7 +307,11 @@ int run_command(struct run *run, struct error *error)
                         run->outcome = -EIO;
 
         watch_release(&run->news);
-        sandbox_end(&run->sandbox);
+        /* After a proper end nothing runs inside, and tidying need not wait for the kernel to take the view
+         * down. */
+        if (!run->is_over)
+                sandbox_end(&run->sandbox);
+        placeholders_release(run->plan);
         run->front.end(run->front.context);
         proxy_close(run->proxy);
         control_close(&run->control);
@@ -314,5 +321,6 @@ int run_command(struct run *run, struct error *error)
         watch_stop(&run->signals);
         entrances_free(&run->entrances);
         loop_close(&run->loop);
+        sandbox_end(&run->sandbox);
         return run->outcome;
 }

@@ -220,6 +220,8 @@ static const char *widening_value(const struct setting *setting)
         case VALUE_PORT_PAIR:
         case VALUE_DESCRIPTOR:
                 return "4567";
+        case VALUE_DEPTH:
+                return "1";
         case VALUE_VARIABLE:
                 return "SAMPLE";
         case VALUE_ASSIGNMENT:
@@ -291,7 +293,8 @@ Test(locks, isolation_binds_its_settings_and_no_others)
 Test(locks, every_setting_that_widens_has_a_door)
 {
         /* A preset's own rules have theirs. The others give the command nothing that it lacks. */
-        static const enum setting_id doorless[] = { PRESET, ENV, GIT_SAFE_DIRECTORY, EVENTS };
+        static const enum setting_id doorless[] = { PRESET, ENV,   GIT_SAFE_DIRECTORY,
+                                                    EVENTS, QUIET, IGNORE_REFUSAL };
 
         cr_assert_eq(EVERY_DOOR, (1 << COUNT(door_names)) - 1);
         array_each(setting, settings) {
