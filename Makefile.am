@@ -35,6 +35,7 @@ libcore_a_SOURCES = \
 	src/base/span.c src/base/span.h \
 	src/base/text.c src/base/text.h \
 	src/base/thread.c src/base/thread.h \
+	src/plan/aliases.c src/plan/aliases.h \
 	src/plan/audit.c src/plan/audit.h \
 	src/plan/entrances.c src/plan/entrances.h \
 	src/plan/environment.c src/plan/environment.h \
@@ -86,6 +87,7 @@ libcore_a_SOURCES = \
 	src/sandbox/cover.c src/sandbox/cover.h \
 	src/sandbox/descriptors.c src/sandbox/descriptors.h \
 	src/sandbox/diagnose.c src/sandbox/diagnose.h \
+	src/sandbox/feed.c src/sandbox/feed.h \
 	src/sandbox/gitsave.c src/sandbox/gitsave.h \
 	src/sandbox/init.c src/sandbox/init.h \
 	src/sandbox/landlock.c src/sandbox/landlock.h \

@@ -26,6 +26,8 @@ enum {
 const struct call_rule call_rules[] = {
         /* Reading or steering another process, init above all. */
         { "ptrace process_vm_readv process_vm_writev process_madvise pidfd_getfd kcmp", EPERM },
+        /* To set another's limits, the kernel asks only for the same uid, and init has that. */
+        { "prlimit64", EPERM, .condition = { 0, SCMP_CMP_NE, 0 }, .also = { 2, SCMP_CMP_NE, 0 } },
 
         /* In a user namespace of its own, a command could take the view apart. */
         { "clone unshare", EPERM, HAS_FLAG(0, CLONE_NEWUSER) },
@@ -90,8 +92,6 @@ const struct call_rule call_rules[] = {
         /* A checkout's calls, spelled as only git and few others do, so that most programs pay nothing. */
         { "unlink", 0, FILTER_GIT, FILTER_OBSERVE },
         { "unlinkat", 0, FILTER_GIT, FILTER_OBSERVE, INT_IS(0, (uint32_t)AT_FDCWD) },
-        { "mkdir", 0, FILTER_GIT, FILTER_OBSERVE, INT_IS(1, 0777) },
-        { "mkdirat", 0, FILTER_GIT, FILTER_OBSERVE, INT_IS(2, 0777) },
         { "openat", 0, FILTER_GIT, FILTER_OBSERVE, INT_IS(2, O_WRONLY | O_CREAT | O_EXCL),
           .also = { 3, SCMP_CMP_MASKED_EQ, 0666, 0666 } },
 };

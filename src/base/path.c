@@ -138,6 +138,14 @@ unsigned entry_type(DIR *listing, const struct dirent *entry)
         return entry->d_type;
 }
 
+bool is_same_file(const char *a, const char *b)
+{
+        struct stat first, second;
+
+        return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+               first.st_ino == second.st_ino;
+}
+
 struct fd_path fd_path(int fd)
 {
         struct fd_path path;

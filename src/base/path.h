@@ -33,6 +33,8 @@ const struct dirent *next_entry(DIR *listing);
 /* DT_DIR and the like, even where the file system's listing doesn't say. */
 unsigned entry_type(DIR *listing, const struct dirent *entry);
 
+bool is_same_file(const char *a, const char *b);
+
 /* The name in /proc through which a descriptor's file can be reached. */
 struct fd_path {
         char text[32];

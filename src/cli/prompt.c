@@ -13,7 +13,9 @@ enum {
 
 /* Ends any escape sequence left open; then plain text in the usual character set, wrapped, with nothing
  * below. */
-static const char RESET[] = "\030\033\\\033[0m\017\033(B\033[?7h\r\n\033[J";
+static const char RESET[] = "\030\033\\\033[0m\017\033(B\033[?7h\033[?2026l\0337\033[r\0338\r\n\033[J";
+/* White on black, by value: the command may have made the default colours the same. */
+static const char VISIBLE[] = "\033[38;2;255;255;255;48;2;0;0;0m";
 
 struct question {
         struct link link;
@@ -104,9 +106,10 @@ static void put_question(struct timer *timer)
                 return;
         }
         dprintf(prompt->tty,
-                "%scordon: the command wants to reach %s. Allow this host?\r\n  [o]nce, for this [r]un, "
+                "%s%scordon: the command wants to reach %s. Allow this host?\033[0m\r\n  [o]nce, for this "
+                "[r]un, "
                 "[a]lways in this project, or [n]o: ",
-                RESET, target_text(target).text);
+                RESET, VISIBLE, target_text(target).text);
 }
 
 bool prompt_ask(struct prompt *prompt, const struct target *target)

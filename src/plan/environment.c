@@ -48,7 +48,7 @@ static bool names_a_proxy(struct span name)
                 struct span tail = name;
 
                 if (span_take(&tail, name.length - smaller(name.length, strlen(*ending)), NULL) &&
-                    span_is_nocase(tail, *ending))
+                    span_is_nocase(tail, *ending) && (tail.data == name.data || tail.data[-1] == '_'))
                         return true;
         }
         return false;

@@ -111,9 +111,10 @@ const char *resolved_suspect_link(const struct resolved *resolved, const struct 
 
                 if (path_is_within(*link, "/dev") && !path_is_within(*link, "/dev/shm"))
                         continue;
-                if (lstat(*link, &status) == 0 && status.st_uid != geteuid())
-                        continue;
-                if (find_workspace(place, *link, workspace))
+                /* A repository in the system's own places, such as etckeeper's, is nobody's workspace. */
+                if (find_workspace(place, *link, workspace) &&
+                    (geteuid() == 0 || lstat(workspace, &status) < 0 || status.st_uid != 0 ||
+                     access(workspace, W_OK) == 0))
                         return *link;
                 vector_each(dir, writable)
                         if (path_is_within(*link, *dir))

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/path.h"
+#include "plan/aliases.h"
 #include "plan/glob.h"
 #include "plan/protect.h"
 #include "plan/resolve.h"
@@ -321,6 +322,7 @@ int plan_survey(struct plan *plan, struct policy *policy, struct error *error)
         TRY(outcome);
         survey_sort(plan);
         TRY(protect_plan(plan, policy, error));
+        TRY(aliases_deny(plan, policy, error));
 
         const char *workdir = policy->place.workdir;
         if (policy->workdir_withheld && plan_decide(plan, workdir).access == ACCESS_READ &&

@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 #include <glob.h>
-#include <mntent.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
@@ -51,22 +49,7 @@ enum access system_access(const char *path)
 
 int system_add_rules(struct policy *policy, struct error *error)
 {
-        const struct origin other_proc = {
-                .layer = LAYER_BASE, .file = "another mount of /proc", .literal = true, .firm = true
-        };
         const struct origin cache = { .layer = LAYER_BASE, .file = "the host's name cache" };
-        FILE *mounts = setmntent("/proc/self/mounts", "re");
-        char line[3 * PATH_MAX];
-        struct mntent entry;
-        int outcome = 0;
-
-        if (!mounts)
-                return fail_errno(error, "cannot list the host's mounts; cordon needs /proc");
-        while (outcome >= 0 && getmntent_r(mounts, &entry, line, sizeof(line)))
-                if (!strcmp(entry.mnt_type, "proc") && !path_is_within(entry.mnt_dir, "/proc"))
-                        outcome = policy_add(policy, DENY_READ, span_of(entry.mnt_dir), &other_proc, error);
-        endmntent(mounts);
-        TRY(outcome);
 
         /* glibc asks nscd before anything else, and nscd would look the name up outside. */
         if (policy_unix_mode(policy) == UNIX_ALL && policy_number(policy, NET) != NET_HOST)

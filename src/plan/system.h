@@ -8,7 +8,7 @@ bool system_owns(const char *path);
 /* The access to such a path. */
 enum access system_access(const char *path);
 
-/* Hides what would show the host's processes or bypass the DNS stub. */
+/* Hides what would bypass the DNS stub. */
 int system_add_rules(struct policy *policy, struct error *error);
 /* Appends these mounts to the plan's, in no order. */
 int system_add_mounts(struct plan *plan, struct error *error);

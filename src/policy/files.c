@@ -88,14 +88,6 @@ static int read_json(struct search *search, struct span text, enum format format
                            managed || !search->only_managed_permissions, search->error);
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-        struct stat first, second;
-
-        return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-               first.st_ino == second.st_ino;
-}
-
 /* The nearest project file counts, so a command must not be able to put one in front of that in use. */
 static int guard_nearer_places(struct policy *policy, const char *root, const char *name, struct error *error)
 {

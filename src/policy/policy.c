@@ -137,6 +137,8 @@ void policy_settle(struct policy *policy)
  */
 static bool is_replaceable(const struct rule *rule)
 {
+        if (rule->setting == DENY_ADDRESS)
+                return rule->origin.layer == LAYER_CONTROL;
         return rule->origin.layer != LAYER_MANAGED && (rule_widens(rule) || rule->origin.layer >= LAYER_FILE);
 }
 

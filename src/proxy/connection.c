@@ -194,10 +194,25 @@ static enum progress shake_hands(struct connection *connection)
         }
 }
 
+static bool may_stay(const struct connection *connection, const struct address *address,
+                     struct dial_result *guard)
+{
+        const struct dial_order *order = &connection->order;
+
+        return order->where != DIAL_GUARDED || order->route.kind != PROXY_NONE ||
+               dial_may_reach(connection->proxy->policy, address, order->target.port, guard);
+}
+
 static enum progress take_server(struct connection *connection, const struct dial_result *result)
 {
         const struct proxy_url *route = &connection->order.route;
+        struct dial_result guard;
 
+        /* The rules may have changed since the address was checked. */
+        if (result->fd >= 0 && connection->was_reviewed && !may_stay(connection, &result->address, &guard)) {
+                close(result->fd);
+                result = &guard;
+        }
         if (result->fd == -EPERM)
                 return refuse(connection, result->rule, result->why.text);
         report_allowed(connection);
@@ -301,9 +316,8 @@ void connection_review(struct connection *connection)
         }
 
         if (judgement.outcome == JUDGED_ALLOWED || (connection->is_answered && !judgement.rule)) {
-                if (connection->dial || order->where != DIAL_GUARDED || order->route.kind != PROXY_NONE ||
-                    dial_may_reach(connection->proxy->policy, &connection->address, order->target.port,
-                                   &guard))
+                connection->was_reviewed = true;
+                if (connection->dial || may_stay(connection, &connection->address, &guard))
                         return;
                 judgement = (struct judgement){ JUDGED_REFUSED, guard.rule, guard.why };
         }

@@ -37,7 +37,8 @@ struct connection {
         struct handshake handshake;
         struct address address; /* the server's */
         bool is_answered;       /* allowed by an answer, not by a rule */
-        bool is_reported;       /* as allowed, so its end is to be reported too */
+        bool was_reviewed;
+        bool is_reported; /* as allowed, so its end is to be reported too */
 
         struct exchange exchange;
         struct flow up, down;

@@ -45,13 +45,14 @@ static enum parsed read_hello(struct span hello, char name[HOST_SIZE])
         return PARSE_DONE;
 }
 
-/* Whether a record could start like this, however few of its bytes there are. */
+/* Whether a record could start like this, however few of its bytes there are. Servers hardly check the
+ * version. */
 static bool may_be_record(struct span bytes)
 {
         const uint8_t *header = (const uint8_t *)bytes.data;
 
         return (bytes.length < 1 || (header[0] >= CHANGE_CIPHER && header[0] <= HANDSHAKE)) &&
-               (bytes.length < 2 || header[1] == 3) &&
+               (bytes.length < 2 || header[1] < 0x10) &&
                (bytes.length < 4 || header[3] <= LARGEST_RECORD >> 8) &&
                (bytes.length < 5 || header[0] == HANDSHAKE || (!header[3] && header[4] <= 2));
 }
@@ -64,7 +65,8 @@ enum parsed hello_find_name(struct span bytes, char name[HOST_SIZE])
         uint32_t type;
 
         name[0] = '\0';
-        if (!may_be_record(rest))
+        if (!may_be_record(rest) || (rest.length > 5 && rest.data[0] == HANDSHAKE &&
+                                     (rest.data[3] || rest.data[4]) && (uint8_t)rest.data[5] > CLIENT_HELLO))
                 return PARSE_DONE;
         /* Servers skip an alert or an empty record in front of the hello, so those must not end the search.
          */

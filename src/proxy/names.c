@@ -104,7 +104,8 @@ static void answer(struct proxy *proxy, const struct dns_query *query, struct bu
         const struct address *address = &loopback_v4; /* for *.localhost, as RFC 6761 has it */
         struct judgement judgement;
 
-        if (!query->is_host || is_under(&query->target, "arpa")) {
+        if (!query->is_host || is_under(&query->target, "in-addr.arpa") ||
+            is_under(&query->target, "ip6.arpa")) {
                 dns_write_answer(out, query, DNS_NO_SUCH_NAME, NULL);
                 return;
         }

@@ -75,7 +75,8 @@ static bool fill_pipe(struct flow *flow, struct stream *from, struct pipes *pipe
                 flow->piped = (size_t)length;
         else
                 return_pipe(flow, pipes);
-        return stream_note_read(from, length < 0 ? -errno : length);
+        /* Only read() can tell the end from an urgent byte just before it. */
+        return length ? stream_note_read(from, length < 0 ? -errno : length) : stream_fill(from, COPY_SIZE);
 }
 
 bool flow_move(struct flow *flow, struct stream *from, struct stream *to, struct pipes *pipes)
@@ -104,5 +105,6 @@ bool flow_move(struct flow *flow, struct stream *from, struct stream *to, struct
                 return false;
         }
         return from->readable &&
-               (borrow_pipe(flow, pipes) ? fill_pipe(flow, from, pipes) : stream_fill(from, COPY_SIZE));
+               (!from->has_urgent && borrow_pipe(flow, pipes) ? fill_pipe(flow, from, pipes)
+                                                              : stream_fill(from, COPY_SIZE));
 }

@@ -8,7 +8,8 @@ static void on_ready(struct watch *watch, uint32_t events)
 {
         struct stream *stream = holder_of(watch, struct stream, watch);
 
-        stream->readable |= (events & (EPOLLIN | EPOLLERR | EPOLLHUP)) != 0;
+        stream->readable |= (events & (EPOLLIN | EPOLLPRI | EPOLLERR | EPOLLHUP)) != 0;
+        stream->has_urgent |= (events & EPOLLPRI) != 0;
         stream->writable |= (events & (EPOLLOUT | EPOLLERR | EPOLLHUP)) != 0;
         stream->broken |= (events & EPOLLERR) != 0;
         stream->woken(stream);
@@ -17,7 +18,7 @@ static void on_ready(struct watch *watch, uint32_t events)
 int stream_open(struct stream *stream, struct loop *loop, int fd, void (*woken)(struct stream *))
 {
         *stream = (struct stream){ .woken = woken, .readable = true, .writable = true };
-        return watch_start(&stream->watch, loop, fd, EPOLLIN | EPOLLOUT | EPOLLET, on_ready);
+        return watch_start(&stream->watch, loop, fd, EPOLLIN | EPOLLPRI | EPOLLOUT | EPOLLET, on_ready);
 }
 
 void stream_close(struct stream *stream)

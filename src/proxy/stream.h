@@ -9,8 +9,9 @@ struct stream {
         void (*woken)(struct stream *stream);
         struct buffer in, out;
         bool readable, writable;
-        bool ended;  /* nothing more will come */
-        bool broken; /* and that was not by a clean close */
+        bool ended;      /* nothing more will come */
+        bool broken;     /* and that was not by a clean close */
+        bool has_urgent; /* splice() can't get past an urgent byte, and read() can */
         uint64_t received, sent;
 };
 

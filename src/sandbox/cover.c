@@ -25,9 +25,12 @@ static void cover_again(struct init *init, const struct cover *cover)
         struct stat status;
         int outcome;
 
-        if (target < 0 || tree_is_mounted_on(target) || fstat(target, &status) < 0)
+        if (target < 0 ? errno == ENOTDIR || errno == ELOOP || errno == EACCES || errno == ENAMETOOLONG
+                       : tree_is_mounted_on(target))
                 return;
-        if (cover->kind == MOUNT_SEAL)
+        if (target < 0 || fstat(target, &status) < 0)
+                outcome = -1;
+        else if (cover->kind == MOUNT_SEAL)
                 outcome = tree_seal(target);
         else if (cover->kind == MOUNT_TEXT)
                 outcome = tree_attach(props_text(&init->props, cover->mount), target);
@@ -36,8 +39,9 @@ static void cover_again(struct init *init, const struct cover *cover)
                                                               : props_blank_file(&init->props),
                                       target);
 
-        /* ENOENT: it has been replaced once more, which is another event. */
-        if (outcome < 0 && errno != ENOENT && cover->kind != MOUNT_TEXT) {
+        /* What is absent, or has been replaced once more, will be another event. */
+        if (outcome < 0 && errno != ENOENT && errno != ESTALE && errno != ENOTCONN &&
+            cover->kind != MOUNT_TEXT) {
                 struct error error;
 
                 (void)fail_errno(&error,

@@ -56,8 +56,7 @@ static int reopen_read_only(struct passed_fd *passed, const struct stat *status,
         char path[PATH_MAX];
         struct stat found;
 
-        /* A file that has no name, or that the user couldn't have opened, is not one that they could change.
-         */
+        /* A file that can't be found by its name is left to Landlock. */
         scoped_fd file = fd_location(passed->number, path) ? open_canonical(path, O_PATH) : -1;
         if (file < 0 || fstat(file, &found) < 0 || found.st_dev != status->st_dev ||
             found.st_ino != status->st_ino ||
@@ -75,6 +74,13 @@ static int reopen_read_only(struct passed_fd *passed, const struct stat *status,
         return 0;
 }
 
+static bool is_null_device(int fd)
+{
+        struct stat status;
+
+        return fstat(fd, &status) == 0 && S_ISCHR(status.st_mode) && status.st_rdev == makedev(1, 3);
+}
+
 int descriptors_make_safe(struct init *init, struct error *error)
 {
         vector_each(passed, &init->passed) {
@@ -88,8 +94,16 @@ int descriptors_make_safe(struct init *init, struct error *error)
                                     "descriptor %d is a directory, from which all of the host could be "
                                     "reached; close it",
                                     passed->number);
-                if (S_ISREG(status.st_mode) && (flags & O_ACCMODE) == O_RDONLY)
+                if ((flags & O_ACCMODE) != O_RDONLY)
+                        continue;
+                /* Of the devices, only those without a state of their own can be opened again. */
+                if (S_ISREG(status.st_mode) || S_ISBLK(status.st_mode) ||
+                    (S_ISCHR(status.st_mode) && major(status.st_rdev) == 1 &&
+                     !is_null_device(passed->number)))
                         TRY(reopen_read_only(passed, &status, flags, error));
+                if (S_ISFIFO(status.st_mode) && passed->number == STDIN_FILENO &&
+                    feed_start(&init->feed, &init->loop) < 0)
+                        return fail_errno(error, "cannot pass the piped stdin on");
         }
         return 0;
 }
@@ -113,13 +127,6 @@ static int open_terminal(struct init *init, struct error *error)
         return init_tell(init, NEWS_TERMINAL, 0, "", master) < 0
                        ? fail_errno(error, "cannot hand the terminal over")
                        : 0;
-}
-
-static bool is_null_device(int fd)
-{
-        struct stat status;
-
-        return fstat(fd, &status) == 0 && S_ISCHR(status.st_mode) && status.st_rdev == makedev(1, 3);
 }
 
 int descriptors_replace_devices(struct init *init, struct error *error)
@@ -153,8 +160,9 @@ void descriptors_release(struct init *init)
                         dup3(init->loop.epoll, passed->number, O_CLOEXEC);
 }
 
-void descriptors_hand_back(const struct init *init)
+void descriptors_hand_back(struct init *init)
 {
+        feed_stop(&init->feed);
         vector_each(passed, &init->passed)
                 if (passed->original >= 0)
                         lseek(passed->original, lseek(passed->number, 0, SEEK_CUR), SEEK_SET);

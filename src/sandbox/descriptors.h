@@ -12,5 +12,5 @@ int descriptors_replace_devices(struct init *init, struct error *error);
 
 /* Drops init's copies, so that a pipe's other end sees the command close it. */
 void descriptors_release(struct init *init);
-/* Leaves the caller's files at the offsets to which the command read them. */
-void descriptors_hand_back(const struct init *init);
+/* Leaves the caller's files, and a piped stdin, at the point to which the command read them. */
+void descriptors_hand_back(struct init *init);

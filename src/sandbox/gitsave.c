@@ -69,7 +69,12 @@ static int save(struct init *init, int dir, const char *path, string_list *own)
         }
         if (own->count < 1024)
                 TRY(note_own_urls(init, &old, &new, own));
-        TRY(overwrite(file, &new_text, buffer_length(&old_text)));
+
+        int outcome = overwrite(file, &new_text, buffer_length(&old_text));
+        if (outcome < 0) {
+                overwrite(file, &old_text, 0); /* on a full disk, there is still room for what was there */
+                return outcome;
+        }
         return unlinkat(dir, "config.lock", 0) < 0 ? -errno : 0;
 }
 

@@ -58,6 +58,11 @@ static int tie_to_supervisor(struct init *init, struct error *error)
         return 0;
 }
 
+static int open_loop(struct init *init, struct error *error)
+{
+        return loop_open(&init->loop, error);
+}
+
 static int open_network(struct init *init, struct error *error)
 {
         const struct entrances *entrances = init->config->entrances;
@@ -144,6 +149,7 @@ static void on_request(struct watch *watch, uint32_t events)
         } else if (request.kind == REQUEST_SIGNAL || request.kind == REQUEST_SIGNAL_JOB) {
                 if (request.kind == REQUEST_SIGNAL || kill(-init->command, request.value) < 0)
                         kill(init->command, request.value);
+                init->sent_to_command = request.kind == REQUEST_SIGNAL ? request.value : 0;
         } else {
                 int outcome = serve(init, &request);
                 scoped_fd fd = outcome > 0 ? outcome : -1;
@@ -171,6 +177,29 @@ static void on_spawn(struct watch *watch, uint32_t events)
         }
 }
 
+static void on_grace_over(struct timer *timer)
+{
+        struct init *init = holder_of(timer, struct init, grace);
+
+        finish(init, NEWS_ENDED, init->status, "");
+}
+
+/* A signal that kills a shell at once was meant for the program under it too, which may need to clean up. */
+static void command_ended(struct init *init, int status)
+{
+        enum {
+                GRACE = 2000
+        };
+        int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+
+        if (signal != SIGTERM && signal != SIGINT && signal != SIGHUP)
+                finish(init, NEWS_ENDED, status, "");
+        if (signal == init->sent_to_command)
+                kill(-init->command, signal);
+        init->status = status;
+        timer_start(&init->grace, &init->loop, GRACE, on_grace_over);
+}
+
 static void on_child(struct watch *watch, uint32_t events)
 {
         struct init *init = holder_of(watch, struct init, on_child);
@@ -189,8 +218,10 @@ static void on_child(struct watch *watch, uint32_t events)
                 /* If it never became the command, it has said why. */
                 while (init->on_spawn.loop)
                         on_spawn(&init->on_spawn, events);
-                finish(init, NEWS_ENDED, status, "");
+                command_ended(init, status);
         }
+        if (timer_is_running(&init->grace) && kill(-init->command, 0) < 0)
+                on_grace_over(&init->grace);
 }
 
 static int start_command(struct init *init, struct error *error)
@@ -199,7 +230,6 @@ static int start_command(struct init *init, struct error *error)
 
         sigemptyset(&children);
         sigaddset(&children, SIGCHLD);
-        TRY(loop_open(&init->loop, error));
         if (watch_start(&init->on_request, &init->loop, init->requests, EPOLLIN, on_request) < 0 ||
             watch_start(&init->on_child, &init->loop, signalfd(-1, &children, SFD_NONBLOCK | SFD_CLOEXEC),
                         EPOLLIN, on_child) < 0)
@@ -214,11 +244,18 @@ static int start_command(struct init *init, struct error *error)
 }
 
 static int (*const start_up[])(struct init *init, struct error *error) = {
-        tie_to_supervisor, descriptors_collect,   open_network, /* meanwhile the supervisor maps the ids and
-                                                                   makes the placeholders */
+        tie_to_supervisor,
+        descriptors_collect,
+        open_loop,
+        open_network,     /* meanwhile the supervisor maps the ids and
+                                                          makes the placeholders */
         await_supervisor, /* before forget_caller, after which the maps could not be written */
-        forget_caller,     descriptors_make_safe, enter_view,   descriptors_replace_devices,
-        landlock_prepare,  start_command,
+        forget_caller,
+        descriptors_make_safe,
+        enter_view,
+        descriptors_replace_devices,
+        landlock_prepare,
+        start_command,
 };
 
 void init_main(const struct sandbox_config *config, int news, int requests)

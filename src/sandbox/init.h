@@ -3,6 +3,7 @@
 
 #include "base/loop.h"
 #include "sandbox/cover.h"
+#include "sandbox/feed.h"
 #include "sandbox/network.h"
 #include "sandbox/sandbox.h"
 #include "sandbox/unix.h"
@@ -43,10 +44,14 @@ struct init {
         int ruleset;  /* Landlock's, or -1 */
         struct unix_broker unix_broker;
         struct coverer coverer;
+        struct feed feed;
         struct arena arena;
         string_list *own_urls; /* for each of the plan's git_configs, the remotes that the command added */
 
         pid_t command;
+        int sent_to_command; /* the last signal that the rest of its job did not get */
+        int status;
+        struct timer grace;
         bool has_ids, ignores_children;
 };
 

@@ -16,7 +16,8 @@ enum {
 };
 enum {
         WRITE_FILE = 1 << 1,
-        REFER = 1 << 13
+        REFER = 1 << 13,
+        TRUNCATE = 1 << 14
 };
 
 struct __attribute__((packed)) path_beneath {
@@ -24,10 +25,10 @@ struct __attribute__((packed)) path_beneath {
         int32_t fd;
 };
 
-static int allow(const struct init *init, int fd, bool is_directory)
+static int allow(const struct init *init, uint64_t handled, int fd, bool is_directory)
 {
         /* Moving a file between directories is refused unless it is allowed by name. */
-        struct path_beneath rule = { is_directory ? WRITE_FILE | REFER : WRITE_FILE, fd };
+        struct path_beneath rule = { is_directory ? handled : handled & ~(uint64_t)REFER, fd };
 
         return (int)syscall(ADD_RULE, init->ruleset, PATH_BENEATH, &rule, 0);
 }
@@ -42,10 +43,11 @@ static bool is_writable(const struct mount *mount)
 
 int landlock_prepare(struct init *init, struct error *error)
 {
-        const uint64_t handled = WRITE_FILE | REFER;
+        long version = syscall(CREATE_RULESET, NULL, 0, QUERY_VERSION);
+        const uint64_t handled = WRITE_FILE | REFER | (version >= 3 ? TRUNCATE : 0);
 
         /* The first version refuses every move between directories, which few programs survive. */
-        if (syscall(CREATE_RULESET, NULL, 0, QUERY_VERSION) < 2) {
+        if (version < 2) {
                 if (policy_number(init->plan->policy, WITHOUT_LANDLOCK))
                         return 0;
                 return fail(error, ENOTSUP,
@@ -60,14 +62,14 @@ int landlock_prepare(struct init *init, struct error *error)
         vector_each(mount, &init->plan->mounts) {
                 scoped_fd fd = is_writable(mount) ? open_canonical(mount->path, O_PATH) : -1;
 
-                if (is_writable(mount) && (fd < 0 || allow(init, fd, mount->is_directory) < 0))
+                if (is_writable(mount) && (fd < 0 || allow(init, handled, fd, mount->is_directory) < 0))
                         return fail_errno(error, "cannot let Landlock allow %s", mount->path);
         }
         /* For `> /dev/stdout`. Pipes and sockets have no path, so Landlock takes no rule for them, and needs
          * none. */
         vector_each(passed, &init->passed)
                 if ((fcntl(passed->number, F_GETFL) & O_ACCMODE) != O_RDONLY &&
-                    allow(init, passed->number, false) < 0 && errno != EBADFD)
+                    allow(init, handled, passed->number, false) < 0 && errno != EBADFD)
                         return fail_errno(error, "cannot let Landlock allow descriptor %d", passed->number);
         return 0;
 }

@@ -4,6 +4,8 @@
 #include <limits.h>
 #include <sys/stat.h>
 
+#include "supervisor/job.h"
+
 static void shut(struct gate *gate)
 {
         watch_stop(&gate->from);
@@ -77,12 +79,16 @@ void gates_hold(struct gate gates[2], bool held)
         }
 }
 
-void gates_close(struct gate gates[2])
+void gates_close(struct gate gates[2], struct run *run)
 {
         for (struct gate *gate = gates; gate < gates + 2; gate++) {
-                while (gate->to.loop && buffer_write(&gate->bytes, gate->to.fd) == 0 &&
-                       buffer_read(&gate->bytes, gate->from.fd, PIPE_BUF) > 0)
-                        continue;
+                for (int outcome = 0; gate->to.loop && (!outcome || outcome == -EAGAIN);) {
+                        if ((!buffer_length(&gate->bytes) &&
+                             buffer_read(&gate->bytes, gate->from.fd, PIPE_BUF) <= 0) ||
+                            !job_await_writable(run, gate->to.fd))
+                                break;
+                        outcome = buffer_write(&gate->bytes, gate->to.fd);
+                }
                 shut(gate);
         }
 }

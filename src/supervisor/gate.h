@@ -5,6 +5,8 @@
 #include "base/buffer.h"
 #include "base/loop.h"
 
+struct run;
+
 struct gate {
         struct watch from, to;
         struct buffer bytes;
@@ -16,4 +18,4 @@ struct gate {
 int gates_open(struct gate gates[2], struct loop *loop, int outputs[3], struct error *error);
 void gates_hold(struct gate gates[2], bool held);
 /* Passes on what is left. The command must have ended. */
-void gates_close(struct gate gates[2]);
+void gates_close(struct gate gates[2], struct run *run);

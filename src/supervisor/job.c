@@ -1,5 +1,6 @@
 #include "supervisor/job.h"
 
+#include <poll.h>
 #include <sys/signalfd.h>
 
 static void resume(struct run *run)
@@ -88,4 +89,16 @@ void job_stopped(struct run *run, int signal)
         /* Otherwise on_signal() goes on, after any SIGTERM that came with the SIGCONT. */
         if (!stop_ourselves(wants_terminal ? signal : SIGTSTP, was_typed))
                 sandbox_continue(&run->sandbox, terminal_resume(terminal) || wants_terminal);
+}
+
+bool job_await_writable(struct run *run, int fd)
+{
+        struct pollfd waits[] = { { fd, POLLOUT }, { run->signals.fd, POLLIN } };
+        struct signalfd_siginfo signal;
+
+        while (!run->is_abandoned && poll(waits, COUNT(waits), -1) > 0 && !waits[0].revents)
+                if (read(run->signals.fd, &signal, sizeof(signal)) == sizeof(signal))
+                        run->is_abandoned = signal.ssi_signo == SIGTERM || signal.ssi_signo == SIGINT ||
+                                            signal.ssi_signo == SIGHUP;
+        return !run->is_abandoned;
 }

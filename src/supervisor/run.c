@@ -315,7 +315,7 @@ int run_command(struct run *run, struct error *error)
         run->front.end(run->front.context);
         proxy_close(run->proxy);
         control_close(&run->control);
-        gates_close(run->gates);
+        gates_close(run->gates, run);
         terminal_close(&run->terminal);
         events_close(&run->events);
         watch_stop(&run->signals);

@@ -39,6 +39,8 @@ struct run {
         struct control control;
         bool is_stopping; /* we have passed SIGTSTP on, and will stop when the command has */
 
+        bool is_abandoned; /* told to terminate while waiting to write the last output */
+
         /* How it went. */
         bool is_over;
         int status; /* to exit with */

@@ -1,11 +1,10 @@
 #include "supervisor/terminal.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/ioctl.h>
 
 #include "base/path.h"
-#include "supervisor/run.h"
+#include "supervisor/job.h"
 
 enum {
         BATCH = 4096,
@@ -179,7 +178,8 @@ static void drain(struct terminal *terminal)
 {
         for (int rounds = 0; rounds < 256 && terminal->inner.loop && fetch_output(terminal); rounds++)
                 for (show_output(terminal); buffer_length(&terminal->output); show_output(terminal))
-                        poll(&(struct pollfd){ terminal->callers, POLLOUT }, 1, -1);
+                        if (!terminal->run->is_over || !job_await_writable(terminal->run, terminal->callers))
+                                return;
 }
 
 void terminal_suspend(struct terminal *terminal)

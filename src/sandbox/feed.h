@@ -1,0 +1,17 @@
+/*
+ * Either end of a pipe can be opened from the other through /proc/self/fd, and no mount or Landlock rule has
+ * a say. With `curl ... | sh`, the command could so write the rest of the script that called it. So a piped
+ * stdin is fed to it through a pipe of our own. The caller's loses only what the command has really read.
+ */
+#pragma once
+
+#include "base/loop.h"
+
+struct feed {
+        struct watch source, sink;
+        size_t lent; /* copied to the sink, and still in the source */
+};
+
+/* Puts the new pipe in the place of stdin. */
+int feed_start(struct feed *feed, struct loop *loop);
+void feed_stop(struct feed *feed);
