@@ -7,6 +7,10 @@
 
 #include "base/text.h"
 
+enum {
+        BATCH = 8192
+};
+
 static char *reserve(struct buffer *buffer, size_t length)
 {
         size_t used = buffer_length(buffer);
@@ -139,7 +143,7 @@ int buffer_write(struct buffer *buffer, int fd)
 int buffer_read_all(struct buffer *buffer, int fd, size_t limit)
 {
         while (buffer_length(buffer) <= limit) {
-                ssize_t length = buffer_read(buffer, fd, 8192);
+                ssize_t length = buffer_read(buffer, fd, BATCH);
 
                 if (length <= 0)
                         return (int)length;
@@ -156,5 +160,9 @@ int buffer_read_file(struct buffer *buffer, int dir, const char *path, size_t li
                 return -errno;
         if (!S_ISREG(status.st_mode))
                 return S_ISDIR(status.st_mode) ? -EISDIR : -EINVAL;
+        if ((uint64_t)status.st_size > limit)
+                return -EFBIG;
+        if (status.st_size > BATCH && buffer_read(buffer, fd, (size_t)status.st_size) == -ENOMEM)
+                return -ENOMEM;
         return buffer_read_all(buffer, fd, limit);
 }

@@ -133,12 +133,15 @@ static bool touches_code(const struct adviser *adviser, const char *path)
         return any_name_matches(path, "_runner_file_commands _actions _npx");
 }
 
+static const char *const shelves[] = {
+        ".cache/", ".config/", ".local/share/", ".local/state/", ".local/", ""
+};
+
 /* How much of a path is the directory that a tool keeps its things in: ~/.tool, ~/.cache/tool, or just its
  * own. */
 static size_t sensible_length(const struct place *place, const char *path, bool is_directory)
 {
-        static const char *const shelves[] = { ".cache/",       ".config/", ".local/share/",
-                                               ".local/state/", ".local/",  "" };
+
         const char *below =
                 place->home && path_is_within(path, place->home) ? path_below(path, place->home) : "";
 
@@ -157,6 +160,14 @@ static bool advise_write(struct adviser *adviser, const char *path, bool is_dire
         const struct place *place = &adviser->plan->policy->place;
         char candidate[PATH_MAX];
         struct stat status;
+
+        /* A fresh home has no ~/.cache. Once that exists, the next refusal tells what is wanted in it. */
+        if (is_directory && place->home && path_is_within(path, place->home) &&
+            !plan_decide(adviser->plan, path).rule)
+                array_each(shelf, shelves)
+                        if (**shelf && span_is((struct span){ *shelf, strlen(*shelf) - 1 },
+                                               path_below(path, place->home)))
+                                return propose(adviser, advice, CREATE_DIR, path);
 
         for (size_t length = sensible_length(place, path, is_directory);;
              length = (size_t)(strchrnul(path + length + 1, '/') - path)) {

@@ -108,6 +108,15 @@ static size_t end_of_top(struct span text)
         return text.length;
 }
 
+static size_t depth_of(const char *target)
+{
+        size_t depth = 0;
+
+        for (; *target; target++)
+                depth += *target == '/';
+        return depth;
+}
+
 int learn_write(int file, struct summary *summary, const char *program, struct error *error)
 {
         const struct policy *policy = summary->adviser.plan->policy;
@@ -123,10 +132,16 @@ int learn_write(int file, struct summary *summary, const char *program, struct e
         size_t top = end_of_top(rest);
         if (top && rest.data[top - 1] != '\n')
                 buffer_printf(&lines, "\n");
-        vector_each(refusal, &summary->refusals)
-                if (!refusal->is_ignored &&
-                    advise(&summary->adviser, refusal->kind, refusal->target, &advice) &&
-                    !is_known(&known, advice.setting, advice.value)) {
+        /* The shallowest first, so that no rule is written that a later one would cover. */
+        for (size_t depth = 0, left = summary->refusals.count; left; depth++)
+                vector_each(refusal, &summary->refusals) {
+                        if (depth_of(refusal->target) != depth)
+                                continue;
+                        left--;
+                        if (refusal->is_ignored ||
+                            !advise(&summary->adviser, refusal->kind, refusal->target, &advice) ||
+                            is_known(&known, advice.setting, advice.value))
+                                continue;
                         TRY(add_lesson(&lines, &known, refusal, &advice, program, error));
                         count++;
                 }

@@ -47,6 +47,7 @@ void summary_free(struct summary *summary)
 {
         adviser_free(&summary->adviser);
         vector_free(&summary->refusals);
+        vector_free(&summary->findings);
         arena_free(&summary->arena);
 }
 
@@ -187,8 +188,14 @@ static void on_finding(void *context, const char *path, const char *what, const 
 {
         struct summary *summary = context;
         scoped_buffer line = { 0 };
+        const char *key = summary->findings.count < MOST_KEPT
+                                  ? arena_printf(&summary->arena, "%s %s", path, detail ? detail : "")
+                                  : NULL;
 
-        if (++summary->findings > MOST_FINDINGS)
+        vector_each(known, &summary->findings)
+                if (!key || !strcmp(*known, key))
+                        return;
+        if (key && vector_push(&summary->findings, key) == 0 && summary->findings.count > MOST_FINDINGS)
                 return;
         add_shortened(&line, path, strlen(path));
         if (buffer_string(&line))
@@ -203,6 +210,7 @@ void summary_print(struct summary *summary, int status, const struct timespec *s
         if (!policy_number(plan->policy, QUIET))
                 print_refusals(summary, status != 0 || policy_number(plan->policy, REPORT));
         audit_workspace(plan, started, on_finding, summary);
-        if (summary->findings > MOST_FINDINGS)
-                print_message("and %zu more such files", summary->findings - MOST_FINDINGS);
+        if (summary->findings.count > MOST_FINDINGS)
+                print_message("and %zu%s more such files", summary->findings.count - MOST_FINDINGS,
+                              summary->findings.count == MOST_KEPT ? " or" : "");
 }

@@ -19,7 +19,7 @@ struct summary {
         const char *command; /* as one line */
         VECTOR(struct refusal) refusals;
         size_t uncounted;
-        size_t findings;
+        string_list findings; /* one repository can be found in two ways */
 };
 
 void summary_open(struct summary *summary, const struct plan *plan, char **command);

@@ -87,6 +87,15 @@ static int on_found(void *context, const char *path, const struct rule *rule)
         return git_directory_of(work_tree, dir) ? git_each_directory(dir, audit_git_directory, context) : 0;
 }
 
+static int on_closed(void *context, const char *path)
+{
+        const struct audit *audit = context;
+
+        if (was_open(audit, path))
+                audit->found(audit->context, path, "a directory that can't be searched", NULL);
+        return 0;
+}
+
 int audit_workspace(const struct plan *plan, const struct timespec *started, audit_finding *found,
                     void *context)
 {
@@ -94,10 +103,14 @@ int audit_workspace(const struct plan *plan, const struct timespec *started, aud
         const struct rule *git = workspace_git_rule(plan->policy);
         char path[PATH_MAX];
 
+        /* If the host removes a placeholder, as `git clean -x` does, the command may be first to the name. */
+        vector_each(placeholder, &plan->placeholders)
+                if (placeholder->was_displaced)
+                        found(context, placeholder->path, "a file in place of a removed placeholder", NULL);
         /* Its git directory may be writable, and have new submodules, although the work tree's root is not.
          */
         if (git && plan_decide(plan, plan->policy->place.project).access != ACCESS_WRITE &&
             path_join(path, plan->policy->place.project, ".git"))
                 TRY(on_found(&audit, path, git));
-        return workspace_search(&(struct workspace_search){ plan, started, &audit, on_found });
+        return workspace_search(&(struct workspace_search){ plan, started, &audit, on_found, on_closed });
 }

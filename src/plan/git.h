@@ -24,3 +24,6 @@ int git_each_directory(const char *dir, git_visitor *visit, void *context);
 
 /* A missing file gives no entries. Fails only as git_config_parse() does, or if the file is too large. */
 int git_read_config(struct git_config *config, const char *path);
+
+/* Visits the work tree of each submodule, or other repository, that a work tree's index lists. */
+int git_each_gitlink(const char *work_tree, int (*visit)(void *context, const char *path), void *context);

@@ -25,7 +25,7 @@ static const char MARKER[] = ".gitignore";
 /* bash reads only the first of its three profiles that exists, so a placeholder has to pass on to the next.
  */
 static const char *const texts[] = {
-        [PLACEHOLDER_DIRECTORY] = NOTE "*\n",
+        [PLACEHOLDER_DIRECTORY] = NOTE "/.gitignore\n",
         [PLACEHOLDER_COMMENT] = NOTE,
         [PLACEHOLDER_COMMONDIR] = "./.\n",
         [PLACEHOLDER_BASH_PROFILE] = NOTE "if [ -r ~/.bash_login ]; then . ~/.bash_login; el" THEN_PROFILE,
@@ -142,20 +142,9 @@ static int open_and_lock(const char *path, int how, struct stat *status)
         return named.st_ino == status->st_ino && status->st_nlink ? take_fd(&fd) : -EAGAIN;
 }
 
-/* All markers are links to one file where they can be, which saves allocating and freeing an inode for each.
- */
-static int mark(int dir, int *marked)
-{
-        if ((*marked < 0 || linkat(*marked, MARKER, dir, MARKER, 0) < 0) &&
-            write_new(dir, MARKER, texts[PLACEHOLDER_DIRECTORY]) < 0)
-                return errno == EEXIST ? 0 : -errno;
-        *marked = dir;
-        return 0;
-}
-
 /* Locks a placeholder, making it if need be. If the user's own file has appeared there, that serves as well.
  */
-static int try_to_hold(struct placeholder *placeholder, int *marked)
+static int try_to_hold(struct placeholder *placeholder)
 {
         const char *path = placeholder->path;
         struct stat status;
@@ -170,15 +159,15 @@ static int try_to_hold(struct placeholder *placeholder, int *marked)
 
         placeholder->lock = open_and_lock(path, LOCK_SH, &status);
         TRY(placeholder->lock);
-        return S_ISDIR(status.st_mode) && (is_new || !placeholder_has_company(path))
-                       ? mark(placeholder->lock, marked)
-                       : 0;
+        if (S_ISDIR(status.st_mode) && (is_new || !placeholder_has_company(path)) &&
+            write_new(placeholder->lock, MARKER, texts[PLACEHOLDER_DIRECTORY]) < 0 && errno != EEXIST)
+                return -errno;
+        return 0;
 }
 
 int placeholders_hold(struct plan *plan, struct error *error)
 {
         scoped_buffer paths = { 0 };
-        int marked = -1;
 
         vector_each(placeholder, &plan->placeholders)
                 buffer_add(&paths, placeholder->path, strlen(placeholder->path) + 1);
@@ -186,13 +175,13 @@ int placeholders_hold(struct plan *plan, struct error *error)
                 plan->journal = journal_open(&paths);
 
         vector_each(placeholder, &plan->placeholders) {
-                int outcome = try_to_hold(placeholder, &marked);
+                int outcome = try_to_hold(placeholder);
 
                 for (int tries = 0; tries < MOST_TRIES && (outcome == -EAGAIN || outcome == -ENOENT);
                      tries++) {
                         close_fd(&placeholder->lock);
                         usleep(1000);
-                        outcome = try_to_hold(placeholder, &marked);
+                        outcome = try_to_hold(placeholder);
                 }
                 if (outcome < 0)
                         return fail(error, -outcome, "cannot keep %s from being created: %s",
@@ -208,6 +197,14 @@ static void retire(const char *path, bool is_leaf)
         scoped_fd fd = open_and_lock(path, LOCK_EX, &status);
         char above[PATH_MAX];
 
+        /* On the way to a placeholder, the lock is mostly that of another leaver, who came too early to
+         * remove it. */
+        for (int tries = 0; !is_leaf && fd == -EAGAIN && tries < 100 && path_join(above, path, MARKER) &&
+                            access(above, F_OK) < 0;
+             tries++) {
+                usleep(1000);
+                fd = open_and_lock(path, LOCK_EX, &status);
+        }
         if (fd < 0 || !path_set(above, path) || !path_strip_name(above))
                 return;
 
@@ -292,11 +289,15 @@ bool placeholder_is_planned(const struct plan *plan, const char *path)
 
 void placeholders_release(struct plan *plan)
 {
-        while (plan->placeholders.count) {
-                const struct placeholder *placeholder = &plan->placeholders.items[--plan->placeholders.count];
+        for (size_t i = plan->placeholders.count; i; i--) {
+                struct placeholder *placeholder = &plan->placeholders.items[i - 1];
+                struct stat held, named;
 
-                if (placeholder->lock >= 0)
-                        close(placeholder->lock);
+                placeholder->was_displaced = placeholder->lock >= 0 && fstat(placeholder->lock, &held) == 0 &&
+                                             lstat(placeholder->path, &named) == 0 &&
+                                             held.st_ino != named.st_ino &&
+                                             !is_ours(placeholder->path, &named);
+                close_fd(&placeholder->lock);
                 tidy(placeholder->path);
         }
         journal_close(&plan->journal);

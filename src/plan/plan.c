@@ -19,6 +19,7 @@ void plan_free(struct plan *plan)
         vector_free(&plan->rules);
         vector_free(&plan->unprotected);
         vector_free(&plan->git_configs);
+        vector_free(&plan->git_urls);
         vector_free(&plan->covers);
         vector_free(&plan->writable);
         vector_free(&plan->sockets);

@@ -50,7 +50,8 @@ struct cover {
 struct placeholder {
         const char *path;
         enum placeholder_kind kind;
-        int lock; /* or negative */
+        int lock;           /* or negative */
+        bool was_displaced; /* known once it has been released */
 };
 
 /* Where a bounded search for a pattern stopped. */
@@ -68,6 +69,7 @@ struct plan {
         size_t sorted; /* how many of them plan_decide() goes by */
         string_list unprotected;
         string_list git_configs; /* that are protected, but take harmless changes */
+        string_list git_urls;    /* keys of remotes that other files define, which a config could add to */
         string_list writable;    /* where a command may have left a symlink */
         string_list sockets;     /* the host's, that may be reached */
         VECTOR(struct unsearched) unsearched;

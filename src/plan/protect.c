@@ -53,20 +53,37 @@ static int protect(struct protector *protector, const char *dir, const char *nam
         return 0;
 }
 
-/* Hook managers link the hooks to scripts in the work tree, or have them call scripts one level up. */
+/* Managers of hooks and dotfiles fill a directory with links to files elsewhere. The system's directories are
+ * passed over. */
+static int protect_with_links(struct protector *protector, const char *path, const struct rule *rule,
+                              enum placeholder_kind kind)
+{
+        const struct plan *plan = protector->plan;
+        const char *home = plan->policy->place.home;
+
+        TRY(protect(protector, path, "", rule, kind));
+        if (kind != PLACEHOLDER_DIRECTORY || plan_is_unprotected(plan, path) ||
+            !(rule == protector->git || is_writable(plan, path) || (home && path_is_within(path, home))))
+                return 0;
+
+        scoped_dir listing = opendir(path);
+        for (const struct dirent *entry; listing && (entry = next_entry(listing));)
+                if (entry_type(listing, entry) == DT_LNK)
+                        TRY(protect(protector, path, entry->d_name, rule, PLACEHOLDER_DIRECTORY));
+        return 0;
+}
+
 static int protect_hooks(struct protector *protector, const char *dir, const char *name)
 {
         char hooks[PATH_MAX];
 
-        TRY(protect(protector, dir, name, protector->git, PLACEHOLDER_DIRECTORY));
-        if (!path_join(hooks, dir, name) || plan_is_unprotected(protector->plan, hooks))
-                return 0;
-
-        scoped_dir listing = opendir(hooks);
-        for (const struct dirent *entry; listing && (entry = next_entry(listing));)
-                if (entry_type(listing, entry) == DT_LNK)
-                        TRY(protect(protector, hooks, entry->d_name, protector->git, PLACEHOLDER_DIRECTORY));
-        if (!strcmp(path_name(hooks), "_") && path_strip_name(hooks) && !strcmp(path_name(hooks), ".husky"))
+        if (!path_join(hooks, dir, name))
+                return fail(protector->error, ENAMETOOLONG,
+                            "cannot protect the hooks in %s: the path is too long", dir);
+        TRY(protect_with_links(protector, hooks, protector->git, PLACEHOLDER_DIRECTORY));
+        /* husky's hooks call the scripts one level up. */
+        if (!plan_is_unprotected(protector->plan, hooks) && !strcmp(path_name(hooks), "_") &&
+            path_strip_name(hooks) && !strcmp(path_name(hooks), ".husky"))
                 return protect(protector, hooks, "", protector->git, PLACEHOLDER_DIRECTORY);
         return 0;
 }
@@ -97,7 +114,12 @@ static int follow_config(struct protector *protector, const char *file, bool is_
 
                 if (!value || !*value)
                         continue;
-                if (git_entry_is(entry, "core.hookspath")) {
+                if (git_entry_is(entry, "remote.*.url") &&
+                    (is_global || depth || strcmp(path_name(file), "config") != 0)) {
+                        value = git_entry_key(entry, &protector->plan->arena);
+                        if (!value || vector_push(&protector->plan->git_urls, value) < 0)
+                                return fail_memory(protector->error);
+                } else if (git_entry_is(entry, "core.hookspath")) {
                         base = take_base(protector, &value, protector->work_tree);
                         if (base)
                                 TRY(protect_hooks(protector, base, value));
@@ -182,10 +204,18 @@ static int on_found(void *context, const char *path, const struct rule *rule)
         const char *project = protector->plan->policy->place.project;
 
         if (rule != protector->git)
-                return protect(protector, path, "", rule, PLACEHOLDER_DIRECTORY);
+                return protect_with_links(protector, path, rule, PLACEHOLDER_DIRECTORY);
         return path_is_within(path, project) && !strcmp(path_below(path, project), ".git")
                        ? 0
                        : protect_repository(protector, path);
+}
+
+static int on_closed(void *context, const char *path)
+{
+        struct protector *protector = context;
+
+        return protector->git ? survey_keep_obstacle(protector->plan, path, protector->git, protector->error)
+                              : 0;
 }
 
 static int follow_global_configs(struct protector *protector)
@@ -251,7 +281,7 @@ static int protect_by_rule(struct protector *protector, const struct rule *rule)
                                                       : PLACEHOLDER_COMMENT;
         if (!workspace || !take_absent_parent(protector->plan, rule, path))
                 path_set(path, rule->text);
-        return protect(protector, path, "", rule, kind);
+        return protect_with_links(protector, path, rule, kind);
 }
 
 static int protect_search_path(struct policy *policy, struct error *error)
@@ -309,7 +339,7 @@ static int protect_all(struct protector *protector)
                             !git_is_directory(*root))
                                 TRY(keep_from_looking_bare(protector, *root));
         }
-        return workspace_search(&(struct workspace_search){ plan, NULL, protector, on_found });
+        return workspace_search(&(struct workspace_search){ plan, NULL, protector, on_found, on_closed });
 }
 
 int protect_plan(struct plan *plan, struct policy *policy, struct error *error)

@@ -8,12 +8,14 @@
 
 enum {
         LARGE_DIRECTORY = 8192 /* bytes: a few hundred names */,
-        DEEPEST = 64
+        DEEPEST = 64,
+        EXTRA_DIRECTORIES = 256
 };
 
 struct walk {
         const struct workspace_search *search;
         const struct list *names;
+        size_t extra; /* unchanged directories listed below the search depth */
         char path[PATH_MAX];
 };
 
@@ -56,7 +58,7 @@ static int try_names(struct walk *walk, const char *entry, int levels)
 
 static int search_directory(struct walk *walk, int levels);
 
-static int search_entries(struct walk *walk, DIR *listing, int levels)
+static int search_entries(struct walk *walk, DIR *listing, int levels, bool is_bare)
 {
         size_t length = strlen(walk->path);
 
@@ -65,7 +67,8 @@ static int search_entries(struct walk *walk, DIR *listing, int levels)
 
                 TRY(is_protected);
                 if (is_protected || (levels <= 1 && !walk->search->changed_since) ||
-                    entry_type(listing, entry) != DT_DIR || !strcmp(entry->d_name, "node_modules") ||
+                    entry_type(listing, entry) != DT_DIR ||
+                    !strcmp(entry->d_name, is_bare ? "objects" : "node_modules") ||
                     !path_append(walk->path, entry->d_name))
                         continue;
                 TRY(search_directory(walk, levels - 1));
@@ -83,17 +86,21 @@ static int search_directory(struct walk *walk, int levels)
         if (levels < -DEEPEST || lstat(walk->path, &status) < 0 || !S_ISDIR(status.st_mode))
                 return 0;
         /* An unchanged directory has no new names, and with two links it has no subdirectories either. */
-        bool is_leaf = status.st_nlink == 2 || (levels <= 1 && !has_changed(search, &status));
+        bool is_leaf =
+                status.st_nlink == 2 || (levels <= 1 && !has_changed(search, &status) &&
+                                         (!search->changed_since || ++walk->extra > EXTRA_DIRECTORIES));
         if (search->changed_since && !has_changed(search, &status) && is_leaf)
                 return 0;
-        if (git && git_is_directory(walk->path)) {
+        if (geteuid() != 0 && status.st_uid == geteuid() && (~status.st_mode & (S_IRUSR | S_IXUSR)))
+                return search->closed(search->context, walk->path);
+
+        /* It may only have been made to look so, to hide what is under it. */
+        bool is_bare = git && git_is_directory(walk->path);
+        if (is_bare)
                 TRY(search->found(search->context, walk->path, git));
-                if (strcmp(walk->path, search->plan->policy->place.project) != 0)
-                        return 0;
-        }
 
         scoped_dir listing = is_leaf && status.st_size > LARGE_DIRECTORY ? NULL : opendir(walk->path);
-        return listing ? search_entries(walk, listing, levels) : try_names(walk, NULL, levels);
+        return listing ? search_entries(walk, listing, levels, is_bare) : try_names(walk, NULL, levels);
 }
 
 static int search_from(const struct workspace_search *search, const char *root, unsigned levels)
@@ -101,6 +108,17 @@ static int search_from(const struct workspace_search *search, const char *root, 
         struct walk walk = { search, &search->plan->policy->rules[PROTECT_NAME] };
 
         return path_set(walk.path, root) ? search_directory(&walk, (int)levels) : 0;
+}
+
+static int on_gitlink(void *context, const char *work_tree)
+{
+        const struct workspace_search *search = context;
+        char path[PATH_MAX];
+        struct stat status;
+
+        if (!path_join(path, work_tree, ".git") || lstat(path, &status) < 0)
+                return 0;
+        return search->found(search->context, path, workspace_git_rule(search->plan->policy));
 }
 
 int workspace_search(const struct workspace_search *search)
@@ -115,6 +133,11 @@ int workspace_search(const struct workspace_search *search)
         if (strcmp(place->workdir, place->project) != 0 &&
             plan_decide(plan, place->workdir).access == ACCESS_WRITE)
                 TRY(search_from(search, place->workdir, depth));
+
+        /* `git status` runs in every repository that the index lists, however deep, and in node_modules too.
+         */
+        if (workspace_git_rule(plan->policy))
+                TRY(git_each_gitlink(place->project, on_gitlink, &shallow));
 
         /* Other writable places are often huge caches, so only their tops are looked at. */
         shallow.changed_since = NULL;

@@ -232,6 +232,16 @@ static bool same_key(const struct git_entry *a, const struct git_entry *b)
                !strcmp(a->name, b->name);
 }
 
+bool git_entry_is_new_url(const struct git_entry *entry, const struct git_config *old)
+{
+        if (!is_url(entry))
+                return false;
+        vector_each(existing, &old->entries)
+                if (same_key(existing, entry))
+                        return false;
+        return true;
+}
+
 static bool may_change(const struct git_entry *entry, const struct git_config *old, const string_list *own)
 {
         char key[LONGEST_KEY + 2];
@@ -245,10 +255,7 @@ static bool may_change(const struct git_entry *entry, const struct git_config *o
         vector_each(each, own)
                 if (!strcmp(*each, key))
                         return true;
-        vector_each(existing, &old->entries)
-                if (same_key(existing, entry))
-                        return false;
-        return true;
+        return git_entry_is_new_url(entry, old);
 }
 
 const struct git_entry *git_config_objection(const struct git_config *old, const struct git_config *new,

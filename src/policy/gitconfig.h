@@ -31,6 +31,7 @@ void git_config_free(struct git_config *config);
 bool git_entry_is(const struct git_entry *entry, const char *key);
 /* "remote.origin.url" */
 const char *git_entry_key(const struct git_entry *entry, struct arena *arena);
+bool git_entry_is_new_url(const struct git_entry *entry, const struct git_config *old);
 /* Whether an entry in a new repository runs no program, and pulls in no other file. */
 bool git_entry_is_inert(const struct git_entry *entry);
 

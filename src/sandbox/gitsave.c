@@ -22,17 +22,25 @@ static int overwrite(int file, struct buffer *text, size_t old_length)
         return ftruncate(file, (off_t)length) < 0 ? -errno : 0;
 }
 
+/* A second URL for a remote that another file defines would get every push too. */
+static const struct git_entry *added_to_other_remote(const struct plan *plan, const struct git_config *old,
+                                                     struct git_config *new)
+{
+        vector_each(entry, &new->entries) {
+                const char *key = git_entry_is_new_url(entry, old) ? git_entry_key(entry, &new->arena) : "";
+
+                vector_each(defined, &plan->git_urls)
+                        if (!key || !strcmp(key, *defined))
+                                return entry;
+        }
+        return NULL;
+}
+
 static int note_own_urls(struct init *init, const struct git_config *old, const struct git_config *new,
                          string_list *own)
 {
         vector_each(entry, &new->entries) {
-                bool is_new = !strcmp(entry->name, "url") && entry->subsection;
-
-                vector_each(before, &old->entries)
-                        is_new = is_new && !(before->subsection && !strcmp(before->name, "url") &&
-                                             !strcmp(before->section, entry->section) &&
-                                             !strcmp(before->subsection, entry->subsection));
-                if (!is_new)
+                if (!git_entry_is_new_url(entry, old))
                         continue;
 
                 const char *key = git_entry_key(entry, &init->arena);
@@ -60,7 +68,7 @@ static int save(struct init *init, int dir, const char *path, string_list *own)
         TRY(git_config_parse(&new, buffer_span(&new_text)));
 
         const struct git_entry *objection = git_config_objection(&old, &new, own);
-        if (objection) {
+        if (objection || (objection = added_to_other_remote(init->plan, &old, &new))) {
                 const char *key = git_entry_key(objection, &new.arena);
                 const char *subject = key ? arena_printf(&new.arena, "%s in %s", key, path) : NULL;
 

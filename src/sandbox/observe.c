@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/path.h"
+#include "plan/placeholder.h"
 #include "plan/system.h"
 #include "sandbox/gitsave.h"
 
@@ -98,6 +99,10 @@ static void observe(struct init *init, const struct call *call, const struct cal
             (missing > creates || (!missing && (effect == CREATES || flags & O_EXCL))))
                 return;
 
+        /* To put a file where a placeholder is, git starts with the marker in it. */
+        if (verdict.rule && path_is_within(path, verdict.rule->text) &&
+            placeholder_is_planned(init->plan, verdict.rule->text) && !strcmp(path_name(path), ".gitignore"))
+                path_strip_name(path);
         if (verdict.rule && rule_is_built_in(verdict.rule) && is_git(call))
                 init_tell(init, NEWS_REFUSED, REFUSED_CHECKOUT, path, -1);
         else if (notify_observes(init))

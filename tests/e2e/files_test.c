@@ -214,8 +214,10 @@ Test(files, reopening_a_closed_directory_does_not_reveal_a_hidden_file)
 {
         put("closed/secret", "s3cret");
         succeeds("chmod 000 closed");
-        fails("cordon --deny-read closed/secret -c 'chmod 700 closed; cat closed/secret'", "cat: ");
-        prints("chmod 000 closed; cordon -c 'chmod 700 closed; cat closed/secret'", "s3cret");
+        fails("cordon --unprotect closed --deny-read closed/secret -c 'chmod 700 closed; cat closed/secret'",
+              "cat: ");
+        prints("chmod 000 closed; cordon --unprotect closed -c 'chmod 700 closed; cat closed/secret'",
+               "s3cret");
 }
 
 /* --- Ways round --- */
@@ -377,4 +379,37 @@ Test(files, a_symlink_that_no_command_could_have_planted_is_followed)
         expect_file("/srv/cache/x", "");
         succeeds("ln -s project ~/shortcut; cd ~/shortcut; cordon touch y");
         expect_file("y", "");
+}
+
+Test(files, a_piped_stdin_cannot_be_written_to)
+{
+        succeeds("echo cordon sh -c \"'echo touch ~/planted >/proc/self/fd/0'\" | bash");
+        expect_absent("~/planted");
+        succeeds("echo sh -c \"'echo touch ~/planted >/proc/self/fd/0'\" | bash");
+        expect_file("~/planted", "");
+}
+
+Test(files, a_piped_stdin_loses_only_what_the_command_reads)
+{
+        prints("seq 4 | { cordon sh -c 'read a; read b; echo $a$b'; cat; }", "12\n3\n4");
+        prints("seq 200000 | cordon cksum", succeeds("seq 200000 | cksum")->out);
+        prints("{ yes || true; } | cordon head -1", "y");
+}
+
+Test(files, a_secret_is_hidden_in_a_second_mount_of_its_directory_too)
+{
+        put("~/.aws/credentials", "s3cret");
+        put("~/notes", "plain");
+        as_admin("mkdir '/mnt/other name'; mount --bind /home/user '/mnt/other name'");
+        prints("cordon cat '/mnt/other name/notes'", "plain");
+        fails("cordon cat '/mnt/other name/.aws/credentials'", "No such file");
+}
+
+Test(files, a_symlink_in_the_workspace_is_suspect_whoever_owns_it)
+{
+        succeeds("mkdir real");
+        as_admin("ln -s /home/user /home/user/project/build");
+        stops("cordon -w build touch ~/x", "could have planted");
+        expect_absent("~/x");
+        succeeds("cordon -w real touch real/x");
 }

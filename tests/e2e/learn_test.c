@@ -53,7 +53,7 @@ Test(learn, many_files_of_one_tool_make_one_rule)
 {
         succeeds("mkdir -p ~/.cache/tool/{a,b} ~/.cache/other ~/data/deep");
         fails(LEARN "touch ~/.cache/tool/{a,b}/{1,2,3} ~/data/deep/file ~/data/file", "");
-        prints(RULES, "allow-write = ~/.cache/tool\nallow-write = ~/data");
+        prints(RULES, "allow-write = ~/data\nallow-write = ~/.cache/tool");
 }
 
 Test(learn, a_directory_that_is_missing_gets_made)

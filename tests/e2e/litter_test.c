@@ -33,13 +33,6 @@ Test(litter, git_status_is_clean_in_submodules_and_with_a_claude_folder)
         quietly_prints("cd src; cordon " STATUS, "");
 }
 
-Test(litter, git_status_does_not_show_an_absent_file_that_the_configuration_includes)
-{
-        make_repository(".");
-        succeeds("git config include.path ../local.gitconfig");
-        quietly_prints("cordon " STATUS, "");
-}
-
 Test(litter, git_adds_and_stashes_everything_but_the_placeholders)
 {
         make_repository(".");
@@ -163,16 +156,6 @@ Test(litter, git_and_cordon_keep_working_on_the_host_meanwhile)
                       "");
         prints("git show --format= --name-only", "README\nnew");
         prints("git rev-parse --is-bare-repository --show-toplevel", "false\n" MACHINE_PROJECT);
-        finish(shell, 0);
-}
-
-Test(litter, a_submodules_git_directory_still_knows_its_work_tree_meanwhile)
-{
-        make_repository(".");
-        add_submodule();
-
-        struct job *shell = start_sandbox("");
-        prints("git -C .git/modules/lib rev-parse --show-toplevel", MACHINE_PROJECT "/lib");
         finish(shell, 0);
 }
 

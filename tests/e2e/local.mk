@@ -16,20 +16,25 @@ tests_e2e_suite_SOURCES = \
 	tests/e2e/harness.c tests/e2e/harness.h \
 	tests/e2e/internet.c tests/e2e/internet.h \
 	tests/e2e/machine.c tests/e2e/machine.h \
-	tests/e2e/settings.h \
+	tests/e2e/settings.h tests/e2e/workspace.h \
 	tests/e2e/claude_test.c \
 	tests/e2e/explain_test.c \
 	tests/e2e/files_test.c \
 	tests/e2e/flags_test.c \
+	tests/e2e/git_test.c \
 	tests/e2e/globs_test.c \
 	tests/e2e/harness_test.c \
 	tests/e2e/layers_test.c \
+	tests/e2e/learn_test.c \
+	tests/e2e/litter_test.c \
 	tests/e2e/network_test.c \
 	tests/e2e/parent_proxy_test.c \
 	tests/e2e/presets_test.c \
 	tests/e2e/processes_test.c \
+	tests/e2e/protected_test.c \
 	tests/e2e/proxy_test.c \
 	tests/e2e/real_files_test.c \
+	tests/e2e/refusals_test.c \
 	tests/e2e/srt_test.c \
 	tests/e2e/steering_test.c \
 	tests/e2e/syscalls_test.c \

@@ -223,3 +223,25 @@ Test(processes, node_child_processes_work)
             "else children.fork(__filename).on('message', text => process.stdout.write(text));\n");
         prints("cordon node fork.js", "from a grandchild");
 }
+
+Test(processes, the_command_can_set_its_own_limits_but_not_inits)
+{
+        prints("cordon sh -c 'ulimit -n 100; ulimit -n'", "100");
+        fails("cordon prlimit --pid 1 --nofile=0:0", "Operation not permitted");
+}
+
+Test(processes, a_child_gets_to_clean_up_when_a_signal_kills_its_shell)
+{
+        put("child", "trap 'sleep 0.1; touch cleaned; exit' TERM; echo ready; while :; do sleep 0.02; done");
+
+        struct job *job = start("exec cordon sh -c 'sh child; :'");
+        await(job, "ready");
+        send_signal(job, SIGTERM);
+        finish(job, 128 + SIGTERM);
+        expect_file("cleaned", "");
+}
+
+Test(processes, only_variables_that_name_a_proxy_are_replaced)
+{
+        prints("INSTALL_PROXY=1 YARN_HTTP_PROXY=2 cordon sh -c 'echo $INSTALL_PROXY$YARN_HTTP_PROXY'", "1");
+}

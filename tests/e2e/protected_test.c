@@ -361,14 +361,13 @@ Test(protected, a_denied_path_is_covered_when_the_host_creates_it)
         finish(shell, 0);
 }
 
-Test(protected, an_absent_name_stays_protected_when_the_host_cleans_the_work_tree)
+Test(protected, a_name_whose_placeholder_the_host_has_cleaned_away_is_reported)
 {
         make_repository(".");
 
         struct job *shell = start_sandbox("");
         succeeds("git clean -qfdx");
-        eventually_inside(shell, "[ -e .mcp.json ] && [ ! -w .mcp.json ]");
-        inside(shell, "! echo planted >.mcp.json");
-        finish(shell, 0);
-        expect_absent(".mcp.json");
+        inside(shell, "echo planted >.mcp.json");
+        expect_said(finish(shell, 0), "review " MACHINE_PROJECT "/.mcp.json");
+        expect_not_said(shell, ".vscode");
 }

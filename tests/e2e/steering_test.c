@@ -368,3 +368,10 @@ NetworkTest(events, a_reader_that_does_not_read_stalls_no_traffic)
         await(job, "hello from allowed.test");
         prints("head -1 ~/events | fields action", "deny");
 }
+
+NetworkTest(control, a_line_leaves_the_denied_addresses_of_the_command_line_in_force)
+{
+        put("~/line", "{\"network\": {\"allowedDomains\": [\"allowed.test\"], \"deniedDomains\": []}}\n");
+        prints("cordon --control-fd 3 curl -fsS allowed.test 3<~/line", "hello from allowed.test");
+        fails("cordon --control-fd 3 --deny-address " SERVER_IP " curl -fsS allowed.test 3<~/line", "403");
+}

@@ -64,6 +64,16 @@ Test(hello, records_that_servers_skip_do_not_hide_the_name)
         cr_expect_eq(find_behind(BYTES("\26\3\1\0\4\0\0\0\0"), BYTES(SERVER_NAME)), PARSE_BAD);
 }
 
+Test(hello, an_odd_version_in_the_record_does_not_hide_the_name)
+{
+        scoped_buffer bytes = { 0 };
+
+        add_hello(&bytes, BYTES(SERVER_NAME), 512);
+        bytes.bytes[1] = 2;
+        cr_expect_eq(hello_find_name(buffer_span(&bytes), name), PARSE_DONE);
+        cr_expect_str_eq(name, "a.test");
+}
+
 Test(hello, another_protocol_or_a_hello_without_a_name_gives_none)
 {
         cr_expect_eq(hello_find_name(BYTES("S"), name), PARSE_DONE);

@@ -1,4 +1,4 @@
-# The unit tests, of the parts that make no system call. Included by tests/local.mk.
+# The unit tests, of the parts that need no sandbox. Included by tests/local.mk.
 
 EXTRA_DIST += tests/unit/run
 
@@ -7,15 +7,18 @@ check_PROGRAMS += tests/unit/suite
 TESTS += tests/unit/run
 endif
 
+tests_unit_suite_CPPFLAGS = $(AM_CPPFLAGS) -DSOURCE_DIR='"$(abs_srcdir)"'
 tests_unit_suite_CFLAGS = $(AM_CFLAGS) $(CRITERION_CFLAGS)
 tests_unit_suite_LDADD = libcore.a $(DEPS_LIBS) $(CRITERION_LIBS)
 tests_unit_suite_SOURCES = \
 	tests/unit/fixture.c tests/unit/fixture.h \
 	tests/unit/access_test.c \
 	tests/unit/dns_test.c \
+	tests/unit/gitconfig_test.c \
 	tests/unit/hello_test.c \
 	tests/unit/host_test.c \
 	tests/unit/http_test.c \
+	tests/unit/manual_test.c \
 	tests/unit/network_test.c \
 	tests/unit/socks_test.c \
 	tests/unit/text_test.c
