@@ -57,6 +57,7 @@ static int reopen_read_only(struct passed_fd *passed, const struct stat *status,
         struct stat found;
 
         /* A file that can't be found by its name is left to Landlock. */
+        passed->is_exposed = status->st_nlink > 0;
         scoped_fd file = fd_location(passed->number, path) ? open_canonical(path, O_PATH) : -1;
         if (file < 0 || fstat(file, &found) < 0 || found.st_dev != status->st_dev ||
             found.st_ino != status->st_ino ||
@@ -70,6 +71,7 @@ static int reopen_read_only(struct passed_fd *passed, const struct stat *status,
         if (copy < 0 || (passed->original = fcntl(passed->number, F_DUPFD_CLOEXEC, 0)) < 0 ||
             dup2(copy, passed->number) < 0)
                 return fail_errno(error, "cannot make descriptor %d, %s, read-only", passed->number, path);
+        passed->is_exposed = false;
         lseek(copy, lseek(passed->original, 0, SEEK_CUR), SEEK_SET);
         return 0;
 }

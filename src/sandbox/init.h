@@ -27,7 +27,8 @@ struct request {
 /* A descriptor that the command gets. */
 struct passed_fd {
         int number;
-        int original; /* of a file that was opened again read-only, to hand the offset back; or -1 */
+        int original;    /* of a file that was opened again read-only, to hand the offset back; or -1 */
+        bool is_exposed; /* a read-only file that could not be */
 };
 
 struct init {

@@ -44,7 +44,12 @@ static bool is_writable(const struct mount *mount)
 int landlock_prepare(struct init *init, struct error *error)
 {
         long version = syscall(CREATE_RULESET, NULL, 0, QUERY_VERSION);
-        const uint64_t handled = WRITE_FILE | REFER | (version >= 3 ? TRUNCATE : 0);
+        uint64_t handled = WRITE_FILE | REFER;
+
+        /* Only where it is needed: it makes every open, even for reading, walk up to a rule. */
+        vector_each(passed, &init->passed)
+                if (passed->is_exposed && version >= 3)
+                        handled |= TRUNCATE;
 
         /* The first version refuses every move between directories, which few programs survive. */
         if (version < 2) {
