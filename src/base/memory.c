@@ -88,5 +88,6 @@ int vector_reserve(void *items, size_t *room, size_t count, size_t size)
                 return 0;
         memcpy(items, &larger, sizeof(larger));
         *room = more;
+        /* cppcheck-suppress memleak ; it has just been stored */
         return 1;
 }

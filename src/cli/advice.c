@@ -108,11 +108,12 @@ static bool touches_code(const struct adviser *adviser, const char *path)
         };
         static const char *const system[] = { "/bin", "/boot", "/etc", "/lib", "/lib64",
                                               "/run", "/sbin", "/sys", "/usr", "/var/spool" };
-        struct span search = span_of(getenv("PATH") ? getenv("PATH") : ""), entry;
+        const char *programs = getenv("PATH");
+        struct span search = span_of(programs ? programs : ""), entry;
         char dir[PATH_MAX];
 
         array_each(variable, command_files)
-                if (getenv(*variable) && overlaps(path, getenv(*variable)))
+                if (overlaps(path, getenv(*variable)))
                         return true;
         array_each(each, system)
                 if (overlaps(path, *each))

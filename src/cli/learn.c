@@ -117,7 +117,7 @@ static size_t depth_of(const char *target)
         return depth;
 }
 
-int learn_write(int file, struct summary *summary, const char *program, struct error *error)
+int learn_write(int file, struct summary *summary, struct error *error)
 {
         const struct policy *policy = summary->adviser.plan->policy;
         scoped_policy known = { 0 };
@@ -142,7 +142,7 @@ int learn_write(int file, struct summary *summary, const char *program, struct e
                             !advise(&summary->adviser, refusal->kind, refusal->target, &advice) ||
                             is_known(&known, advice.setting, advice.value))
                                 continue;
-                        TRY(add_lesson(&lines, &known, refusal, &advice, program, error));
+                        TRY(add_lesson(&lines, &known, refusal, &advice, summary->command, error));
                         count++;
                 }
         if (!count)

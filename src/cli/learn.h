@@ -6,4 +6,4 @@
 
 /* Opens the file before the run, so that the command finds it there, read-only. -ENODATA without --learn. */
 int learn_open(const struct plan *plan, struct error *error);
-int learn_write(int file, struct summary *summary, const char *program, struct error *error);
+int learn_write(int file, struct summary *summary, struct error *error);

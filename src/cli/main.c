@@ -76,10 +76,7 @@ static int run_sandboxed(struct policy *policy, struct plan *plan, char **comman
                 print_message("%s", error.message);
         if (run->is_over)
                 summary_print(&session.summary, run->status, &started);
-        if (run->is_over && lessons >= 0 &&
-            learn_write(lessons, &session.summary,
-                        policy_rule(policy, COMMAND) ? policy_rule(policy, COMMAND)->text : command[0],
-                        &error) < 0) {
+        if (run->is_over && lessons >= 0 && learn_write(lessons, &session.summary, &error) < 0) {
                 print_message("%s", error.message);
                 run->status = EXIT_CORDON;
         }

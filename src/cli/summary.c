@@ -36,11 +36,13 @@ void summary_open(struct summary *summary, const struct plan *plan, char **comma
         scoped_buffer line = { 0 };
 
         *summary = (struct summary){ .adviser.plan = plan };
-        if (!plan->policy->rules[IGNORE_REFUSAL].count)
-                return;
+        if (policy_rule(plan->policy, COMMAND))
+                command += 2; /* past the shell and its -c */
         for (char **word = command; *word; word++)
                 buffer_printf(&line, "%s%s", word == command ? "" : " ", *word);
         summary->command = buffer_string(&line) ? arena_string(&summary->arena, buffer_string(&line)) : NULL;
+        if (!summary->command)
+                summary->command = "the command";
 }
 
 void summary_free(struct summary *summary)
@@ -60,8 +62,7 @@ static bool is_ignored(const struct summary *summary, struct span target)
 
                 if (memmem(target.data, target.length, text, strlen(text)) &&
                     (span_is(command, "*") ||
-                     (summary->command &&
-                      memmem(summary->command, strlen(summary->command), command.data, command.length))))
+                     memmem(summary->command, strlen(summary->command), command.data, command.length)))
                         return true;
         }
         return false;

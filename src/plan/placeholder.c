@@ -137,7 +137,7 @@ static int open_and_lock(const char *path, int how, struct stat *status)
         struct stat named;
 
         if (fd < 0 || flock(fd, how | LOCK_NB) < 0 || fstat(fd, status) < 0 || lstat(path, &named) < 0)
-                return -errno;
+                return as_failure(errno);
         /* The last one out may have removed it just before we had the lock. */
         return named.st_ino == status->st_ino && status->st_nlink ? take_fd(&fd) : -EAGAIN;
 }
@@ -193,7 +193,7 @@ int placeholders_hold(struct plan *plan, struct error *error)
 /* Removes one file or directory, if it is ours and no run holds it. */
 static void retire(const char *path, bool is_leaf)
 {
-        struct stat status, marker;
+        struct stat status = { 0 }, marker;
         scoped_fd fd = open_and_lock(path, LOCK_EX, &status);
         char above[PATH_MAX];
 

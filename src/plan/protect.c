@@ -287,7 +287,8 @@ static int protect_by_rule(struct protector *protector, const struct rule *rule)
 static int protect_search_path(struct policy *policy, struct error *error)
 {
         const struct origin origin = { .layer = LAYER_PROTECTED, .file = "$PATH", .literal = true };
-        struct span rest = span_of(getenv("PATH") ? getenv("PATH") : ""), dir;
+        const char *search = getenv("PATH");
+        struct span rest = span_of(search ? search : ""), dir;
 
         while (span_take_item(&rest, ':', &dir)) {
                 if (!dir.length || dir.data[0] != '/')

@@ -325,8 +325,10 @@ int plan_survey(struct plan *plan, struct policy *policy, struct error *error)
         TRY(aliases_deny(plan, policy, error));
 
         const char *workdir = policy->place.workdir;
-        if (policy->workdir_withheld && plan_decide(plan, workdir).access == ACCESS_READ &&
-            !policy->rules[ALLOW_WRITE].count)
+        bool is_settled = !policy->workdir_withheld || plan_decide(plan, workdir).access != ACCESS_READ;
+        vector_each(entry, &plan->rules)
+                is_settled = is_settled || (!rule_is_built_in(entry->rule) && !strcmp(entry->path, workdir));
+        if (!is_settled)
                 return policy_warn(policy, error,
                                    "the working directory, %s, is too wide to be writable by default; to "
                                    "allow: --allow-write .",

@@ -1,7 +1,7 @@
 #include "sandbox/cover.h"
 
 #include <fcntl.h>
-#include <sys/inotify.h>
+#include <sys/signalfd.h>
 #include <sys/stat.h>
 
 #include "base/path.h"
@@ -9,12 +9,10 @@
 #include "sandbox/tree.h"
 
 /*
- * In milliseconds. Closing an inotify instance takes the kernel longer than most commands run, so none is
- * made for those. After each batch of events comes a rest, so that making many files doesn't wake us for
- * each. A user has only 128 instances; without one, we look regularly.
+ * In milliseconds. After each look comes a rest, so that making many files doesn't wake us for each.
+ * Where a directory can't be watched, we look regularly instead.
  */
 enum {
-        START_DELAY = 10,
         REST = 1,
         POLL_INTERVAL = 100
 };
@@ -51,54 +49,53 @@ static void cover_again(struct init *init, const struct cover *cover)
         }
 }
 
-/* False if the kernel has no room for more watches. */
-static bool watch_the_way(struct coverer *coverer, const char *path, const char *previous)
+static void on_poll(struct timer *timer);
+
+static bool note_fd(struct coverer *coverer, struct waypoint *directory)
 {
-        char dir[PATH_MAX];
-
-        for (path_set(dir, path); path_strip_name(dir) && !(previous && path_is_within(previous, dir));) {
-                int id = inotify_add_watch(coverer->watch.fd, dir,
-                                           IN_CREATE | IN_MOVED_TO | IN_ONLYDIR | IN_DONT_FOLLOW);
-                size_t count = coverer->directories.count;
-
-                if (id < 0 && (errno == ENOSPC || errno == ENOMEM))
+        while (coverer->by_fd.count <= (size_t)directory->fd)
+                if (vector_push(&coverer->by_fd, NULL) < 0)
                         return false;
-                /* A directory that is watched already gets its old id, and new ids only grow. */
-                if (id > (count ? coverer->directories.items[count - 1].id : 0) &&
-                    vector_push(&coverer->directories, (struct watched_directory){ id, path, strlen(dir) }) <
-                            0)
-                        return false;
-        }
+        coverer->by_fd.items[directory->fd] = directory;
         return true;
 }
 
-static void on_poll(struct timer *timer);
-
-static void check_within(struct init *init, const char *path)
+/* Asks for one signal, at the next name that is created in the directory or moved into it. */
+static void watch_directory(struct init *init, struct waypoint *directory)
 {
-        const struct plan *plan = init->plan;
         struct coverer *coverer = &init->coverer;
-        size_t first = 0, end = plan->covers.count;
 
-        while (first < end) {
-                size_t middle = first + (end - first) / 2;
+        if (directory->fd < 0)
+                directory->fd = open_canonical(directory->path, O_RDONLY | O_DIRECTORY);
+        /* In one that the user can't list, such as a shared /home, the user's own programs don't replace
+         * files. */
+        if (directory->fd < 0 && (errno == EACCES || errno == ENOENT))
+                return;
+        if ((directory->fd < 0 || !note_fd(coverer, directory) ||
+             fcntl(directory->fd, F_SETSIG, SIGRTMIN) < 0 || fcntl(directory->fd, F_NOTIFY, DN_CREATE) < 0) &&
+            !timer_is_running(&coverer->poll))
+                timer_start(&coverer->poll, &init->loop, POLL_INTERVAL, on_poll);
+}
 
-                if (path_compare(plan->covers.items[middle].path, path) < 0)
-                        first = middle + 1;
-                else
-                        end = middle;
+/* Watching comes before looking, so that nothing can happen unseen between the two. */
+static void look_into(struct init *init, struct waypoint *directory, bool to_the_bottom)
+{
+        watch_directory(init, directory);
+        for (struct waypoint *entry = directory->first; entry; entry = entry->next) {
+                struct stat status;
+
+                if (entry->cover)
+                        cover_again(init, entry->cover);
+                if (!entry->first || lstat(entry->path, &status) < 0 || !S_ISDIR(status.st_mode))
+                        continue;
+
+                bool is_new = entry->fd < 0 || status.st_ino != entry->inode;
+                if (is_new)
+                        close_fd(&entry->fd);
+                entry->inode = status.st_ino;
+                if (is_new || to_the_bottom)
+                        look_into(init, entry, true);
         }
-        for (size_t i = first; i < plan->covers.count && path_is_within(plan->covers.items[i].path, path);
-             i++) {
-                const struct cover *cover = &plan->covers.items[i];
-
-                if (coverer->watch.loop && strcmp(cover->path, path) != 0 &&
-                    !watch_the_way(coverer, cover->path, i > first ? cover[-1].path : NULL))
-                        watch_stop(&coverer->watch);
-                cover_again(init, cover);
-        }
-        if (!coverer->watch.loop)
-                timer_start(&coverer->timer, &init->loop, POLL_INTERVAL, on_poll);
 }
 
 static struct init *init_of(struct coverer *coverer)
@@ -108,63 +105,78 @@ static struct init *init_of(struct coverer *coverer)
 
 static void on_poll(struct timer *timer)
 {
-        check_within(init_of(holder_of(timer, struct coverer, timer)), "/");
-}
+        struct coverer *coverer = holder_of(timer, struct coverer, poll);
 
-static int compare_ids(const void *a, const void *b)
-{
-        return ((const struct watched_directory *)a)->id - ((const struct watched_directory *)b)->id;
-}
-
-static void take_event(struct coverer *coverer, const struct inotify_event *event)
-{
-        const struct watched_directory *dir =
-                !coverer->directories.count
-                        ? NULL
-                        : bsearch(&(struct watched_directory){ event->wd }, coverer->directories.items,
-                                  coverer->directories.count, sizeof(*dir), compare_ids);
-        char path[PATH_MAX];
-
-        if (event->mask & IN_Q_OVERFLOW)
-                check_within(init_of(coverer), "/");
-        else if (dir && event->len &&
-                 span_to_string((struct span){ dir->path, dir->length }, path, sizeof(path)) &&
-                 path_append(path, event->name))
-                check_within(init_of(coverer), path);
+        look_into(init_of(coverer), &coverer->root, true);
 }
 
 static void on_rested(struct timer *timer)
 {
-        watch_change(&holder_of(timer, struct coverer, timer)->watch, EPOLLIN | EPOLLONESHOT);
+        watch_change(&holder_of(timer, struct coverer, rest)->watch, EPOLLIN | EPOLLONESHOT);
 }
 
-static void on_events(struct watch *watch, uint32_t events)
+static void on_signals(struct watch *watch, uint32_t events)
 {
         struct coverer *coverer = holder_of(watch, struct coverer, watch);
-        _Alignas(struct inotify_event) char bytes[32 * 1024];
-        ssize_t length = read(watch->fd, bytes, sizeof(bytes));
+        struct signalfd_siginfo signals[32];
+        ssize_t length = read(watch->fd, signals, sizeof(signals));
+        bool is_unreliable = false;
 
         (void)events;
-        for (const char *next = bytes; next < bytes + (length > 0 ? length : 0);) {
-                const struct inotify_event *event = (const void *)next;
+        for (ssize_t i = 0; i < length / (ssize_t)sizeof(signals[0]); i++) {
+                size_t fd = (size_t)signals[i].ssi_fd;
 
-                take_event(coverer, event);
-                next += sizeof(*event) + event->len;
+                /* Either the queue of signals was full, or the command is filling it to hold ours up. */
+                if (signals[i].ssi_signo == SIGIO || signals[i].ssi_code <= 0)
+                        is_unreliable = true;
+                else if (fd < coverer->by_fd.count && coverer->by_fd.items[fd])
+                        look_into(init_of(coverer), coverer->by_fd.items[fd], false);
         }
-        if (watch->loop)
-                timer_start(&coverer->timer, watch->loop, REST, on_rested);
+        if (is_unreliable)
+                on_poll(&coverer->poll);
+        timer_start(&coverer->rest, watch->loop, REST, on_rested);
 }
 
-static void on_start(struct timer *timer)
+/* The covers come in order, so a directory that has a waypoint already has the newest among its siblings. */
+static int add_waypoints(struct init *init, const struct cover *cover)
 {
-        struct coverer *coverer = holder_of(timer, struct coverer, timer);
+        struct waypoint *here = &init->coverer.root;
 
-        watch_start(&coverer->watch, &init_of(coverer)->loop, inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
-                    EPOLLIN | EPOLLONESHOT, on_events);
-        on_poll(timer);
+        for (const char *end = cover->path; *end;) {
+                end = strchrnul(end + 1, '/');
+
+                struct span path = { cover->path, (size_t)(end - cover->path) };
+                if (!here->first || !span_is(path, here->first->path)) {
+                        struct waypoint *entry = arena_alloc(&init->arena, sizeof(*entry));
+                        const char *copy = arena_copy(&init->arena, path.data, path.length);
+
+                        if (!entry || !copy)
+                                return -ENOMEM;
+                        *entry = (struct waypoint){ copy, .next = here->first, .fd = -1 };
+                        here->first = entry;
+                }
+                here = here->first;
+        }
+        here->cover = cover;
+        return 0;
 }
 
-void cover_start(struct init *init)
+int cover_start(struct init *init, struct error *error)
 {
-        timer_start(&init->coverer.timer, &init->loop, START_DELAY, on_start);
+        struct coverer *coverer = &init->coverer;
+        sigset_t signals;
+
+        coverer->root = (struct waypoint){ "/", .fd = -1 };
+        vector_each(cover, &init->plan->covers)
+                if (add_waypoints(init, cover) < 0)
+                        return fail_memory(error);
+
+        sigemptyset(&signals);
+        sigaddset(&signals, SIGRTMIN);
+        sigaddset(&signals, SIGIO);
+        if (watch_start(&coverer->watch, &init->loop, signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC),
+                        EPOLLIN | EPOLLONESHOT, on_signals) < 0)
+                return fail_errno(error, "cannot watch the denied paths");
+        on_poll(&coverer->poll);
+        return 0;
 }

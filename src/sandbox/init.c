@@ -237,7 +237,6 @@ static int start_command(struct init *init, struct error *error)
 
         int channel = spawn_command(init, error);
         TRY(channel);
-        cover_start(init);
         return watch_start(&init->on_spawn, &init->loop, channel, EPOLLIN, on_spawn) < 0
                        ? fail_errno(error, "cannot watch the command")
                        : 0;
@@ -256,6 +255,7 @@ static int (*const start_up[])(struct init *init, struct error *error) = {
         descriptors_replace_devices,
         landlock_prepare,
         start_command,
+        cover_start, /* while the command loads */
 };
 
 void init_main(const struct sandbox_config *config, int news, int requests)

@@ -11,8 +11,8 @@ struct event {
         const char *kind, *action, *target;
         const struct rule *rule; /* or NULL */
         const char *reason;
-        bool has_counts;
         uint64_t sent, received;
+        bool has_counts;
         enum refusal_kind refusal;
         const char *access; /* of a file: "read", "write" or "connect" */
 };

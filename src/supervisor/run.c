@@ -35,8 +35,8 @@ static void on_decision(void *context, const struct decision *decision)
         snprintf(target, sizeof(target), "%s%s", target_text(decision->target).text,
                  decision->target->port ? "" : ":0");
         record(context, &(struct event){ "network", actions[decision->action], target, decision->rule,
-                                         decision->reason, decision->action == ACTION_CLOSE, decision->sent,
-                                         decision->received });
+                                         decision->reason, decision->sent, decision->received,
+                                         decision->action == ACTION_CLOSE });
 }
 
 static void record_refusal(struct run *run, enum refusal_kind kind, const char *target)

@@ -219,6 +219,7 @@ Test(defaults, home_and_above_stay_read_only_with_a_warning)
 
         array_each(place, places) {
                 says(text("cd %s; cordon true", *place), "cordon: ");
+                says(text("cd %s; cordon -w ~/project true", *place), "cordon: ");
                 fails(text("cd %s; cordon touch ~/x", *place), "Read-only file system");
                 expect_absent("~/x");
                 succeeds(text("cd %s; cordon -w . touch ~/x; rm ~/x", *place));

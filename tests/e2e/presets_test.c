@@ -22,6 +22,12 @@ Test(presets, are_listed_and_each_loads)
         stops("cordon --allow-registry cobol true", "it knows npm, pip, uv, cargo");
 }
 
+Test(presets, those_whose_tools_use_unix_sockets_allow_private_ones)
+{
+        fails("cordon --preset go unix-socket own a.sock", "not permitted");
+        succeeds("for name in node python java; do cordon --preset $name unix-socket own $name.sock; done");
+}
+
 Test(presets, fall_back_to_the_public_registries)
 {
         expect_stderr(expect_hosts("--preset python", PYPI), "");

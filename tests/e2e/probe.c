@@ -76,6 +76,7 @@ static const struct call calls[] = {
         { "tioclinux", SYS_ioctl, { -1, TIOCLINUX } },
         { "tioclinux-high", SYS_ioctl, { -1, TIOCLINUX | HIGH_BITS } },
         { "unassigned", 1000, { 0 } },
+        { "mseal", 462, { 0 } }, /* Linux 6.10; of no bytes */
 #ifdef __x86_64__
         { "x32-getpid", 0x40000000 | SYS_getpid, { 0 } },
         { "x32-socket-unix", 0x40000000 | SYS_socket, { AF_UNIX, SOCK_STREAM } },

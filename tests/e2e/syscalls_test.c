@@ -98,6 +98,7 @@ Test(syscalls, typing_into_a_terminal_is_refused)
 Test(syscalls, calls_newer_than_the_filter_are_unknown)
 {
         fails("cordon probe unassigned", UNKNOWN);
+        fails("cordon probe mseal", UNKNOWN);
 }
 
 #ifdef __x86_64__

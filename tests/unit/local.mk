@@ -14,6 +14,7 @@ tests_unit_suite_SOURCES = \
 	tests/unit/fixture.c tests/unit/fixture.h \
 	tests/unit/access_test.c \
 	tests/unit/dns_test.c \
+	tests/unit/filter_test.c \
 	tests/unit/gitconfig_test.c \
 	tests/unit/hello_test.c \
 	tests/unit/host_test.c \
