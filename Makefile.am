@@ -103,6 +103,7 @@ libcore_a_SOURCES = \
 	src/supervisor/events.c src/supervisor/events.h \
 	src/supervisor/formats.c src/supervisor/formats.h \
 	src/supervisor/gate.c src/supervisor/gate.h \
+	src/supervisor/gateway.c src/supervisor/gateway.h \
 	src/supervisor/inquiry.c src/supervisor/inquiry.h \
 	src/supervisor/job.c src/supervisor/job.h \
 	src/supervisor/npm.c src/supervisor/npm.h \

@@ -1,5 +1,5 @@
-/* Runs during the build: prints every filter, for every architecture, as C. That saves each start the work.
- */
+/* Runs during the build: prints every filter, for every architecture, as C.
+ * That saves each start the work. */
 #include <errno.h>
 #include <linux/seccomp.h>
 #include <stdbool.h>
@@ -22,8 +22,8 @@ static const struct machine {
         { "__aarch64__", { SCMP_ARCH_AARCH64 } },
 };
 
-/* What libseccomp can't say, put in front of its program. x32's numbers all lie above the last reviewed one.
- */
+/* What libseccomp can't say, put in front of its program.
+ * x32's numbers all lie above the last reviewed one. */
 static const struct sock_filter prelude[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
         BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, LAST_REVIEWED_CALL, 0, 1),

@@ -22,8 +22,8 @@ struct timer {
 
 struct loop {
         int epoll;
-        /* One queue for each delay in use. Each is in order by itself, so starting a timer costs no search.
-         */
+        /* One queue for each delay in use.
+         * Each is in order by itself, so starting a timer costs no search. */
         struct timer_queue {
                 unsigned delay;
                 struct list timers;

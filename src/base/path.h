@@ -24,8 +24,8 @@ bool path_strip_name(char *path);
 int open_beneath(int dir, const char *path, int flags);
 /* The same for an absolute path. */
 int open_canonical(const char *path, int flags);
-/* Creates the missing directories of a path under `dir`, following no symlink. Returns the last one, opened.
- */
+/* Creates the missing directories of a path under `dir`, following no symlink.
+ * Returns the last one, opened. */
 int make_directories(int dir, const char *path, unsigned mode);
 
 /* The next entry other than . and .., or NULL. */

@@ -21,8 +21,8 @@ static bool propose(const struct adviser *adviser, struct advice *advice, enum s
 {
         scoped_buffer shown = { 0 };
 
-        /* The command chose the name. In a rule it must mean that one file, and read back as it was written.
-         */
+        /* The command chose the name.
+         * In a rule it must mean that one file, and read back as it was written. */
         buffer_add_escaped(&shown, span_of(value));
         advice->setting = setting;
         return !(adviser->plan->policy->locks & settings[setting].doors) &&
@@ -138,8 +138,8 @@ static const char *const shelves[] = {
         ".cache/", ".config/", ".local/share/", ".local/state/", ".local/", ""
 };
 
-/* How much of a path is the directory that a tool keeps its things in: ~/.tool, ~/.cache/tool, or just its
- * own. */
+/* How much of a path is the directory that a tool keeps its things in:
+ * ~/.tool, ~/.cache/tool, or just its own. */
 static size_t sensible_length(const struct place *place, const char *path, bool is_directory)
 {
 

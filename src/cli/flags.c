@@ -1,5 +1,5 @@
-/* Not getopt_long(), which accepts abbreviations: each would be a promise that the next new flag could break.
- */
+/* Not getopt_long(), which accepts abbreviations:
+ * each would be a promise that the next new flag could break. */
 #include "cli/flags.h"
 
 #include "base/path.h"

@@ -152,8 +152,8 @@ int main(int count, char **arguments)
         enum interrupt interrupt = NOT_INTERRUPTED;
         struct error error;
 
-        /* A closed standard descriptor must not be handed out for something else. The command finds it
-         * closed. */
+        /* A closed standard descriptor must not be handed out for something else.
+         * The command finds it closed. */
         for (int fd = 0; fd <= STDERR_FILENO; fd++)
                 if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY | O_CLOEXEC) != fd)
                         return EXIT_CORDON;

@@ -11,8 +11,8 @@ enum {
         SETTLE_DELAY = 150
 };
 
-/* Ends any escape sequence left open; then plain text in the usual character set, wrapped, with nothing
- * below. */
+/* Ends any escape sequence left open;
+ * then plain text in the usual character set, wrapped, with nothing below. */
 static const char RESET[] = "\030\033\\\033[0m\017\033(B\033[?7h\033[?2026l\0337\033[r\0338\r\n\033[J";
 /* White on black, by value: the command may have made the default colours the same. */
 static const char VISIBLE[] = "\033[38;2;255;255;255;48;2;0;0;0m";

@@ -1,5 +1,5 @@
-/* Collects a run's refusals, to explain them at its end. The command chooses what they say, so all is
- * bounded. */
+/* Collects a run's refusals, to explain them at its end.
+ * The command chooses what they say, so all is bounded. */
 #pragma once
 
 #include <time.h>

@@ -3,6 +3,6 @@
 
 #include "plan/plan.h"
 
-/* Hides every other /proc, and repeats each deny wherever a directory above its path is mounted a second
- * time. */
+/* Hides every other /proc,
+ * and repeats each deny wherever a directory above its path is mounted a second time. */
 int aliases_deny(struct plan *plan, struct policy *policy, struct error *error);

@@ -107,8 +107,8 @@ int audit_workspace(const struct plan *plan, const struct timespec *started, aud
         vector_each(placeholder, &plan->placeholders)
                 if (placeholder->was_displaced)
                         found(context, placeholder->path, "a file in place of a removed placeholder", NULL);
-        /* Its git directory may be writable, and have new submodules, although the work tree's root is not.
-         */
+        /* Its git directory may be writable, and have new submodules,
+         * although the work tree's root is not. */
         if (git && plan_decide(plan, plan->policy->place.project).access != ACCESS_WRITE &&
             path_join(path, plan->policy->place.project, ".git"))
                 TRY(on_found(&audit, path, git));

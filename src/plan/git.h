@@ -1,5 +1,5 @@
-/* How git lays a repository out on disk. All of it may be an earlier command's forgery, and is read as such.
- */
+/* How git lays a repository out on disk.
+ * All of it may be an earlier command's forgery, and is read as such. */
 #pragma once
 
 #include "policy/gitconfig.h"

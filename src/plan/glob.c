@@ -150,8 +150,8 @@ static int compare_paths(const void *a, const void *b)
         return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-/* Starting at the places that are searched in full reaches them even if a bounded search from above does not.
- */
+/* Starting at the places that are searched in full reaches them
+ * even if a bounded search from above does not. */
 static int enqueue_starts(struct walk *walk)
 {
         const struct place *place = &walk->plan->policy->place;

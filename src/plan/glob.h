@@ -1,5 +1,5 @@
-/* Matches all of a policy's patterns in one walk, which follows no symlink and stays out of /proc and /sys.
- */
+/* Matches all of a policy's patterns in one walk,
+ * which follows no symlink and stays out of /proc and /sys. */
 #pragma once
 
 #include "plan/plan.h"

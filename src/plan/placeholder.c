@@ -22,8 +22,8 @@ enum {
 
 static const char MARKER[] = ".gitignore";
 
-/* bash reads only the first of its three profiles that exists, so a placeholder has to pass on to the next.
- */
+/* bash reads only the first of its three profiles that exists,
+ * so a placeholder has to pass on to the next. */
 static const char *const texts[] = {
         [PLACEHOLDER_DIRECTORY] = NOTE "/.gitignore\n",
         [PLACEHOLDER_COMMENT] = NOTE,
@@ -142,8 +142,8 @@ static int open_and_lock(const char *path, int how, struct stat *status)
         return named.st_ino == status->st_ino && status->st_nlink ? take_fd(&fd) : -EAGAIN;
 }
 
-/* Locks a placeholder, making it if need be. If the user's own file has appeared there, that serves as well.
- */
+/* Locks a placeholder, making it if need be.
+ * If the user's own file has appeared there, that serves as well. */
 static int try_to_hold(struct placeholder *placeholder)
 {
         const char *path = placeholder->path;
@@ -197,8 +197,8 @@ static void retire(const char *path, bool is_leaf)
         scoped_fd fd = open_and_lock(path, LOCK_EX, &status);
         char above[PATH_MAX];
 
-        /* On the way to a placeholder, the lock is mostly that of another leaver, who came too early to
-         * remove it. */
+        /* On the way to a placeholder, the lock is mostly that of another leaver,
+         * who came too early to remove it. */
         for (int tries = 0; !is_leaf && fd == -EAGAIN && tries < 100 && path_join(above, path, MARKER) &&
                             access(above, F_OK) < 0;
              tries++) {

@@ -1,5 +1,5 @@
-/* A plan is a policy made concrete on this host: canonical paths, the mounts that show them, an environment.
- */
+/* A plan is a policy made concrete on this host:
+ * canonical paths, the mounts that show them, an environment. */
 #pragma once
 
 #include <sys/types.h>

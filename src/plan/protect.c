@@ -10,14 +10,16 @@
 #include "policy/place.h"
 
 enum {
-        DEEPEST_INCLUDE = 10
-}; /* as in git */
+        DEEPEST_INCLUDE = 10 /* as in git */,
+        MOST_INCLUDES = 1000
+};
 
 struct protector {
         struct plan *plan;
         const struct rule *git;
         const char *work_tree; /* of the repository at hand, or NULL */
         bool only_existing;    /* it lies in a work tree, where a file as a placeholder would show */
+        size_t includes;
         string_list global_hooks;
         struct error *error;
 };
@@ -53,8 +55,8 @@ static int protect(struct protector *protector, const char *dir, const char *nam
         return 0;
 }
 
-/* Managers of hooks and dotfiles fill a directory with links to files elsewhere. The system's directories are
- * passed over. */
+/* Managers of hooks and dotfiles fill a directory with links to files elsewhere.
+ * The system's directories are passed over. */
 static int protect_with_links(struct protector *protector, const char *path, const struct rule *rule,
                               enum placeholder_kind kind)
 {
@@ -129,6 +131,11 @@ static int follow_config(struct protector *protector, const char *file, bool is_
                 } else if ((git_entry_is(entry, "include.path") || git_entry_is(entry, "includeif.*.path")) &&
                            (base = take_base(protector, &value, dir))) {
                         TRY(protect(protector, base, value, protector->git, PLACEHOLDER_COMMENT));
+                        if (++protector->includes > MOST_INCLUDES)
+                                return fail(
+                                        protector->error, ELOOP,
+                                        "%s leads to more than %d included files; does it include itself?",
+                                        file, MOST_INCLUDES);
                         if (depth < DEEPEST_INCLUDE && path_join(included, base, value))
                                 TRY(follow_config(protector, included, is_global, depth + 1));
                 }
@@ -145,8 +152,8 @@ static int protect_config(struct protector *protector, const char *dir, const ch
                 TRY(protect(protector, dir, name, protector->git, PLACEHOLDER_COMMENT));
         if (!path_join(path, dir, name))
                 return 0;
-        /* The plan's order doesn't have these protections yet, so this asks whether anything else forbids it.
-         */
+        /* The plan's order doesn't have these protections yet,
+         * so this asks whether anything else forbids it. */
         if (!strcmp(name, "config") && is_writable(plan, path) &&
             !policy_number(plan->policy, ALLOW_GIT_CONFIG) && !plan_is_unprotected(plan, path)) {
                 const char *copy = arena_string(&plan->arena, path);

@@ -74,8 +74,8 @@ int survey_deny(struct plan *plan, const char *path, const struct rule *rule, st
 
         TRY(resolve(&resolved, path, error));
         TRY(keep_the_way(plan, &resolved, rule, error));
-        /* People link a file to /dev/null to switch it off. That hides nothing, and must not hide /dev/null.
-         */
+        /* People link a file to /dev/null to switch it off.
+         * That hides nothing, and must not hide /dev/null. */
         if (resolved.state == PATH_NOWHERE ||
             (system_owns(resolved.path) && (resolved.links.count || rule_is_built_in(rule))))
                 return 0;
@@ -248,8 +248,8 @@ static int add_socket(struct plan *plan, const struct rule *rule, struct error *
         return !copy || vector_push(&plan->sockets, copy) < 0 ? fail_memory(error) : 0;
 }
 
-/* The last name is not followed: made a link by one run, it could lift the protection of anything in the
- * next. */
+/* The last name is not followed: made a link by one run,
+ * it could lift the protection of anything in the next. */
 static int add_unprotect(struct plan *plan, const struct rule *rule, struct error *error)
 {
         const char *name = strcmp(path_name(rule->text), "..") ? path_name(rule->text) : "";

@@ -101,8 +101,8 @@ static int add_nsswitch(struct plan *plan, struct error *error)
         return is_plain ? 0 : add_text(plan, "/etc", "nsswitch.conf", &text, error);
 }
 
-/* Every name goes to the DNS stub, even one in the host's /etc/hosts: its real address is of no use inside.
- */
+/* Every name goes to the DNS stub, even one in the host's /etc/hosts:
+ * its real address is of no use inside. */
 static int add_resolver_files(struct plan *plan, struct error *error)
 {
         scoped_buffer resolver = { 0 };
@@ -145,8 +145,8 @@ static int copy_ssh_files(struct plan *plan, struct span pattern, unsigned depth
         return 0;
 }
 
-/* Inside, root's files belong to nobody, and ssh refuses to include those. It accepts a copy that is the
- * user's. */
+/* Inside, root's files belong to nobody, and ssh refuses to include those.
+ * It accepts a copy that is the user's. */
 static int copy_ssh_includes(struct plan *plan, struct span config, unsigned depth, struct error *error)
 {
         struct span line, pattern;

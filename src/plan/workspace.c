@@ -134,8 +134,8 @@ int workspace_search(const struct workspace_search *search)
             plan_decide(plan, place->workdir).access == ACCESS_WRITE)
                 TRY(search_from(search, place->workdir, depth));
 
-        /* `git status` runs in every repository that the index lists, however deep, and in node_modules too.
-         */
+        /* `git status` runs in every repository that the index lists,
+         * however deep, and in node_modules too. */
         if (workspace_git_rule(plan->policy))
                 TRY(git_each_gitlink(place->project, on_gitlink, &shallow));
 

@@ -1,5 +1,5 @@
-/* Searches the places that the command can write to for repositories, and for the names that are protected.
- */
+/* Searches the places that the command can write to for repositories,
+ * and for the names that are protected. */
 #pragma once
 
 #include <time.h>
@@ -8,8 +8,8 @@
 
 struct workspace_search {
         const struct plan *plan;
-        /* If set, the search goes below the search depth too: into all that has changed since, and some that
-         * hasn't. */
+        /* If set, the search goes below the search depth too:
+         * into all that has changed since, and some that hasn't. */
         const struct timespec *changed_since;
         void *context;
         /* `rule` is the protect-name rule. For ".git", a bare repository is found too, under its own name. */

@@ -1,5 +1,5 @@
-/* Maps one of Claude Code's settings files onto our settings: its `sandbox` block and its permission rules.
- */
+/* Maps one of Claude Code's settings files onto our settings:
+ * its `sandbox` block and its permission rules. */
 #pragma once
 
 #include "policy/json.h"

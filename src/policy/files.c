@@ -173,8 +173,8 @@ static int read_claude_scopes(struct search *search)
         bool has_user = claude_user_directory(&policy->place, user);
         const char *root = policy->place.project;
 
-        /* The project's root is the nearer of the two that hold a file. The home directory's is the user's.
-         */
+        /* The project's root is the nearer of the two that hold a file.
+         * The home directory's is the user's. */
         if (!place_find_upward(&policy->place, ".claude/settings.json", shared))
                 shared[0] = '\0';
         if (place_find_upward(&policy->place, ".claude/settings.local.json", local) &&
@@ -321,8 +321,8 @@ int files_save_domain(const struct policy *policy, const char *host, struct erro
         const char *project = policy->place.project;
         scoped_buffer lines = { 0 };
 
-        /* A name that the reader would not get back unchanged must not be written: it could hold a line
-         * break. */
+        /* A name that the reader would not get back unchanged must not be written:
+         * it could hold a line break. */
         buffer_add_escaped(&lines, span_of(project));
         if (!span_is(span_trim(buffer_span(&lines)), project))
                 return fail(error, EINVAL,

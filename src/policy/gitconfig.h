@@ -1,5 +1,5 @@
-/* git's configuration files: their syntax (git-config(1)), and which of their keys can do no harm on the
- * host. */
+/* git's configuration files: their syntax (git-config(1)),
+ * and which of their keys can do no harm on the host. */
 #pragma once
 
 #include "base/error.h"

@@ -23,8 +23,8 @@ struct document {
 #define scoped_json scoped(json_release) json_t *
 #define json_each(each, parent) for (const struct node *each = (parent)->first; each; each = each->next)
 
-/* The text must be one object, with no key repeated. `name`, and the number of its first line, are for
- * messages. */
+/* The text must be one object, with no key repeated.
+ * `name`, and the number of its first line, are for messages. */
 int document_parse(struct document *document, struct span text, const char *name, unsigned line,
                    struct error *error);
 void document_free(struct document *document);

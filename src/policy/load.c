@@ -143,8 +143,8 @@ static int choose_profiles(struct policy *policy, struct error *error)
                         return fail(error, ENOENT, "--profile: no settings file has a [profile %s] section",
                                     rule->text);
         }
-        /* A chosen profile's rules go behind the file's others, wherever it stands, so its single values win.
-         */
+        /* A chosen profile's rules go behind the file's others,
+         * wherever it stands, so its single values win. */
         array_each(list, policy->rules) {
                 struct rule *rule = rule_at(list->first), *next;
 

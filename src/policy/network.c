@@ -125,8 +125,8 @@ bool policy_has_network(const struct policy *policy)
         return any && policy_number(policy, NET) != NET_HOST;
 }
 
-/* A rule names an address of a guarded range only if all that it allows is in that range: 0.0.0.0/0 does not.
- */
+/* A rule names an address of a guarded range only if all that it allows is in that range:
+ * 0.0.0.0/0 does not. */
 static bool is_named(const struct policy *policy, const struct target *target, const struct range *range)
 {
         struct target unwrapped = *target;

@@ -133,8 +133,8 @@ void policy_settle(struct policy *policy)
         }
 }
 
-/* Whoever holds the control channel wrote the command line too, but not the user's or the project's denies.
- */
+/* Whoever holds the control channel wrote the command line too,
+ * but not the user's or the project's denies. */
 static bool is_replaceable(const struct rule *rule)
 {
         if (rule->setting == DENY_ADDRESS)

@@ -99,8 +99,8 @@ int policy_warn(struct policy *policy, struct error *error, const char *format, 
 void policy_leave_out(struct policy *policy, struct rule *rule, const char *why);
 /* Leaves out what a lock forbids, and single values that a higher layer overrides. May be repeated. */
 void policy_settle(struct policy *policy);
-/* Replaces the domain lists by those of `update`, which is emptied. Returns how many entries a lock refused.
- */
+/* Replaces the domain lists by those of `update`, which is emptied.
+ * Returns how many entries a lock refused. */
 size_t policy_take_domains(struct policy *policy, struct policy *update);
 
 /* The rule of a setting that has one value, or NULL. */

@@ -1,5 +1,5 @@
-/* Maps srt's JSON onto our settings. Claude Code's `sandbox` block has the same shape, and a few keys more.
- */
+/* Maps srt's JSON onto our settings.
+ * Claude Code's `sandbox` block has the same shape, and a few keys more. */
 #pragma once
 
 #include "policy/json.h"

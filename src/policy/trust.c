@@ -75,8 +75,8 @@ static int read_record(const struct policy *policy, struct buffer *record, struc
         return 0;
 }
 
-/* Entries are recorded in the order in which they are looked for, so the search starts behind the last find.
- */
+/* Entries are recorded in the order in which they are looked for,
+ * so the search starts behind the last find. */
 static bool is_recorded(struct span record, struct span line, size_t *last)
 {
         const char *found = memmem(record.data + *last, record.length - *last, line.data, line.length);

@@ -19,8 +19,8 @@ void judge(const struct proxy *proxy, const struct target *target, enum way_in w
            struct judgement *judgement);
 /* Has the host asked about, unless that is under way. False if it can't be. */
 bool answers_ask(struct proxy *proxy, const struct target *target);
-/* Closes the question about a host, and fills in the judgement for those that waited. False if none was open.
- */
+/* Closes the question about a host, and fills in the judgement for those that waited.
+ * False if none was open. */
 bool answers_settle(struct proxy *proxy, const char *host, bool allow, bool remember, const char *reason,
                     struct judgement *judgement);
 void answers_free(struct proxy *proxy);

@@ -1,7 +1,7 @@
 #include "proxy/connection.h"
 
-/* In milliseconds: for a client to say what it wants or a parent to answer, and for a last message to be
- * read. */
+/* In milliseconds: for a client to say what it wants or a parent to answer,
+ * and for a last message to be read. */
 enum {
         PATIENCE = 60000,
         FAREWELL = 5000
@@ -291,8 +291,8 @@ void connection_take_answer(struct connection *connection, const char *host,
 {
         if (!awaits_answer(connection) || strcmp(connection->order.target.host, host) != 0)
                 return;
-        /* The rest is left to the loop: advancing here could end other connections under the caller's feet.
-         */
+        /* The rest is left to the loop:
+         * advancing here could end other connections under the caller's feet. */
         if (act_on(connection, judgement) == PROGRESS_END)
                 connection_end(connection);
         else

@@ -259,8 +259,8 @@ struct dial *dial_start(struct proxy *proxy, const struct dial_order *order,
         if (!dial)
                 return NULL;
         *dial = (struct dial){ proxy, *order, done, context };
-        /* Behind a parent, names often don't resolve at all, so they are looked up only if a rule depends on
-         * it. */
+        /* Behind a parent, names often don't resolve at all,
+         * so they are looked up only if a rule depends on it. */
         dial->is_vetting = order->route.kind != PROXY_NONE &&
                            (order->target.is_address || proxy->policy->rules[DENY_ADDRESS].count);
         timer_start(&dial->next, proxy->loop, 0, begin);

@@ -22,8 +22,8 @@ struct dial_result {
 
 struct dial;
 
-/* `done` is called from the loop, never from here, and the dial has been freed by then. NULL if out of
- * memory. */
+/* `done` is called from the loop, never from here, and the dial has been freed by then.
+ * NULL if out of memory. */
 struct dial *dial_start(struct proxy *proxy, const struct dial_order *order,
                         void (*done)(void *, const struct dial_result *), void *context);
 void dial_cancel(struct dial *dial);

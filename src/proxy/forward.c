@@ -112,8 +112,8 @@ static enum progress hear_response(struct connection *connection)
         default:
                 if (!server->ended)
                         return stream_fill(server, HTTP_LARGEST_HEAD) ? PROGRESS_AGAIN : PROGRESS_WAIT;
-                /* An idle server may close just as a request comes. Clients know to retry when they see the
-                 * same. */
+                /* An idle server may close just as a request comes.
+                 * Clients know to retry when they see the same. */
                 return connection->exchange.on_reused_server
                                ? PROGRESS_END
                                : connection_fail(connection, EPROTO,

@@ -90,8 +90,8 @@ void greeting_confirm(struct connection *connection)
                 socks_write_reply(&connection->client.out, SOCKS_SUCCEEDED);
 }
 
-/* A server may disconnect before the key exchange, and ssh prints its reason (RFC 4253, sections 6 and 11.1).
- */
+/* A server may disconnect before the key exchange,
+ * and ssh prints its reason (RFC 4253, sections 6 and 11.1). */
 static void write_ssh_disconnect(struct buffer *out, const char *text)
 {
         enum {

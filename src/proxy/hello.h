@@ -9,6 +9,6 @@ enum {
         LARGEST_HELLO = 32 * 1024
 };
 
-/* Done with `name` empty: it isn't TLS, or names no server. Bad: TLS in which the name can't be told for
- * sure. */
+/* Done with `name` empty: it isn't TLS, or names no server.
+ * Bad: TLS in which the name can't be told for sure. */
 enum parsed hello_find_name(struct span bytes, char name[HOST_SIZE]);

@@ -1,5 +1,5 @@
-/* HTTP/1.1's syntax (RFC 9112): heads, and where a body ends. Anything that two parsers could read
- * differently is bad. */
+/* HTTP/1.1's syntax (RFC 9112): heads, and where a body ends.
+ * Anything that two parsers could read differently is bad. */
 #pragma once
 
 #include "base/buffer.h"

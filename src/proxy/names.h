@@ -1,5 +1,5 @@
-/* The DNS stub. An allowed name gets a stand-in address, so a connection to that address says which name it
- * is for. */
+/* The DNS stub. An allowed name gets a stand-in address,
+ * so a connection to that address says which name it is for. */
 #pragma once
 
 #include "base/memory.h"

@@ -1,5 +1,5 @@
-/* The allowlisting proxy. It serves whatever sockets it is given, and knows nothing of where they came from.
- */
+/* The allowlisting proxy.
+ * It serves whatever sockets it is given, and knows nothing of where they came from. */
 #pragma once
 
 #include "base/loop.h"

@@ -3,8 +3,8 @@
 
 #include "proxy/stream.h"
 
-/* A flow borrows a pipe only while bytes are in it. When all are lent, it copies through its streams'
- * buffers. */
+/* A flow borrows a pipe only while bytes are in it.
+ * When all are lent, it copies through its streams' buffers. */
 enum {
         MOST_PIPES = 32
 };

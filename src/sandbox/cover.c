@@ -67,8 +67,8 @@ static void watch_directory(struct init *init, struct waypoint *directory)
 
         if (directory->fd < 0)
                 directory->fd = open_canonical(directory->path, O_RDONLY | O_DIRECTORY);
-        /* In one that the user can't list, such as a shared /home, the user's own programs don't replace
-         * files. */
+        /* In one that the user can't list, such as a shared /home,
+         * the user's own programs don't replace files. */
         if (directory->fd < 0 && (errno == EACCES || errno == ENOENT))
                 return;
         if ((directory->fd < 0 || !note_fd(coverer, directory) ||

@@ -8,8 +8,8 @@
 #include "policy/gitconfig.h"
 #include "sandbox/tree.h"
 
-/* A reader on the host must never see the end of the old text behind the new: that could spell another key.
- */
+/* A reader on the host must never see the end of the old text behind the new:
+ * that could spell another key. */
 static int overwrite(int file, struct buffer *text, size_t old_length)
 {
         size_t length = buffer_length(text);

@@ -277,8 +277,8 @@ void init_main(const struct sandbox_config *config, int news, int requests)
         while (outcome >= 0)
                 outcome = loop_step(&init.loop, &error);
 
-        /* The supervisor may still be writing the maps, and would otherwise report that failure, not this
-         * one. */
+        /* The supervisor may still be writing the maps,
+         * and would otherwise report that failure, not this one. */
         if (!init.has_ids)
                 await_supervisor(&init, &(struct error){ 0 });
         init_abort(&init, &error);

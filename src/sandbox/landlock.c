@@ -70,8 +70,8 @@ int landlock_prepare(struct init *init, struct error *error)
                 if (is_writable(mount) && (fd < 0 || allow(init, handled, fd, mount->is_directory) < 0))
                         return fail_errno(error, "cannot let Landlock allow %s", mount->path);
         }
-        /* For `> /dev/stdout`. Pipes and sockets have no path, so Landlock takes no rule for them, and needs
-         * none. */
+        /* For `> /dev/stdout`.
+         * Pipes and sockets have no path, so Landlock takes no rule for them, and needs none. */
         vector_each(passed, &init->passed)
                 if ((fcntl(passed->number, F_GETFL) & O_ACCMODE) != O_RDONLY &&
                     allow(init, handled, passed->number, false) < 0 && errno != EBADFD)

@@ -1,5 +1,5 @@
-/* Only libnl's core is used: loading its routing library would cost every start more than all of this does.
- */
+/* Only libnl's core is used:
+ * loading its routing library would cost every start more than all of this does. */
 #include "sandbox/network.h"
 
 #include <fcntl.h>

@@ -22,8 +22,8 @@ struct call_path {
 
 /* A handler returns the call's result, a negative errno, or one of these. */
 enum {
-        /* Leave the call to the kernel. Never on the strength of the command's memory, which may have
-         * changed. */
+        /* Leave the call to the kernel.
+         * Never on the strength of the command's memory, which may have changed. */
         CALL_CONTINUE = 1 << 30,
         CALL_ANSWERED, /* or soon will be, by call_answer() */
 };

@@ -1,5 +1,5 @@
-/* Watches calls on files to tell which the view will refuse. It decides nothing: each call goes on to the
- * kernel. */
+/* Watches calls on files to tell which the view will refuse.
+ * It decides nothing: each call goes on to the kernel. */
 #pragma once
 
 #include "sandbox/notify.h"

@@ -20,8 +20,8 @@ static int write_proc_file(pid_t process, const char *name, struct span text)
         return fd < 0 || write(fd, text.data, text.length) < 0 ? -errno : 0;
 }
 
-/* Maps every id that exists here to itself, so that root sees the real owners of files. It takes CAP_SETUID.
- */
+/* Maps every id that exists here to itself, so that root sees the real owners of files.
+ * It takes CAP_SETUID. */
 static int map_all_ids(pid_t process, const char *name)
 {
         scoped_buffer ours = { 0 };

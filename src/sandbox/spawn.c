@@ -138,8 +138,8 @@ static _Noreturn __attribute__((noinline)) void run_child(const struct init *par
         _exit(status);
 }
 
-/* As in posix_spawn(), the child borrows init's memory rather than copying it. Of that, it changes only
- * `environ`. */
+/* As in posix_spawn(), the child borrows init's memory rather than copying it.
+ * Of that, it changes only `environ`. */
 static pid_t start_child(const struct init *init, int channel)
 {
         pid_t child = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */

@@ -172,8 +172,8 @@ static void forget_removed(struct unix_broker *broker)
         broker->own.count = kept;
 }
 
-/* A socket that the command holds is the command's, so the call may go on, whichever it then turns out to be
- * for. */
+/* A socket that the command holds is the command's, so the call may go on,
+ * whichever it then turns out to be for. */
 int unix_on_listen(struct init *init, const struct call *call)
 {
         struct unix_broker *broker = &init->unix_broker;

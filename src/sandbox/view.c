@@ -170,8 +170,8 @@ static int guard_proc(const struct view *view)
 
         if (proc < 0)
                 return -1;
-        /* With no capabilities, not even root's servers could take a low port. This network is the command's
-         * own. */
+        /* With no capabilities, not even root's servers could take a low port.
+         * This network is the command's own. */
         if (policy_number(view->plan->policy, NET) != NET_HOST) {
                 scoped_fd setting = open_beneath(proc, "sys/net/ipv4/ip_unprivileged_port_start", O_WRONLY);
 

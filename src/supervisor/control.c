@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 
 #include "policy/srt.h"
+#include "supervisor/gateway.h"
 #include "supervisor/outbox.h"
-#include "supervisor/run.h"
 
 enum {
         LONGEST_LINE = 1 << 20,
@@ -80,7 +80,7 @@ static int take_settings(struct control *control, const struct node *root, struc
         if (policy_take_domains(run->policy, &update))
                 run_warn(run, "control:%u: left out allowedDomains: the managed settings lock the network",
                          control->line);
-        run_follow_rules(run);
+        gateway_follow_rules(run);
         return 0;
 }
 

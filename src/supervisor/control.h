@@ -1,5 +1,5 @@
-/* The control channel: JSON lines that change the domain lists, and on a socket, questions and their answers.
- */
+/* The control channel: JSON lines that change the domain lists,
+ * and on a socket, questions and their answers. */
 #pragma once
 
 #include "base/buffer.h"

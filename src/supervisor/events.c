@@ -63,7 +63,7 @@ static void confess_losses(struct events *events)
                 events->lost = 0;
 }
 
-void events_write(struct events *events, const struct event *event)
+static void events_write(struct events *events, const struct event *event)
 {
         if (events->fd < 0)
                 return;
@@ -81,6 +81,64 @@ void events_write(struct events *events, const struct event *event)
         confess_losses(events);
         events->lost += !outbox_add(&events->outbox, line);
         flush(&events->retry);
+}
+
+static void record(struct run *run, const struct event *event)
+{
+        events_write(&run->events, event);
+        run->front.event(run->front.context, event);
+}
+
+void events_record_decision(void *context, const struct decision *decision)
+{
+        static const char *const actions[] = {
+                [ACTION_ALLOW] = "allow", [ACTION_DENY] = "deny", [ACTION_CLOSE] = "close"
+        };
+        char target[sizeof(struct target_text) + 2];
+
+        snprintf(target, sizeof(target), "%s%s", target_text(decision->target).text,
+                 decision->target->port ? "" : ":0");
+        record(context, &(struct event){ "network", actions[decision->action], target, decision->rule,
+                                         decision->reason, decision->sent, decision->received,
+                                         decision->action == ACTION_CLOSE });
+}
+
+void events_record_refusal(struct run *run, enum refusal_kind kind, const char *target)
+{
+        static const struct event kinds[] = {
+                [REFUSED_UNIX] = { "syscall", .reason = "Unix sockets are off" },
+                [REFUSED_SOCKET] = { "file", .access = "connect",
+                                     .reason = "not one of the command's own sockets" },
+                [REFUSED_READ] = { "file", .access = "read" },
+                [REFUSED_WRITE] = { "file", .access = "write" },
+                [REFUSED_MKDIR] = { "file", .access = "write" },
+                [REFUSED_CHECKOUT] = { "file", .access = "write" },
+                [REFUSED_GIT_KEY] = { "file", .access = "write",
+                                      .reason = "the file is protected, and that key could run a program or "
+                                                "redirect a remote" },
+                [REFUSED_CALL] = { "syscall", .reason = "the seccomp filter never allows it" },
+        };
+        struct event event = kinds[kind];
+
+        event.action = "deny";
+        event.target = target;
+        event.refusal = kind;
+        if (kind == REFUSED_UNIX && policy_unix_mode(run->policy) != UNIX_NONE)
+                event.reason = "a datagram could be sent to any of the host's sockets";
+        if (!event.reason) {
+                struct path_verdict verdict = plan_decide(run->plan, target);
+
+                /* Programs look for many files. Only one that the host has was refused. */
+                if (kind == REFUSED_READ && access(target, F_OK) < 0)
+                        return;
+                if (verdict.rule && (verdict.access < ACCESS_READ || !rule_widens(verdict.rule)))
+                        event.rule = verdict.rule;
+                event.reason = verdict.access < ACCESS_READ   ? "hidden"
+                               : !event.rule                  ? "no rule makes it writable"
+                               : rule_is_built_in(event.rule) ? "protected"
+                                                              : "read-only";
+        }
+        record(run, &event);
 }
 
 void events_close(struct events *events)

@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/loop.h"
+#include "proxy/proxy.h"
 #include "sandbox/sandbox.h"
 
 struct run;
@@ -27,5 +28,7 @@ struct events {
 };
 
 int events_open(struct events *events, struct run *run, struct error *error);
-void events_write(struct events *events, const struct event *event);
+/* These write the line, and tell the run's front. `context` is the run. */
+void events_record_decision(void *context, const struct decision *decision);
+void events_record_refusal(struct run *run, enum refusal_kind kind, const char *target);
 void events_close(struct events *events);

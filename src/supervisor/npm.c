@@ -168,8 +168,8 @@ static void remember(struct npm *npm)
 
 /* --- Asking --- */
 
-/* Our own child gets these first, on the host: what --env sets, such as LD_PRELOAD, is not meant for there.
- */
+/* Our own child gets these first, on the host:
+ * what --env sets, such as LD_PRELOAD, is not meant for there. */
 static int list_environment(struct npm *npm, string_list *list)
 {
         struct inquiry *inquiry = npm->inquiry;

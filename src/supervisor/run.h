@@ -58,5 +58,3 @@ int run_command(struct run *run, struct error *error);
 
 /* For the supervisor's parts. */
 void run_warn(struct run *run, const char *format, ...) printf_like(2, 3);
-/* Brings the sandbox's entrances and the open connections into line with changed domain lists. */
-void run_follow_rules(struct run *run);

@@ -27,8 +27,8 @@ static bool is_same_terminal(int a, int b)
                first == second;
 }
 
-/* Opened afresh it can be non-blocking without that affecting the caller. After su, it may not be ours to
- * open. */
+/* Opened afresh it can be non-blocking without that affecting the caller.
+ * After su, it may not be ours to open. */
 static int reopen(int fd)
 {
         const struct fd_path own = fd_path(fd);

@@ -93,8 +93,8 @@ static const struct {
         { "MAVEN_USER_HOME", furnish_maven },
 };
 
-/* Each project has caches of its own, so that one can't poison another's, and the host's tools use none of
- * them. */
+/* Each project has caches of its own, so that one can't poison another's,
+ * and the host's tools use none of them. */
 static int add_cache(struct inquiry *inquiry)
 {
         const struct place *place = &inquiry->policy->place;

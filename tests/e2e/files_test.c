@@ -122,8 +122,8 @@ Test(files, the_hosts_terminals_are_out_of_sight_and_new_ones_work)
 
 Test(files, the_dangerous_parts_of_proc_are_read_only)
 {
-        /* find -writable asks access(2). Nothing here may ever be opened for writing: these are the real
-         * ones. */
+        /* find -writable asks access(2).
+         * Nothing here may ever be opened for writing: these are the real ones. */
         set_variable("WRITABLE", "find /proc/sys /proc/sysrq-trigger /proc/irq /proc/bus /sys/kernel "
                                  "-maxdepth 3 -type f -writable 2>/dev/null; echo searched");
         if (user_is_root())

@@ -46,8 +46,8 @@ void await_port(enum how where, int port);
 #define expect_logged(part) expect_said(succeeds("cat " SERVER_LOG), part)
 #define expect_not_logged(part) expect_not_said(succeeds("cat " SERVER_LOG), part)
 
-/* Defines a test that runs with the internet started, once for each way of connecting the sandbox to the
- * proxy. */
+/* Defines a test that runs with the internet started,
+ * once for each way of connecting the sandbox to the proxy. */
 #define NetworkTest(suite, name)           \
         static void suite##_##name(void);  \
         Test(suite, name)                  \

@@ -249,8 +249,8 @@ static _Noreturn void execute(char *const *argv, char *const *environment)
         _exit(125);
 }
 
-/* Says "+" once the namespaces are known to work. Then, as cat, it echoes a "+" and waits for the test to
- * end. */
+/* Says "+" once the namespaces are known to work.
+ * Then, as cat, it echoes a "+" and waits for the test to end. */
 static _Noreturn void become_init(const struct machine *machine, const char *binary, int pid_pipe)
 {
         fork_sibling(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS |

@@ -1,5 +1,5 @@
-/* The throw-away machine behind harness.h: its namespaces, its file system, and how a process gets onto it.
- */
+/* The throw-away machine behind harness.h: its namespaces,
+ * its file system, and how a process gets onto it. */
 #pragma once
 
 #include <stdbool.h>

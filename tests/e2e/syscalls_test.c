@@ -108,8 +108,8 @@ Test(syscalls, x32_calls_are_unknown)
         fails("cordon probe x32-socket-unix", UNKNOWN);
 }
 
-/* Builds ./i386, which makes one call and exits with its errno. `unix_stream` is socketcall's argument block.
- */
+/* Builds ./i386, which makes one call and exits with its errno.
+ * `unix_stream` is socketcall's argument block. */
 static void build_i386(int number, const char *first, const char *second)
 {
         needs("cc");

@@ -1,5 +1,5 @@
-/* The command's private terminal, and cordon as a job of the caller's shell. Typed sums tell output from
- * echo. */
+/* The command's private terminal, and cordon as a job of the caller's shell.
+ * Typed sums tell output from echo. */
 #include "harness.h"
 
 #define CTRL_C "\003"

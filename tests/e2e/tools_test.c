@@ -150,8 +150,8 @@ static void start_sshd(void)
             "HostKey /srv/host_key\nAuthorizedKeysFile /srv/keys\nStrictModes no\nPidFile none\n");
         await(start_as(ON_INTERNET | AS_SERVICE, "exec $(type -P sshd) -D -e"), "listening on 0.0.0.0");
 
-        /* ssh refuses an included file that is neither root's nor the user's, as root's seem in a user
-         * namespace. */
+        /* ssh refuses an included file that is neither root's nor the user's,
+         * as root's seem in a user namespace. */
         put("/etc/ssh/ssh_config", "Include /etc/ssh/ssh_config.d/*.conf\n");
         put("/etc/ssh/ssh_config.d/site.conf",
             "BatchMode yes\nKexAlgorithms curve25519-sha256\nHost forge\nHostName git.test\n");

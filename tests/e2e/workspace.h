@@ -58,7 +58,7 @@ static inline struct job *start_sandbox(const char *flags)
 /* Has it repeat a command until that succeeds. */
 #define eventually_inside(shell, command) inside(shell, text("until %s; do sleep 0.01; done", command))
 
-/* The paths, separated by spaces, can be changed or made in no way; or simply by writing. See helpers/tamper.
- */
+/* The paths, separated by spaces, can be changed or made in no way; or simply by writing.
+ * See helpers/tamper. */
 #define expect_protected(flags, paths) prints(text("tamper 'cordon %s' %s", flags, paths), "")
 #define expect_open(flags, path) says(text("tamper 'cordon %s' %s", flags, path), "by open")

@@ -1,5 +1,5 @@
-/* Runs every variant of the filter in an interpreter: a kernel without x32, or an old one, would answer the
- * same by itself. */
+/* Runs every variant of the filter in an interpreter:
+ * a kernel without x32, or an old one, would answer the same by itself. */
 #include <linux/audit.h>
 #include <linux/seccomp.h>
 #include <sys/syscall.h>

@@ -1,0 +1,104 @@
+#include "supervisor/gateway.h"
+
+static bool ask(void *context, const struct target *target)
+{
+        struct run *run = context;
+
+        return run->control.is_socket ? control_ask(&run->control, target)
+                                      : run->front.ask(run->front.context, target);
+}
+
+static int inner_socket(void *context, int family)
+{
+        return sandbox_socket(&((struct run *)context)->sandbox, family);
+}
+
+int gateway_serve(struct run *run, const struct entrance *entrance, int fd)
+{
+        enum service service = entrance->kind == ENTRANCE_PROXY ? SERVICE_PROXY
+                               : entrance->kind == ENTRANCE_DNS ? SERVICE_DNS
+                                                                : SERVICE_DIRECT;
+
+        return fd < 0 ? fd : proxy_serve(run->proxy, fd, service, entrance->port);
+}
+
+void gateway_follow_rules(struct run *run)
+{
+        size_t sockets = run->entrances.sockets.count, routes = run->entrances.routes.count;
+        struct error error;
+
+        if (!run->sandbox.init)
+                return;
+        proxy_review(run->proxy);
+        if (entrances_add(&run->entrances, run->policy, &error) < 0)
+                run_warn(run, "%s", error.message);
+        for (; routes < run->entrances.routes.count; routes++)
+                if (sandbox_route(&run->sandbox, &run->entrances.routes.items[routes]) < 0)
+                        run_warn(run, "%s can be reached only through the proxy",
+                                 address_text(&run->entrances.routes.items[routes].address).text);
+        for (; sockets < run->entrances.sockets.count; sockets++) {
+                const struct entrance *entrance = &run->entrances.sockets.items[sockets];
+                int outcome = gateway_serve(run, entrance, sandbox_listen(&run->sandbox, entrance));
+
+                if (outcome < 0 && outcome != -EAFNOSUPPORT)
+                        run_warn(run, "port %u can be reached only through the proxy: %s", entrance->port,
+                                 strerror(-outcome));
+        }
+}
+
+static int listen_on_host(struct run *run, const struct rule *rule, const struct address *address)
+{
+        union socket_address name;
+        socklen_t length = address_to_socket(address, rule->ports.outside, &name);
+        scoped_fd fd = socket(name.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+        if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) < 0 ||
+            bind(fd, &name.any, length) < 0 || listen(fd, SOMAXCONN) < 0)
+                return !address_is_v4(address) && (errno == EAFNOSUPPORT || errno == EADDRNOTAVAIL) ? 0
+                                                                                                    : -errno;
+        return proxy_serve(run->proxy, take_fd(&fd), SERVICE_PUBLISH, rule->ports.inside);
+}
+
+static int publish(struct run *run, const struct rule *rule, struct error *error)
+{
+        if (policy_number(run->policy, NET) == NET_HOST)
+                return rule->ports.inside == rule->ports.outside
+                               ? 0
+                               : fail(error, EINVAL, "--publish %s: with --net host, a port can't be moved",
+                                      rule->text);
+        for (const struct rule *earlier = rule; (earlier = rule_at(earlier->link.previous));)
+                if (!memcmp(&earlier->ports, &rule->ports, sizeof(rule->ports)))
+                        return 0;
+        vector_each(entrance, &run->entrances.sockets)
+                if (entrance->port == rule->ports.inside && entrance->kind != ENTRANCE_DNS &&
+                    (entrance->kind != ENTRANCE_DIRECT || policy_number(run->policy, NET) != NET_VETH))
+                        return fail(
+                                error, EADDRINUSE,
+                                "--publish %s: inside, port %u leads out of the sandbox; serve on another%s",
+                                rule->text, entrance->port,
+                                entrance->kind == ENTRANCE_DIRECT ? ", or use --net veth" : "");
+
+        int outcome = listen_on_host(run, rule, &loopback_v4);
+        if (outcome >= 0)
+                outcome = listen_on_host(run, rule, &loopback_v6);
+        if (outcome < 0)
+                return fail(error, -outcome,
+                            "--publish %s: cannot listen on the host's port %u: %s; choose another with "
+                            "HOSTPORT:PORT",
+                            rule->text, rule->ports.outside, strerror(-outcome));
+        return 0;
+}
+
+int gateway_open(struct run *run, struct error *error)
+{
+        struct proxy_hooks hooks = { run, events_record_decision,
+                                     run->control.is_socket || run->front.ask ? ask : NULL, inner_socket };
+
+        run->proxy = proxy_open(&run->loop, run->policy, &hooks);
+        if (!run->proxy)
+                return fail_memory(error);
+        TRY(entrances_add(&run->entrances, run->policy, error));
+        policy_each(rule, run->policy->rules[PUBLISH])
+                TRY(publish(run, rule, error));
+        return 0;
+}

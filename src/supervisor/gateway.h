@@ -1,0 +1,11 @@
+/* Joins the proxy to the sandbox: its entrances inside, and the published ports outside. */
+#pragma once
+
+#include "supervisor/run.h"
+
+/* Opens the proxy, and lists the entrances that init is to make. */
+int gateway_open(struct run *run, struct error *error);
+/* Takes over an entrance's socket, which may be a failure's negative errno. */
+int gateway_serve(struct run *run, const struct entrance *entrance, int fd);
+/* Brings the entrances and the open connections into line with changed domain lists. */
+void gateway_follow_rules(struct run *run);
