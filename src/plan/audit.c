@@ -17,7 +17,7 @@ struct audit {
 static bool was_open(const struct audit *audit, const char *path)
 {
         return plan_decide(audit->plan, path).access == ACCESS_WRITE &&
-               !plan_is_unprotected(audit->plan, path) && !placeholder_is_at(path);
+               !plan_is_unprotected(audit->plan, path) && path_is_real(path);
 }
 
 static void audit_hooks(const struct audit *audit, const char *dir)

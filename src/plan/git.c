@@ -14,9 +14,8 @@ enum {
 static bool has(const char *dir, const char *name)
 {
         char path[PATH_MAX];
-        struct stat status;
 
-        return path_join(path, dir, name) && lstat(path, &status) == 0 && !placeholder_is_at(path);
+        return path_join(path, dir, name) && path_is_real(path);
 }
 
 bool git_is_directory(const char *dir)

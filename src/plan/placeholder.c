@@ -20,7 +20,7 @@ enum {
 #define NOTE "# A running cordon keeps this name from being created, and removes it afterwards.\n"
 #define THEN_PROFILE "if [ -r ~/.profile ]; then . ~/.profile; fi\n"
 
-static const char MARKER[] = ".gitignore";
+static const char MARKER[] = ".gitignore", DRAFT[] = ".cordon-draft-";
 
 /* bash reads only the first of its three profiles that exists,
  * so a placeholder has to pass on to the next. */
@@ -32,15 +32,24 @@ static const char *const texts[] = {
         [PLACEHOLDER_BASH_LOGIN] = NOTE THEN_PROFILE,
 };
 
-static bool holds_our_text(int dir, const char *name)
+/* Other runs make and remove placeholders all the while, so a name that has just gone must not pass for the
+ * user's. */
+enum owner {
+        NOBODYS,
+        OURS,
+        THEIRS
+};
+
+static enum owner owner_of_file(int dir, const char *name)
 {
         scoped_buffer text = { 0 };
+        int outcome = buffer_read_file(&text, dir, name, LONGEST_TEXT);
 
-        if (buffer_read_file(&text, dir, name, LONGEST_TEXT) == 0)
+        if (outcome == 0)
                 array_each(known, texts)
                         if (span_is(buffer_span(&text), *known))
-                                return true;
-        return false;
+                                return OURS;
+        return outcome == -ENOENT ? NOBODYS : THEIRS;
 }
 
 /* The sticky bit marks a directory as ours from the moment that it exists, before it has any marker. */
@@ -50,33 +59,49 @@ static bool has_our_mode(const struct stat *status)
                status->st_uid == geteuid();
 }
 
-static bool is_ours(const char *path, const struct stat *status)
+static enum owner owner_of(const char *path, struct stat *status)
 {
         char marker[PATH_MAX];
 
+        if (lstat(path, status) < 0)
+                return errno == ENOENT ? NOBODYS : THEIRS;
         if (S_ISDIR(status->st_mode))
-                return has_our_mode(status) ||
-                       (path_join(marker, path, MARKER) && holds_our_text(AT_FDCWD, marker));
-        return S_ISREG(status->st_mode) && status->st_size <= LONGEST_TEXT && holds_our_text(AT_FDCWD, path);
+                return has_our_mode(status) || (path_join(marker, path, MARKER) &&
+                                                owner_of_file(AT_FDCWD, marker) == OURS)
+                               ? OURS
+                               : THEIRS;
+        return S_ISREG(status->st_mode) && status->st_size <= LONGEST_TEXT ? owner_of_file(AT_FDCWD, path)
+                                                                           : THEIRS;
 }
 
 bool placeholder_has_company(const char *dir)
 {
         scoped_dir listing = opendir(dir);
         char path[PATH_MAX];
-
-        for (const struct dirent *entry; listing && (entry = next_entry(listing));)
-                if (!path_join(path, dir, entry->d_name) || !placeholder_is_at(path))
-                        return true;
-        return !listing;
-}
-
-bool placeholder_is_at(const char *path)
-{
         struct stat status;
 
-        return lstat(path, &status) == 0 && is_ours(path, &status) &&
-               !(S_ISDIR(status.st_mode) && placeholder_has_company(path));
+        if (!listing)
+                return errno != ENOENT;
+        for (const struct dirent *entry; (entry = next_entry(listing));) {
+                /* A marker or a draft is empty for a moment. */
+                if ((!strcmp(entry->d_name, MARKER) || !strncmp(entry->d_name, DRAFT, strlen(DRAFT))) &&
+                    fstat(dirfd(listing), &status) == 0 && has_our_mode(&status) &&
+                    (fstatat(dirfd(listing), entry->d_name, &status, 0) < 0 || !status.st_size))
+                        continue;
+
+                if (!path_join(path, dir, entry->d_name) || path_is_real(path))
+                        return true;
+        }
+        return false;
+}
+
+bool path_is_real(const char *path)
+{
+        struct stat status = { 0 };
+        enum owner owner = owner_of(path, &status);
+
+        return owner == OURS ? S_ISDIR(status.st_mode) && placeholder_has_company(path)
+                             : owner == THEIRS && status.st_mode;
 }
 
 static int write_new(int dir, const char *name, const char *text)
@@ -94,7 +119,7 @@ static int create_file(int dir, const char *name, const char *text)
         };
         char draft[64];
 
-        snprintf(draft, sizeof(draft), ".cordon-%d-%lx", getpid(), (unsigned long)&draft);
+        snprintf(draft, sizeof(draft), "%s%d-%lx", DRAFT, getpid(), (unsigned long)&draft);
 
         int outcome = write_new(dir, draft, text);
         if (outcome == 0 && syscall(SYS_renameat2, dir, draft, dir, name, NO_REPLACE) == 0)
@@ -148,14 +173,13 @@ static int try_to_hold(struct placeholder *placeholder)
 {
         const char *path = placeholder->path;
         struct stat status;
-        bool is_new = lstat(path, &status) < 0;
+        enum owner owner = owner_of(path, &status);
+        bool is_new = owner == NOBODYS;
 
-        if (is_new && placeholder->kind == PLACEHOLDER_NONE)
+        if (owner == THEIRS || (is_new && placeholder->kind == PLACEHOLDER_NONE))
                 return 0;
         if (is_new)
                 TRY(create(path, placeholder->kind));
-        else if (!is_ours(path, &status))
-                return lstat(path, &status) < 0 ? -EAGAIN : 0;
 
         placeholder->lock = open_and_lock(path, LOCK_SH, &status);
         TRY(placeholder->lock);
@@ -208,8 +232,8 @@ static void retire(const char *path, bool is_leaf)
         if (fd < 0 || !path_set(above, path) || !path_strip_name(above))
                 return;
 
-        bool is_marked =
-                is_leaf && (S_ISDIR(status.st_mode) ? holds_our_text(fd, MARKER) : is_ours(path, &status));
+        bool is_marked = is_leaf && (S_ISDIR(status.st_mode) ? owner_of_file(fd, MARKER)
+                                                             : owner_of(path, &marker)) == OURS;
         if (!is_marked && !has_our_mode(&status))
                 return;
         if (S_ISDIR(status.st_mode) &&
@@ -239,13 +263,10 @@ static int plan_one(struct plan *plan, struct path_rule entry, struct error *err
 {
         char dir[PATH_MAX];
         struct stat status;
+        enum owner owner = owner_of(entry.path, &status);
 
-        if (lstat(entry.path, &status) == 0) {
-                if (!is_ours(entry.path, &status) && lstat(entry.path, &status) == 0)
-                        return 0;
-        } else if (errno != ENOENT || entry.placeholder == PLACEHOLDER_NONE) {
+        if (owner == THEIRS || (owner == NOBODYS && entry.placeholder == PLACEHOLDER_NONE))
                 return 0;
-        }
 
         /* What we can't create, the command can't either, as long as the obstacle stays. */
         for (path_set(dir, entry.path);
@@ -291,12 +312,11 @@ void placeholders_release(struct plan *plan)
 {
         for (size_t i = plan->placeholders.count; i; i--) {
                 struct placeholder *placeholder = &plan->placeholders.items[i - 1];
-                struct stat held, named;
+                struct stat held, named = { 0 };
 
                 placeholder->was_displaced = placeholder->lock >= 0 && fstat(placeholder->lock, &held) == 0 &&
-                                             lstat(placeholder->path, &named) == 0 &&
-                                             held.st_ino != named.st_ino &&
-                                             !is_ours(placeholder->path, &named);
+                                             owner_of(placeholder->path, &named) == THEIRS &&
+                                             held.st_ino != named.st_ino;
                 close_fd(&placeholder->lock);
                 tidy(placeholder->path);
         }

@@ -18,6 +18,7 @@ int placeholders_hold(struct plan *plan, struct error *error);
 /* No command may still be running. */
 void placeholders_release(struct plan *plan);
 
-bool placeholder_is_at(const char *path);
 /* Whether a directory holds anything but placeholders. */
 bool placeholder_has_company(const char *dir);
+/* Whether a path exists, and is not just a placeholder. */
+bool path_is_real(const char *path);

@@ -24,13 +24,6 @@ struct protector {
         struct error *error;
 };
 
-static bool exists(const char *path)
-{
-        struct stat status;
-
-        return lstat(path, &status) == 0;
-}
-
 static bool is_writable(const struct plan *plan, const char *path)
 {
         return plan_decide(plan, path).access == ACCESS_WRITE;
@@ -254,7 +247,7 @@ static int keep_from_looking_bare(struct protector *protector, const char *dir)
         char path[PATH_MAX];
 
         array_each(name, needed)
-                if (path_join(path, dir, *name) && (!exists(path) || placeholder_is_at(path))) {
+                if (path_join(path, dir, *name) && !path_is_real(path)) {
                         TRY(protect(protector, dir, *name, protector->git, PLACEHOLDER_DIRECTORY));
                         return protect(protector, dir, "commondir", protector->git, PLACEHOLDER_DIRECTORY);
                 }
@@ -267,8 +260,7 @@ static bool take_absent_parent(const struct plan *plan, const struct rule *rule,
         char parent[PATH_MAX];
 
         path_set(parent, rule->text);
-        if (!path_strip_name(parent) || strcmp(path_name(parent), ".claude") != 0 ||
-            (exists(parent) && !placeholder_is_at(parent)))
+        if (!path_strip_name(parent) || strcmp(path_name(parent), ".claude") != 0 || path_is_real(parent))
                 return false;
         policy_each(lift, plan->policy->rules[UNPROTECT])
                 if (path_is_within(lift->text, parent))
@@ -340,7 +332,7 @@ static int protect_all(struct protector *protector)
                         TRY(protect_by_rule(protector, rule));
         if (protector->git) {
                 TRY(follow_global_configs(protector));
-                if (path_join(path, place->project, ".git") && exists(path))
+                if (path_join(path, place->project, ".git") && path_is_real(path))
                         TRY(protect_repository(protector, path));
                 array_each(root, roots)
                         if (*root && !(is_empty && root == roots) && is_writable(plan, *root) &&
