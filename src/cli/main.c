@@ -42,23 +42,10 @@ static void on_end(void *context)
         prompt_close(&((struct session *)context)->prompt);
 }
 
-/* The kernel lays the arguments and the environment out end to end. */
-static size_t command_line_size(char **arguments)
-{
-        const char *end = arguments[0];
-
-        for (char **text = arguments; *text == end; text++)
-                end += strlen(end) + 1;
-        for (char **text = environ; text && *text == end; text++)
-                end += strlen(end) + 1;
-        return (size_t)(end - arguments[0]);
-}
-
 static int run_sandboxed(struct policy *policy, struct plan *plan, char **command, char **arguments,
                          enum interrupt *interrupt)
 {
-        struct session session = { .run = { policy, plan, command, arguments[0],
-                                            command_line_size(arguments) } };
+        struct session session = { .run = { policy, plan, command, arguments } };
         struct run *run = &session.run;
         struct timespec started;
         struct error error;

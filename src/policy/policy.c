@@ -177,6 +177,15 @@ unsigned policy_number(const struct policy *policy, enum setting_id setting)
         return rule ? rule->number : 0;
 }
 
+bool policy_accepts_weak_proc(const struct policy *policy)
+{
+        const struct rule *level = policy_rule(policy, ISOLATION), *alias = policy_rule(policy, WEAK_PROC);
+
+        if (level && (!alias || !rule_outranks(alias, level)))
+                return level->number > 0;
+        return alias && alias->number;
+}
+
 enum unix_mode policy_unix_mode(const struct policy *policy)
 {
         const struct rule *rule = policy_rule(policy, UNIX_SOCKETS);

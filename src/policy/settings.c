@@ -77,6 +77,11 @@ const struct setting settings[SETTING_COUNT] = {
         "let git use a repository that another user owns" },
 [KEEP_FD] = { "keep-fd", 0, VALUE_DESCRIPTOR, "N", LIST | WIDENS, EVERY_DOOR,
         "pass descriptor N on" },
+
+[ISOLATION] = { "isolation", 0, VALUE_CHOICE, "full|weak-proc", WIDENS, DOOR_READ | DOOR_ISOLATION,
+        "the weakest level to accept", "Where the kernel or a container allows less" },
+[WEAK_PROC] = { "weak-proc", 0, VALUE_SWITCH, NULL, WIDENS, DOOR_READ | DOOR_ISOLATION,
+        "use a container's /proc if a fresh one is refused" },
 [WITHOUT_LANDLOCK] = { "without-landlock", 0, VALUE_SWITCH, NULL, WIDENS, DOOR_WRITE | DOOR_ISOLATION,
         "accept a kernel that has no Landlock" },
 

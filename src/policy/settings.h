@@ -42,6 +42,9 @@ enum setting_id {
         ENV,
         GIT_SAFE_DIRECTORY,
         KEEP_FD,
+
+        ISOLATION,
+        WEAK_PROC,
         WITHOUT_LANDLOCK,
 
         PRESET,

@@ -62,6 +62,7 @@ static const struct key {
         { "credentials", "envVars", read_credentials, RESTRICTS, DENY_ENV, "name" },
 
         { "", "default", read_default },
+        { "", "enableWeakerNestedSandbox", read_switch, 0, WEAK_PROC, "yes" },
         { "", "git", read_section },
         { "git", "safeDirectories", read_list, 0, GIT_SAFE_DIRECTORY },
         { "", "mandatoryDenySearchDepth", read_scalar, RESTRICTS, SEARCH_DEPTH },
@@ -90,8 +91,7 @@ static const struct key {
         { "network", "ambiguousRequestTarget", pass_over },
         { "credentials", "allowPlaintextInject", pass_over },
 
-        /* Leave to be weaker than cordon ever is: it always sandboxes, with a fresh /proc, or stops. */
-        { "", "enableWeakerNestedSandbox", pass_over },
+        /* Leave to run unconfined, which cordon never does. */
         { "", "enabled", pass_over, CLAUDE_ONLY },
         { "", "failIfUnavailable", pass_over, CLAUDE_ONLY },
         { "", "autoAllowBashIfSandboxed", pass_over, CLAUDE_ONLY },

@@ -102,11 +102,8 @@ static int await_supervisor(struct init *init, struct error *error)
 /* Anyone can read /proc/1/cmdline. The rest of init's memory, with the caller's secrets, is closed off. */
 static int forget_caller(struct init *init, struct error *error)
 {
-        static const char name[] = "cordon";
-
-        explicit_bzero(init->config->command_line, init->config->command_line_size);
-        if (init->config->command_line_size > sizeof(name))
-                memcpy(init->config->command_line, name, sizeof(name));
+        wipe_strings(init->config->command_line + 1);
+        wipe_strings(environ);
         return prctl(PR_SET_DUMPABLE, 0) < 0 ? fail_errno(error, "cannot close init's memory") : 0;
 }
 

@@ -56,6 +56,8 @@ struct init {
         bool has_ids, ignores_children;
 };
 
+void wipe_strings(char **list);
+
 _Noreturn void init_main(const struct sandbox_config *config, int news, int requests);
 
 /* Best effort where the supervisor is not reading: it must never be able to stall init for long. */

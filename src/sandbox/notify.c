@@ -108,25 +108,51 @@ int call_read_string(const struct call *call, uint64_t address, char *text, size
         return -ENAMETOOLONG;
 }
 
-static pid_t process_of(pid_t thread)
+/* The number behind a label in a file of /proc, or -1. */
+static pid_t read_number(const char *path, const char *label)
 {
-        scoped_buffer status = { 0 };
-        char path[64];
+        scoped_buffer text = { 0 };
 
-        snprintf(path, sizeof(path), "/proc/%d/status", thread);
-        if (buffer_read_file(&status, AT_FDCWD, path, 1 << 20) < 0 || !buffer_string(&status))
+        if (buffer_read_file(&text, AT_FDCWD, path, 1 << 20) < 0 || !buffer_string(&text))
                 return -1;
 
-        const char *line = strstr(buffer_string(&status), "\nTgid:");
-        return line ? (pid_t)strtol(line + strlen("\nTgid:"), NULL, 10) : -1;
+        const char *line = strstr(buffer_string(&text), label);
+        return line ? (pid_t)strtol(line + strlen(label), NULL, 10) : -1;
+}
+
+/* A pidfd. Only from Linux 6.9 can it be for a thread; before, its process mostly has a number just below. */
+static int open_caller(pid_t thread)
+{
+        enum {
+                OF_THREAD = O_EXCL
+        };
+        int fd = (int)syscall(SYS_pidfd_open, thread, OF_THREAD);
+
+        for (pid_t process = thread; fd < 0 && errno != EMFILE && process > 1; process--)
+                if (syscall(SYS_tgkill, process, thread, 0) == 0)
+                        return (int)syscall(SYS_pidfd_open, process, 0);
+        return fd;
+}
+
+static void locate_caller(const struct init *init, struct call *call)
+{
+        scoped_fd caller = init->props.borrows_proc ? open_caller(call->thread) : -1;
+        char path[64];
+
+        snprintf(path, sizeof(path), "/proc/self/fdinfo/%d", caller);
+        snprintf(call->proc, sizeof(call->proc), "/proc/%d",
+                 init->props.borrows_proc ? read_number(path, "\nPid:") : call->thread);
 }
 
 int call_get_fd(const struct call *call, int fd)
 {
-        scoped_fd process = (int)syscall(SYS_pidfd_open, call->thread, 0);
+        scoped_fd process = open_caller(call->thread);
+        char status[64];
 
+        /* Numbers wrap, so the process may have a higher one than its thread. */
+        snprintf(status, sizeof(status), "%s/status", call->proc);
         if (process < 0)
-                process = (int)syscall(SYS_pidfd_open, process_of(call->thread), 0);
+                process = (int)syscall(SYS_pidfd_open, read_number(status, "\nTgid:"), 0);
         if (process < 0 || !still_waits(call))
                 return -ESRCH;
 
@@ -141,13 +167,13 @@ int call_open(const struct call *call, int dir, const char *path, int flags)
 
         /* Init shares the caller's root, but not its idea of "self". */
         if (span_take_prefix(&rest, "/proc/self/"))
-                snprintf(start, sizeof(start), "/proc/%d", call->thread);
+                snprintf(start, sizeof(start), "%s", call->proc);
         else if (path[0] == '/')
                 snprintf(start, sizeof(start), "/");
         else if (dir == AT_FDCWD)
-                snprintf(start, sizeof(start), "/proc/%d/cwd", call->thread);
+                snprintf(start, sizeof(start), "%s/cwd", call->proc);
         else
-                snprintf(start, sizeof(start), "/proc/%d/fd/%d", call->thread, dir);
+                snprintf(start, sizeof(start), "%s/fd/%d", call->proc, dir);
 
         scoped_fd base = open(start, O_PATH | O_CLOEXEC);
         int fd = base < 0 ? -1 : openat(base, rest.data, flags | O_PATH | O_CLOEXEC);
@@ -163,6 +189,7 @@ static int dispatch(struct init *init, struct call *call, const struct seccomp_d
         if (!known->name)
                 return -ENOSYS;
         call->name = known->name;
+        locate_caller(init, call);
         if (known->refusal) {
                 init_tell(init, NEWS_REFUSED, REFUSED_CALL, known->name, -1);
                 return -known->refusal;

@@ -12,6 +12,7 @@ struct call {
         const char *name;
         uint64_t arguments[6];
         uint64_t instruction;
+        char proc[32]; /* the caller's directory in /proc */
 };
 
 /* A path as a call names it. */

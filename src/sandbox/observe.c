@@ -73,7 +73,7 @@ static bool is_git(const struct call *call)
         scoped_buffer name = { 0 };
         char path[64];
 
-        snprintf(path, sizeof(path), "/proc/%d/comm", call->thread);
+        snprintf(path, sizeof(path), "%s/comm", call->proc);
         return buffer_read_file(&name, AT_FDCWD, path, 64) == 0 && span_is(buffer_span(&name), "git\n");
 }
 

@@ -71,6 +71,12 @@ static void order(const struct sandbox *sandbox, struct request request)
         packet_send(sandbox->requests, &request, sizeof(request), -1);
 }
 
+void wipe_strings(char **list)
+{
+        for (; list && *list; list++)
+                explicit_bzero(*list, strlen(*list));
+}
+
 static int make_channel(int *ours, int *theirs)
 {
         int pair[2];
@@ -101,6 +107,10 @@ int sandbox_start(struct sandbox *sandbox, const struct sandbox_config *config, 
         if (init < 0)
                 return diagnose_namespaces(fail_errno(error, "cannot create the namespaces"), error);
         sandbox->init = init;
+        /* With a borrowed /proc the command can read our arguments too, and they may hold a proxy's password.
+         */
+        if (policy_accepts_weak_proc(config->plan->policy))
+                wipe_strings(config->command_line + 1);
 
         int outcome = map_ids(init, "uid_map", geteuid());
         if (outcome >= 0)

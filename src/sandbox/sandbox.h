@@ -18,11 +18,10 @@ struct sandbox_config {
         const struct entrances *entrances;
         char **arguments; /* copies: not the process's own */
         struct inheritance inheritance;
-        char *command_line; /* the process's own arguments and environment, for init to wipe */
-        size_t command_line_size;
-        int terminal;    /* the caller's, which the command's own stands in for; or -1 */
-        bool foreground; /* whether the command starts as its terminal's foreground job */
-        int outputs[3];  /* by number: what replaces stdout or stderr, or -1 */
+        char **command_line; /* the process's own arguments, which get wiped */
+        int terminal;        /* the caller's, which the command's own stands in for; or -1 */
+        bool foreground;     /* whether the command starts as its terminal's foreground job */
+        int outputs[3];      /* by number: what replaces stdout or stderr, or -1 */
 };
 
 struct sandbox {

@@ -110,7 +110,7 @@ static bool is_looking_for_nscd(const struct call *call)
         uint64_t stack = 0, caller;
         char path[64];
 
-        snprintf(path, sizeof(path), "/proc/%d/syscall", call->thread);
+        snprintf(path, sizeof(path), "%s/syscall", call->proc);
         if (buffer_read_file(&registers, AT_FDCWD, path, 1024) < 0 || !buffer_string(&registers))
                 return true;
 

@@ -21,6 +21,8 @@ struct view {
         const struct plan *plan;
         struct props props; /* on the host's /proc, the one place that nothing is ever taken from */
         int root;
+        int proc; /* made at the outset, while the host's can still be copied */
+        bool borrows_proc;
         struct props *backstage;
         const struct pin *next_pin;
         struct error *error;
@@ -110,7 +112,7 @@ static int make_tree(const struct view *view, const struct mount *mount, int tar
         case MOUNT_DEVICE: /* it can still be written, but root can't chmod the host's */
                 return copy_from_host(mount, ATTR_READ_ONLY | ATTR_NO_SUID | ATTR_NO_EXEC);
         case MOUNT_PROC:
-                return tree_new("proc", NULL, INERT | ATTR_NO_EXEC);
+                return fcntl(view->proc, F_DUPFD_CLOEXEC, 0);
         case MOUNT_PTS:
                 return tree_new("devpts", pts_options, ATTR_NO_SUID | ATTR_NO_EXEC);
         default:
@@ -172,7 +174,7 @@ static int guard_proc(const struct view *view)
                 return -1;
         /* With no capabilities, not even root's servers could take a low port.
          * This network is the command's own. */
-        if (policy_number(view->plan->policy, NET) != NET_HOST) {
+        if (policy_number(view->plan->policy, NET) != NET_HOST && !view->borrows_proc) {
                 scoped_fd setting = open_beneath(proc, "sys/net/ipv4/ip_unprivileged_port_start", O_WRONLY);
 
                 if (setting < 0 || write(setting, "0", 1) < 0)
@@ -184,7 +186,7 @@ static int guard_proc(const struct view *view)
                 if (entry >= 0 ? tree_attach(props_blank_file(&view->props), entry) < 0 : errno != ENOENT)
                         return -1;
         }
-        return seal_machine_entries(proc);
+        return view->borrows_proc ? 0 : seal_machine_entries(proc);
 }
 
 static int fail_to_mount(const struct view *view, const struct mount *mount)
@@ -197,12 +199,6 @@ static int fail_to_mount(const struct view *view, const struct mount *mount)
                             "cannot mount %s: the rules need more mounts than fs.mount-max allows; name "
                             "folders, not each file",
                             mount->path);
-        if (errno == EPERM && mount->kind == MOUNT_PROC)
-                return fail(
-                        view->error, ENOTSUP,
-                        "cannot mount a fresh /proc, because parts of this one are covered, as in a "
-                        "container; "
-                        "give Docker --security-opt systempaths=unconfined, or a pod procMount: Unmasked");
         return fail_errno(view->error, "cannot mount %s", mount->path);
 }
 
@@ -257,6 +253,22 @@ static int pin_names(struct view *view, const struct mount *mount)
         return 0;
 }
 
+/* The kernel refuses a fresh /proc where parts of the present one are covered, as they are in a container. */
+static int make_proc(struct view *view)
+{
+        view->proc = tree_new("proc", NULL, INERT | ATTR_NO_EXEC);
+        view->borrows_proc = view->proc < 0 && errno == EPERM;
+        if (view->borrows_proc && !policy_accepts_weak_proc(view->plan->policy))
+                return fail(view->error, ENOTSUP,
+                            "cannot mount a fresh /proc, because parts of this one are covered, as in a "
+                            "container; "
+                            "to accept that the command can list the container's processes: --weak-proc");
+        /* All of it read-only: the files of the user's other processes would be the command's to write. */
+        if (view->borrows_proc)
+                view->proc = tree_copy(AT_FDCWD, "/proc", ATTR_READ_ONLY);
+        return view->proc < 0 ? fail_errno(view->error, "cannot mount /proc") : 0;
+}
+
 static int set_the_stage(struct view *view)
 {
         static const char *const options[] = { "mode", "0755", NULL };
@@ -267,6 +279,7 @@ static int set_the_stage(struct view *view)
         if (place < 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
                 return fail_errno(view->error, "cannot make the mounts private");
 
+        TRY(make_proc(view));
         view->props.dir = tree_new("tmpfs", options, INERT);
         if (view->props.dir < 0 || tree_attach(fcntl(view->props.dir, F_DUPFD_CLOEXEC, 0), place) < 0 ||
             mknodat(view->props.dir, "blank", S_IFREG, 0) < 0 ||
@@ -301,12 +314,14 @@ static int build(struct view *view)
 
 int view_enter(const struct plan *plan, struct props *props, struct error *error)
 {
-        struct view view = { plan, { -1 }, -1, props, plan->pins.items, error };
+        struct view view = { plan, { -1 }, -1, -1, false, props, plan->pins.items, error };
         mode_t mask = umask(0);
         int outcome = build(&view);
 
         umask(mask);
         close_fd(&view.props.dir);
         close_fd(&view.root);
+        close_fd(&view.proc);
+        props->borrows_proc = view.borrows_proc;
         return outcome;
 }

@@ -202,6 +202,7 @@ static pid_t start(struct npm *npm, int output)
                 "cordon", "--no-defaults", "--chdir=/", "--deny-write=/",
                 "--deny-domain=*", "--net=socketpair", "--unix-sockets=none",
                 place_is_broad(place, place->project) ? "--deny-write" : "--deny-read", place->project,
+                policy_accepts_weak_proc(policy) ? "--isolation=weak-proc" : "--isolation=full",
                 policy_number(policy, WITHOUT_LANDLOCK) ? "--without-landlock" : "--",
                 npm->program, "config", "list", "--json", "--no-update-notifier", NULL
         };

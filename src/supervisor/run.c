@@ -101,7 +101,6 @@ static int start(struct run *run, struct error *error)
                 .entrances = &run->entrances,
                 .arguments = run->arguments,
                 .command_line = run->command_line,
-                .command_line_size = run->command_line_size,
                 .outputs = { -1, -1, -1 },
         };
 

@@ -24,8 +24,7 @@ struct run {
         struct policy *policy;
         struct plan *plan; /* surveyed */
         char **arguments;
-        char *command_line; /* the process's own arguments and environment */
-        size_t command_line_size;
+        char **command_line; /* the process's own arguments */
         struct front front;
 
         struct loop loop;

@@ -42,4 +42,5 @@ tests_e2e_suite_SOURCES = \
 	tests/e2e/tools_test.c \
 	tests/e2e/trust_test.c \
 	tests/e2e/unix_sockets_test.c \
-	tests/e2e/unproxied_test.c
+	tests/e2e/unproxied_test.c \
+	tests/e2e/weak_proc_test.c
