@@ -8,6 +8,7 @@ bin_PROGRAMS = cordon
 cordon_LDADD = libcore.a $(DEPS_LIBS)
 cordon_SOURCES = \
 	src/cli/advice.c src/cli/advice.h \
+	src/cli/doctor.c src/cli/doctor.h \
 	src/cli/flags.c src/cli/flags.h \
 	src/cli/help.c src/cli/help.h \
 	src/cli/learn.c src/cli/learn.h \
@@ -110,6 +111,7 @@ libcore_a_SOURCES = \
 	src/supervisor/outbox.c src/supervisor/outbox.h \
 	src/supervisor/registries.c src/supervisor/registries.h \
 	src/supervisor/run.c src/supervisor/run.h \
+	src/supervisor/self.c src/supervisor/self.h \
 	src/supervisor/terminal.c src/supervisor/terminal.h \
 	src/supervisor/tools.c src/supervisor/tools.h
 

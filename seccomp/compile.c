@@ -42,7 +42,7 @@ static bool makes_sense(unsigned features)
 {
         if (features & FILTER_UNIX_BROKER && features & FILTER_UNIX_OPEN)
                 return false;
-        return features & FILTER_NOTIFY || !(features & ~(unsigned)FILTER_UNIX_OPEN);
+        return features & FILTER_NOTIFY || !(features & ~(unsigned)(FILTER_UNIX_OPEN | FILTER_NESTING));
 }
 
 static bool take_name(const char **names, char name[64])

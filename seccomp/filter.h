@@ -12,7 +12,8 @@ enum filter_feature {
         FILTER_GIT = 1 << 2,         /* init sees the calls by which git saves and checks out */
         FILTER_OBSERVE = 1 << 3,     /* init sees calls that are, or may be, refused */
         FILTER_UNIX_OPEN = 1 << 4,   /* Unix sockets are not restricted */
-        FILTER_VARIANTS = 1 << 5,
+        FILTER_NESTING = 1 << 5,     /* namespaces and mounts are not restricted */
+        FILTER_VARIANTS = 1 << 6,
 };
 
 struct filter {

@@ -30,16 +30,17 @@ const struct call_rule call_rules[] = {
         { "prlimit64", EPERM, .condition = { 0, SCMP_CMP_NE, 0 }, .also = { 2, SCMP_CMP_NE, 0 } },
 
         /* In a user namespace of its own, a command could take the view apart. */
-        { "clone unshare", EPERM, HAS_FLAG(0, CLONE_NEWUSER) },
-        { "clone unshare", EPERM, HAS_FLAG(0, CLONE_NEWNS) },
-        { "clone unshare", EPERM, HAS_FLAG(0, CLONE_NEWPID) },
-        { "clone unshare", EPERM, HAS_FLAG(0, CLONE_NEWNET) },
-        { "clone unshare", EPERM, HAS_FLAG(0, CLONE_NEWIPC) },
-        { "clone unshare", EPERM, HAS_FLAG(0, CLONE_NEWUTS) },
-        { "clone unshare", EPERM, HAS_FLAG(0, CLONE_NEWCGROUP) },
-        { "unshare", EPERM, HAS_FLAG(0, FLAG_NEWTIME) },
-        { "setns mount umount umount2 pivot_root chroot", EPERM },
-        { "open_tree move_mount fsopen fsconfig fsmount fspick mount_setattr", EPERM },
+        { "clone unshare", EPERM, .unless = FILTER_NESTING, HAS_FLAG(0, CLONE_NEWUSER) },
+        { "clone unshare", EPERM, .unless = FILTER_NESTING, HAS_FLAG(0, CLONE_NEWNS) },
+        { "clone unshare", EPERM, .unless = FILTER_NESTING, HAS_FLAG(0, CLONE_NEWPID) },
+        { "clone unshare", EPERM, .unless = FILTER_NESTING, HAS_FLAG(0, CLONE_NEWNET) },
+        { "clone unshare", EPERM, .unless = FILTER_NESTING, HAS_FLAG(0, CLONE_NEWIPC) },
+        { "clone unshare", EPERM, .unless = FILTER_NESTING, HAS_FLAG(0, CLONE_NEWUTS) },
+        { "clone unshare", EPERM, .unless = FILTER_NESTING, HAS_FLAG(0, CLONE_NEWCGROUP) },
+        { "unshare", EPERM, .unless = FILTER_NESTING, HAS_FLAG(0, FLAG_NEWTIME) },
+        { "setns mount umount umount2 pivot_root chroot", EPERM, .unless = FILTER_NESTING },
+        { "open_tree move_mount fsopen fsconfig fsmount fspick mount_setattr", EPERM,
+          .unless = FILTER_NESTING },
         /* Its flags are in memory, where a filter can't look. On ENOSYS, C libraries use clone. */
         { "clone3", ENOSYS },
 

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "cli/doctor.h"
 #include "cli/flags.h"
 #include "cli/help.h"
 #include "cli/learn.h"
@@ -96,9 +97,16 @@ static int act(int count, char **arguments, enum interrupt *interrupt, struct er
             policy_number(&policy, LIST_PRESETS))
                 return print_about(&policy);
 
+        if (policy_number(&policy, DOCTOR)) {
+                if (first < count || policy_rule(&policy, COMMAND) || policy_number(&policy, TRUST) ||
+                    policy_number(&policy, SHOW_POLICY) || policy_rule(&policy, EXPLAIN))
+                        return fail(error, EINVAL, "--doctor takes settings, but no command or other action");
+                return doctor(&policy, arguments, count, error);
+        }
+
         bool only_shows = policy_number(&policy, SHOW_POLICY) || policy_rule(&policy, EXPLAIN);
         if (policy_number(&policy, JSON) && !only_shows)
-                return fail(error, EINVAL, "--json goes with --show-policy or --explain");
+                return fail(error, EINVAL, "--json goes with --show-policy, --explain or --doctor");
         if (policy_number(&policy, TRUST) && (only_shows || first < count || policy_rule(&policy, COMMAND)))
                 return fail(error, EINVAL, "--trust runs nothing; give it alone, and read what it prints");
         if (!only_shows && !policy_number(&policy, TRUST))

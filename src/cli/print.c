@@ -40,3 +40,14 @@ void print_line(FILE *stream, const char *format, ...)
         print(stream, "", format, arguments);
         va_end(arguments);
 }
+
+int print_json(json_t *value, FILE *stream, struct error *error)
+{
+        scoped_json owned = value;
+        scoped_text text = owned ? json_dumps(owned, JSON_INDENT(2) | JSON_ENSURE_ASCII) : NULL;
+
+        if (!text)
+                return fail_memory(error);
+        fprintf(stream, "%s\n", text);
+        return 0;
+}

@@ -107,17 +107,6 @@ static json_t *policy_json(const struct plan *plan)
                                    "not_searched", unsearched);
 }
 
-static int print_json(json_t *value, FILE *stream, struct error *error)
-{
-        scoped_json owned = value;
-        scoped_text text = owned ? json_dumps(owned, JSON_INDENT(2) | JSON_ENSURE_ASCII) : NULL;
-
-        if (!text)
-                return fail_memory(error);
-        fprintf(stream, "%s\n", text);
-        return 0;
-}
-
 int show_policy(const struct plan *plan, FILE *stream, struct error *error)
 {
         if (policy_number(plan->policy, JSON))

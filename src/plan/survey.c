@@ -48,9 +48,10 @@ int survey_keep_obstacle(struct plan *plan, const char *path, const struct rule 
 {
         struct stat status;
 
-        /* The owner of a closed directory could chmod it open, unless it is read-only. */
+        /* The owner of a closed directory could chmod it open, or with nesting just walk in. */
         if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid())
-                return survey_add(plan, path, DENY_WRITE, rule, error);
+                return survey_add(plan, path, rule->setting == DENY_READ ? DENY_READ : DENY_WRITE, rule,
+                                  error);
         return survey_pin(plan, path, error);
 }
 

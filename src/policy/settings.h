@@ -46,6 +46,7 @@ enum setting_id {
         ISOLATION,
         WEAK_PROC,
         WITHOUT_LANDLOCK,
+        ALLOW_NESTING,
 
         PRESET,
         SETTINGS,
@@ -67,6 +68,7 @@ enum setting_id {
 
         SHOW_POLICY,
         EXPLAIN,
+        DOCTOR,
         JSON,
         TRUST,
         LIST_PRESETS,

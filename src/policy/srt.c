@@ -63,6 +63,7 @@ static const struct key {
 
         { "", "default", read_default },
         { "", "enableWeakerNestedSandbox", read_switch, 0, WEAK_PROC, "yes" },
+        { "", "allowNestedUserNamespaces", read_switch, 0, ALLOW_NESTING, "yes" },
         { "", "git", read_section },
         { "git", "safeDirectories", read_list, 0, GIT_SAFE_DIRECTORY },
         { "", "mandatoryDenySearchDepth", read_scalar, RESTRICTS, SEARCH_DEPTH },
@@ -84,7 +85,6 @@ static const struct key {
         { "network", "requireHostMatch", refuse_if_set, RESTRICTS },
         { "credentials", "awsPairs", refuse_if_set, RESTRICTS },
         { "credentials", "sigv4", refuse_if_set, RESTRICTS },
-        { "", "allowNestedUserNamespaces", refuse_if_set },
 
         /* These only qualify something that is refused above. */
         { "network", "allowPlaintextHeaderSet", pass_over },

@@ -29,8 +29,8 @@ static const char *remedy_for(int code)
                 return "a limit in /proc/sys/user has been reached, or namespaces are nested 32 deep";
         if (code == EINVAL || code == ENOSYS)
                 return "cordon needs Linux 5.12 or later, built with user namespaces";
-        return "a container's seccomp or AppArmor profile, a chroot or another sandbox forbids user "
-               "namespaces here";
+        return "user namespaces are forbidden here; a container needs a seccomp profile that allows them, an "
+               "outer cordon needs --allow-nesting, and a chroot can't have them";
 }
 
 int diagnose_namespaces(int outcome, struct error *error)

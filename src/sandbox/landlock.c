@@ -51,6 +51,9 @@ int landlock_prepare(struct init *init, struct error *error)
                 if (passed->is_exposed && version >= 3)
                         handled |= TRUNCATE;
 
+        /* Under Landlock, nothing can be mounted. */
+        if (policy_number(init->plan->policy, ALLOW_NESTING))
+                return 0;
         /* The first version refuses every move between directories, which few programs survive. */
         if (version < 2) {
                 if (policy_number(init->plan->policy, WITHOUT_LANDLOCK))

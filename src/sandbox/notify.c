@@ -42,7 +42,8 @@ static unsigned unix_features(const struct policy *policy)
 unsigned notify_needed_features(const struct init *init)
 {
         return unix_features(init->plan->policy) |
-               (notify_observes(init) ? FILTER_NOTIFY | FILTER_OBSERVE : 0);
+               (notify_observes(init) ? FILTER_NOTIFY | FILTER_OBSERVE : 0) |
+               (policy_number(init->plan->policy, ALLOW_NESTING) ? FILTER_NESTING : 0);
 }
 
 /* Without these, refused Unix sockets go unreported, and git can't save its configuration. */
@@ -165,18 +166,18 @@ int call_open(const struct call *call, int dir, const char *path, int flags)
         struct span rest = span_of(path);
         char start[64];
 
-        /* Init shares the caller's root, but not its idea of "self". */
+        /* Init's idea of "self" is not the caller's; nor, with nesting, is its root. */
         if (span_take_prefix(&rest, "/proc/self/"))
                 snprintf(start, sizeof(start), "%s", call->proc);
-        else if (path[0] == '/')
-                snprintf(start, sizeof(start), "/");
+        else if (span_take_prefix(&rest, "/"))
+                snprintf(start, sizeof(start), "%s/root", call->proc);
         else if (dir == AT_FDCWD)
                 snprintf(start, sizeof(start), "%s/cwd", call->proc);
         else
                 snprintf(start, sizeof(start), "%s/fd/%d", call->proc, dir);
 
         scoped_fd base = open(start, O_PATH | O_CLOEXEC);
-        int fd = base < 0 ? -1 : openat(base, rest.data, flags | O_PATH | O_CLOEXEC);
+        int fd = base < 0 ? -1 : openat(base, rest.length ? rest.data : ".", flags | O_PATH | O_CLOEXEC);
         return fd < 0 ? -errno : fd;
 }
 

@@ -97,6 +97,10 @@ int sandbox_start(struct sandbox *sandbox, const struct sandbox_config *config, 
         scoped_fd requests = -1;
 
         *sandbox = (struct sandbox){ .news = -1, .requests = -1 };
+        if (policy_number(config->plan->policy, ALLOW_NESTING) && geteuid() == 0)
+                return fail(error, EPERM,
+                            "--allow-nesting leaves /proc/sys uncovered, where root could change the "
+                            "machine; run cordon as an ordinary user");
         if (make_channel(&sandbox->news, &news) < 0 || make_channel(&sandbox->requests, &requests) < 0)
                 return fail_errno(error, "cannot make a socket pair");
 

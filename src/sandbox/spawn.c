@@ -110,7 +110,13 @@ static int become_command(const struct init *init, struct error *error)
 
         array_each(step, lockdown)
                 if (step->run(init) < 0) {
-                        (void)fail_errno(error, "cannot %s", step->name);
+                        if (errno == EBUSY)
+                                error_set(
+                                        error,
+                                        "an outer sandbox has taken seccomp's one listener, which --report, "
+                                        "--learn and private Unix sockets need; do without those");
+                        else
+                                (void)fail_errno(error, "cannot %s", step->name);
                         return EXIT_CORDON;
                 }
 

@@ -196,17 +196,20 @@ static int check_socket_file(struct init *init, int file)
         struct statvfs mount;
         struct stat status;
 
-        if (fstat(file, &status) < 0 || fstatvfs(file, &mount) < 0 || !fd_location(file, path))
+        if (fstat(file, &status) < 0 || !fd_location(file, path))
                 return -EACCES;
         if (!S_ISSOCK(status.st_mode))
                 return -ECONNREFUSED;
         if (is_own(&init->unix_broker, &status))
                 return 0;
 
-        /* Where it can write, the command could have moved any socket to an allowed name. */
-        bool is_read_only = mount.f_flag & ST_RDONLY;
+        /* Where it can write, the command could have moved any socket to an allowed name; with nesting,
+         * mounted one there. */
+        scoped_fd in_view = open_canonical(path, O_PATH);
+        bool is_read_only = in_view >= 0 && fstatvfs(in_view, &mount) == 0 && mount.f_flag & ST_RDONLY;
         vector_each(allowed, &init->plan->sockets)
-                if (path_is_within(path, *allowed) && (is_read_only || strcmp(path, *allowed) != 0))
+                if (is_same_file(fd_path(in_view).text, fd_path(file).text) &&
+                    path_is_within(path, *allowed) && (is_read_only || strcmp(path, *allowed) != 0))
                         return 0;
         init_tell(init, NEWS_REFUSED, REFUSED_SOCKET, path, -1);
         /* There, too, it may be a leftover of its own, which programs expect to refuse the connection. */

@@ -180,6 +180,9 @@ static int guard_proc(const struct view *view)
                 if (setting < 0 || write(setting, "0", 1) < 0)
                         return -1;
         }
+        /* Any cover would keep an inner sandbox from having a fresh /proc. */
+        if (policy_number(view->plan->policy, ALLOW_NESTING))
+                return 0;
         array_each(name, revealing) {
                 scoped_fd entry = open_beneath(proc, *name, O_PATH);
 

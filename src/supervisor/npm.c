@@ -6,22 +6,18 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <poll.h>
-#include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
 #include "base/buffer.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/json.h"
 #include "policy/place.h"
+#include "supervisor/self.h"
 
 enum {
-        LARGEST_TEXT = 1 << 20,
-        PATIENCE_MS = 30 * 1000
+        LARGEST_TEXT = 1 << 20
 };
 
 static const char RECORD[] = "npm-registries";
@@ -192,8 +188,8 @@ static int list_environment(struct npm *npm, string_list *list)
         return vector_push(list, NULL);
 }
 
-/* Returns its pid. The flags also undo what /etc/cordon may allow, and hide the project. */
-static pid_t start(struct npm *npm, int output)
+/* All of npm's settings, or NULL. The flags also undo what /etc/cordon may allow, and hide the project. */
+static json_t *ask(struct npm *npm)
 {
         const struct policy *policy = npm->inquiry->policy;
         const struct place *place = &policy->place;
@@ -207,45 +203,12 @@ static pid_t start(struct npm *npm, int output)
                 npm->program, "config", "list", "--json", "--no-update-notifier", NULL
         };
         /* clang-format on */
-        posix_spawn_file_actions_t actions;
         string_list environment = { 0 };
-        pid_t child = -1;
-
-        if (posix_spawn_file_actions_init(&actions))
-                return -1;
-        if (list_environment(npm, &environment) < 0 ||
-            posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO) ||
-            posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0) ||
-            posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0) ||
-            posix_spawn(&child, "/proc/self/exe", &actions, NULL, (char *const *)arguments,
-                        (char *const *)environment.items))
-                child = -1;
-        posix_spawn_file_actions_destroy(&actions);
-        vector_free(&environment);
-        return child;
-}
-
-/* All of npm's settings, or NULL. */
-static json_t *ask(struct npm *npm)
-{
         scoped_buffer text = { 0 };
-        ssize_t length = 1;
-        int ends[2];
 
-        if (pipe2(ends, O_CLOEXEC) < 0)
-                return NULL;
-
-        scoped_fd input = ends[0];
-        pid_t child = start(npm, ends[1]);
-        close(ends[1]);
-        if (child < 0)
-                return NULL;
-        while (length > 0 && buffer_length(&text) < LARGEST_TEXT &&
-               poll(&(struct pollfd){ .fd = input, .events = POLLIN }, 1, PATIENCE_MS) > 0)
-                length = buffer_read(&text, input, 8192);
-        if (length)
-                kill(child, SIGKILL);
-        waitpid(child, NULL, 0);
+        if (list_environment(npm, &environment) >= 0)
+                run_self(arguments, environment.items, STDOUT_FILENO, &text);
+        vector_free(&environment);
         return json_loadb(buffer_span(&text).data, buffer_length(&text), 0, NULL);
 }
 

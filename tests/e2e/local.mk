@@ -18,6 +18,7 @@ tests_e2e_suite_SOURCES = \
 	tests/e2e/machine.c tests/e2e/machine.h \
 	tests/e2e/settings.h tests/e2e/workspace.h \
 	tests/e2e/claude_test.c \
+	tests/e2e/doctor_test.c \
 	tests/e2e/explain_test.c \
 	tests/e2e/files_test.c \
 	tests/e2e/flags_test.c \
@@ -27,6 +28,7 @@ tests_e2e_suite_SOURCES = \
 	tests/e2e/layers_test.c \
 	tests/e2e/learn_test.c \
 	tests/e2e/litter_test.c \
+	tests/e2e/nesting_test.c \
 	tests/e2e/network_test.c \
 	tests/e2e/parent_proxy_test.c \
 	tests/e2e/presets_test.c \

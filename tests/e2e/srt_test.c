@@ -222,8 +222,6 @@ Test(srt, what_is_not_enforced_is_refused_by_name)
                 expect_said(stops("cordon -s ~/s.json true", text("%s.%s", (*each)[0], (*each)[1])),
                             "s.json:2");
         }
-        put_json("~/s.json", "{'network': {}, 'allowNestedUserNamespaces': true}");
-        refuses("-s ~/s.json", "allowNestedUserNamespaces");
         put_json("~/s.json", "{'network': {}, 'default': 'allow'}");
         refuses("-s ~/s.json", "default");
 }

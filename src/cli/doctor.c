@@ -1,0 +1,95 @@
+#include "cli/doctor.h"
+
+#include "cli/print.h"
+#include "supervisor/self.h"
+
+#define LENIENT "--isolation=weak-proc", "--without-landlock"
+
+/* The first is what all the others need. Each of the rest asks for one thing more. */
+static const struct check {
+        const char *name;
+        const char *flags[4];
+} checks[] = {
+        { "user namespaces, mounts and seccomp", { LENIENT } },
+        { "a fresh /proc", { "--isolation=full", "--without-landlock" } },
+        { "Landlock", { "--isolation=weak-proc", "--without-landlock=no" } },
+        { "seccomp notifications, for --report and private Unix sockets",
+          { LENIENT, "--unix-sockets=private" } },
+        { "--net veth", { LENIENT, "--net=veth" } },
+};
+
+/* Returns whether it works, or -ENOMEM. The command is cordon itself, the one program that is sure to be
+ * there. */
+static int try_sandbox(const char *name, string_list *arguments, json_t *results)
+{
+        static const char *const command[] = { "--", "/proc/self/exe", "--version", NULL };
+        scoped_buffer said = { 0 };
+        struct span line = span_of("cordon could not be started");
+        char problem[sizeof(struct error)] = "";
+
+        array_each(word, command)
+                TRY(vector_push(arguments, *word));
+
+        bool works = run_self(arguments->items, (const char *const *)environ, STDERR_FILENO, &said) == 0;
+        /* Any warnings come before the cause. */
+        for (struct span rest = buffer_span(&said); span_take_item(&rest, '\n', &line);)
+                span_take_prefix(&line, "cordon: ");
+        span_to_string(line, problem, sizeof(problem));
+        if (json_array_append_new(results, json_pack("{ss sb so}", "check", name, "works", works, "problem",
+                                                     json_text(works ? NULL : problem))) < 0)
+                return -ENOMEM;
+        return works;
+}
+
+static int try_all(char **flags, int count, string_list *arguments, json_t *results)
+{
+        array_each(check, checks) {
+                arguments->count = 0;
+                TRY(vector_push(arguments, "cordon"));
+                TRY(vector_push(arguments, "--no-defaults"));
+                TRY(vector_push(arguments, "--chdir=/"));
+                for (const char *const *flag = check->flags; *flag; flag++)
+                        TRY(vector_push(arguments, *flag));
+
+                int works = try_sandbox(check->name, arguments, results);
+                TRY(works);
+                if (!works && check == checks)
+                        break;
+        }
+
+        /* The last value of a flag counts. We have changed directory already. */
+        arguments->count = 0;
+        for (int i = 0; i < count - !strcmp(flags[count - 1], "--"); i++)
+                if (!strcmp(flags[i], "-C") || !strcmp(flags[i], "--chdir"))
+                        i++;
+                else if (strncmp(flags[i], "-C", 2) != 0 &&
+                         strncmp(flags[i], "--chdir=", strlen("--chdir=")) != 0)
+                        TRY(vector_push(arguments, flags[i]));
+        TRY(vector_push(arguments, "--doctor=no"));
+        TRY(vector_push(arguments, "--json=no"));
+        return try_sandbox("a sandbox with your settings", arguments, results);
+}
+
+int doctor(const struct policy *policy, char **flags, int count, struct error *error)
+{
+        scoped_json results = json_array();
+        string_list arguments = { 0 };
+        int works = try_all(flags, count, &arguments, results);
+
+        vector_free(&arguments);
+        if (works < 0)
+                return fail_memory(error);
+        if (policy_number(policy, JSON)) {
+                TRY(print_json(json_pack("{sb sO}", "works", works, "checks", results), stdout, error));
+                return !works;
+        }
+        for (size_t i = 0; i < json_array_size(results); i++) {
+                const char *problem =
+                        json_string_value(json_object_get(json_array_get(results, i), "problem"));
+
+                print_line(stdout, "%s: %s",
+                           json_string_value(json_object_get(json_array_get(results, i), "check")),
+                           problem ? problem : "works");
+        }
+        return !works;
+}

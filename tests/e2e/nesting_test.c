@@ -1,0 +1,70 @@
+/* Sandboxes in sandboxes. Root is refused them, which is all that its pass checks. */
+#include "internet.h"
+
+#define OUTER "cordon --allow-nesting "
+
+static bool may_nest(void)
+{
+        if (user_is_root())
+                stops(OUTER "true", "ordinary user");
+        return !user_is_root();
+}
+
+Test(nesting, needs_its_flag)
+{
+        stops("cordon cordon touch ran", "--allow-nesting");
+        expect_absent("ran");
+        if (!may_nest())
+                return;
+        succeeds(OUTER OUTER "cordon touch ran");
+        expect_file("ran", "");
+}
+
+Test(nesting, an_inner_sandbox_can_only_narrow)
+{
+        if (!may_nest())
+                return;
+        put("~/diary", "s3cret");
+        prints(OUTER "cordon cat ~/diary", "s3cret");
+        fails(OUTER "--deny-read ~/diary cordon --allow-read ~/diary cat ~/diary", "Permission denied");
+        fails(OUTER "cordon -w ~ touch ~/x", "Read-only file system");
+        prints(OUTER "--deny-read ~/diary unshare -Urm sh -c 'umount ~/diary; cat ~/diary'", "");
+        put("~/closed/secret", "s3cret");
+        prints("chmod 0 ~/closed; " OUTER "unshare -Ur cat ~/closed/secret", "s3cret");
+        fails(OUTER "--deny-read ~/closed/secret unshare -Ur cat ~/closed/secret", "No such file");
+        expect_absent("~/x");
+}
+
+NetworkTest(nesting, the_network_is_what_all_three_allow)
+{
+        if (!may_nest())
+                return;
+        prints(OUTER "-a allowed.test " OUTER "-a allowed.test cordon -a allowed.test curl -fsS allowed.test",
+               "hello from allowed.test");
+        fails(OUTER "-a allowed.test " OUTER "-a other.test cordon -a other.test curl -fsS other.test",
+              "403");
+        expect_not_logged("other.test");
+}
+
+Test(nesting, bubblewrap_runs_inside)
+{
+        needs("bwrap");
+        fails("cordon bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc true", "bwrap: ");
+        if (may_nest())
+                prints(OUTER "bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc echo ran", "ran");
+}
+
+Test(nesting, a_mount_does_not_pass_one_socket_off_as_another)
+{
+        if (!may_nest())
+                return;
+        put("~/serve", "import socket, time\n"
+                       "held = [socket.socket(socket.AF_UNIX) for _ in 'ab']\n"
+                       "for s, name in zip(held, 'ab'): s.bind('/home/user/' + name); s.listen()\n"
+                       "print('ready', flush=True); time.sleep(600)\n");
+        put("~/reach", "import socket; socket.socket(socket.AF_UNIX).connect('/home/user/a')\n");
+        await(start("exec python3 ~/serve"), "ready");
+        succeeds(OUTER "--allow-unix-socket ~/a unshare -Urm python3 ~/reach");
+        fails(OUTER "--allow-unix-socket ~/a unshare -Urm sh -c 'mount --bind ~/b ~/a && python3 ~/reach'",
+              "PermissionError");
+}
