@@ -41,6 +41,7 @@ libcore_a_SOURCES = \
 	src/plan/entrances.c src/plan/entrances.h \
 	src/plan/environment.c src/plan/environment.h \
 	src/plan/git.c src/plan/git.h \
+	src/plan/gitindex.c src/plan/gitindex.h \
 	src/plan/glob.c src/plan/glob.h \
 	src/plan/journal.c src/plan/journal.h \
 	src/plan/mounts.c src/plan/mounts.h \

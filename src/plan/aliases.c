@@ -69,18 +69,27 @@ static int read_mounts(host_mounts *mounts, struct arena *arena)
         return 0;
 }
 
-static int deny_elsewhere(struct plan *plan, const host_mounts *mounts, struct path_rule entry,
-                          struct error *error)
+/* For a path that doesn't exist, the nearest directories above that do are compared. */
+static bool is_same_place(const char *path, const char *alias)
 {
-        const struct host_mount *holder = NULL;
+        char a[PATH_MAX], b[PATH_MAX];
+
+        path_set(a, path);
+        path_set(b, alias);
+        while (access(a, F_OK) < 0 && errno == ENOENT && !strcmp(path_name(a), path_name(b)) &&
+               path_strip_name(a))
+                path_strip_name(b);
+        return is_same_file(a, b);
+}
+
+/* `holder` may be under another mount, and not what shows the path at all: then no alias is the same place.
+ */
+static int deny_elsewhere(struct plan *plan, const host_mounts *mounts, const struct host_mount *holder,
+                          struct path_rule entry, struct error *error)
+{
         char inside[PATH_MAX], alias[PATH_MAX];
 
-        vector_each(mount, mounts)
-                if (path_is_within(entry.path, mount->path) &&
-                    (!holder || strlen(mount->path) >= strlen(holder->path)))
-                        holder = mount;
-        if (!holder || !holder->has_twin ||
-            !path_join(inside, holder->root, path_below(entry.path, holder->path)))
+        if (!path_join(inside, holder->root, path_below(entry.path, holder->path)))
                 return 0;
         vector_each(mount, mounts) {
                 if (!mount->has_twin || compare_devices(mount, holder) ||
@@ -89,10 +98,12 @@ static int deny_elsewhere(struct plan *plan, const host_mounts *mounts, struct p
                     !strcmp(alias, entry.path) || system_owns(alias))
                         continue;
 
-                enum access access = plan_decide(plan, alias).access;
-                if (access >= ACCESS_READ && access > plan_decide(plan, entry.path).access &&
-                    is_same_file(alias, entry.path))
-                        TRY(survey_add(plan, alias, entry.setting, entry.rule, error));
+                enum access there = plan_decide(plan, alias).access;
+                if (there < ACCESS_READ || there <= plan_decide(plan, entry.path).access ||
+                    !is_same_place(entry.path, alias))
+                        continue;
+                TRY(survey_add(plan, alias, entry.setting, entry.rule, error));
+                plan->rules.items[plan->rules.count - 1].placeholder = entry.placeholder;
         }
         return 0;
 }
@@ -103,9 +114,14 @@ static int deny_all(struct plan *plan, struct policy *policy, const host_mounts 
                 .layer = LAYER_BASE, .file = "another mount of /proc", .literal = true, .firm = true
         };
 
-        for (size_t i = 0; i < plan->sorted; i++)
-                if (plan->rules.items[i].setting == DENY_READ || plan->rules.items[i].setting == DENY_WRITE)
-                        TRY(deny_elsewhere(plan, mounts, plan->rules.items[i], error));
+        vector_each(holder, mounts)
+                for (size_t i = 0; holder->has_twin && i < plan->sorted; i++) {
+                        struct path_rule entry = plan->rules.items[i];
+
+                        if ((entry.setting == DENY_READ || entry.setting == DENY_WRITE) &&
+                            path_is_within(entry.path, holder->path))
+                                TRY(deny_elsewhere(plan, mounts, holder, entry, error));
+                }
         vector_each(mount, mounts) {
                 if (strcmp(mount->type, "proc") != 0 || path_is_within(mount->path, "/proc"))
                         continue;

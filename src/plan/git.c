@@ -15,12 +15,23 @@ static bool has(const char *dir, const char *name)
 {
         char path[PATH_MAX];
 
-        return path_join(path, dir, name) && path_is_real(path);
+        return path_join(path, dir, name) && lstat(path, &(struct stat){ 0 }) == 0;
 }
 
 bool git_is_directory(const char *dir)
 {
         return has(dir, "HEAD") && ((has(dir, "objects") && has(dir, "refs")) || has(dir, "commondir"));
+}
+
+bool git_is_directory_for_good(const char *dir)
+{
+        static const char *const names[] = { "HEAD", "objects", "refs" };
+        char path[PATH_MAX];
+
+        array_each(name, names)
+                if (!path_join(path, dir, *name) || !path_is_real(path))
+                        return false;
+        return true;
 }
 
 static bool resolve_from(const char *dir, const char *path, char *canonical)
@@ -124,76 +135,4 @@ int git_each_directory(const char *dir, git_visitor *visit, void *context)
         TRY(visit(context, dir, GIT_WORKTREE));
         TRY(visit_children(dir, "modules", GIT_REPOSITORY, 0, visit, context));
         return visit_repository(common, 0, visit, context);
-}
-
-static size_t hash_size(const char *work_tree)
-{
-        scoped_git_config config = { 0 };
-        char dir[PATH_MAX];
-
-        if (git_shared_directory(work_tree, dir) && path_append(dir, "config") &&
-            git_read_config(&config, dir) >= 0)
-                vector_each(entry, &config.entries)
-                        if (git_entry_is(entry, "extensions.objectformat") && entry->value &&
-                            !strcmp(entry->value, "sha256"))
-                                return 32;
-        return 20;
-}
-
-/* See gitformat-index(5). From version 4, `name` starts as the entry before's, and some of that is kept. */
-static bool take_index_entry(struct span *rest, uint32_t version, size_t hash, uint32_t *mode,
-                             struct buffer *name)
-{
-        enum {
-                BEFORE_MODE = 24,
-                AFTER_MODE = 12,
-                HAS_MORE_FLAGS = 0x4000,
-                MORE_FOLLOWS = 0x80
-        };
-        size_t start = rest->length, dropped = buffer_length(name);
-        uint32_t flags, byte = MORE_FOLLOWS;
-        struct span added;
-
-        if (!span_take(rest, BEFORE_MODE, NULL) || !span_take_number(rest, 4, mode) ||
-            !span_take(rest, AFTER_MODE + hash, NULL) || !span_take_number(rest, 2, &flags) ||
-            !span_take(rest, flags & HAS_MORE_FLAGS ? 2 : 0, NULL))
-                return false;
-        if (version >= 4)
-                for (dropped = SIZE_MAX; byte & MORE_FOLLOWS && span_take_number(rest, 1, &byte);)
-                        dropped = (dropped + 1) << 7 | (byte & 0x7f);
-        if (dropped > buffer_length(name) || !span_take_until(rest, '\0', &added))
-                return false;
-        name->end -= dropped;
-        buffer_add_span(name, added);
-        return version >= 4 || span_take(rest, (8 - (start - rest->length) % 8) % 8, NULL);
-}
-
-int git_each_gitlink(const char *work_tree, int (*visit)(void *context, const char *path), void *context)
-{
-        enum {
-                LARGEST_INDEX = 1 << 30,
-                TYPE = 0170000,
-                GITLINK = 0160000
-        };
-        scoped_buffer index = { 0 };
-        scoped_buffer name = { 0 };
-        uint32_t version, count, mode;
-        char path[PATH_MAX];
-
-        if (!git_directory_of(work_tree, path) || !path_append(path, "index") ||
-            buffer_read_file(&index, AT_FDCWD, path, LARGEST_INDEX) < 0)
-                return 0;
-
-        struct span rest = buffer_span(&index);
-        if (!span_take_prefix(&rest, "DIRC") || !span_take_number(&rest, 4, &version) ||
-            !span_take_number(&rest, 4, &count))
-                return 0;
-        for (size_t hash = hash_size(work_tree);
-             count && take_index_entry(&rest, version, hash, &mode, &name); count--) {
-                const char *link = (mode & TYPE) == GITLINK ? buffer_string(&name) : NULL;
-
-                if (link && link[0] != '/' && !strstr(link, "../") && path_join(path, work_tree, link))
-                        TRY(visit(context, path));
-        }
-        return 0;
 }

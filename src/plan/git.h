@@ -6,6 +6,8 @@
 
 /* Whether git would take this directory for a repository. */
 bool git_is_directory(const char *dir);
+/* The same for the top of a workspace, where placeholders may stand in for some of those names. */
+bool git_is_directory_for_good(const char *dir);
 /* Where the .git of a work tree leads, canonical: to itself, or where its pointer says. */
 bool git_directory_of(const char *work_tree, char *dir);
 /*
@@ -24,6 +26,3 @@ int git_each_directory(const char *dir, git_visitor *visit, void *context);
 
 /* A missing file gives no entries. Fails only as git_config_parse() does, or if the file is too large. */
 int git_read_config(struct git_config *config, const char *path);
-
-/* Visits the work tree of each submodule, or other repository, that a work tree's index lists. */
-int git_each_gitlink(const char *work_tree, int (*visit)(void *context, const char *path), void *context);

@@ -52,10 +52,16 @@ static enum owner owner_of_file(int dir, const char *name)
         return outcome == -ENOENT ? NOBODYS : THEIRS;
 }
 
-/* The sticky bit marks a directory as ours from the moment that it exists, before it has any marker. */
+/* A directory is marked as ours from the moment that it exists, before it has any marker, by a mode that
+ * nobody has a use for: sticky, which is for sharing, and yet closed to the group. */
+enum {
+        OUR_MODE = S_ISVTX | 0715
+};
+
 static bool has_our_mode(const struct stat *status)
 {
-        return S_ISDIR(status->st_mode) && (status->st_mode & (S_ISVTX | S_IWOTH)) == S_ISVTX &&
+        return S_ISDIR(status->st_mode) &&
+               (status->st_mode & (S_ISVTX | S_IRGRP | S_IWGRP | S_IWOTH)) == S_ISVTX &&
                status->st_uid == geteuid();
 }
 
@@ -149,7 +155,7 @@ static int create(const char *placeholder, enum placeholder_kind kind)
                 TRY(create(path, PLACEHOLDER_DIRECTORY));
                 parent = open_canonical(path, O_PATH | O_DIRECTORY);
         }
-        if (parent < 0 || ((kind == PLACEHOLDER_DIRECTORY ? mkdirat(parent, name, S_ISVTX | 0775)
+        if (parent < 0 || ((kind == PLACEHOLDER_DIRECTORY ? mkdirat(parent, name, OUR_MODE)
                                                           : create_file(parent, name, texts[kind])) < 0 &&
                            errno != EEXIST))
                 return -errno;
@@ -214,6 +220,14 @@ int placeholders_hold(struct plan *plan, struct error *error)
         return 0;
 }
 
+static mode_t usual_mode(void)
+{
+        mode_t mask = umask(0);
+
+        umask(mask);
+        return 0777 & ~mask;
+}
+
 /* Removes one file or directory, if it is ours and no run holds it. */
 static void retire(const char *path, bool is_leaf)
 {
@@ -244,7 +258,7 @@ static void retire(const char *path, bool is_leaf)
         /* A directory that now holds real files becomes the user's. */
         if (unlinkat(parent, path_name(path), S_ISDIR(status.st_mode) ? AT_REMOVEDIR : 0) < 0 &&
             has_our_mode(&status) && placeholder_has_company(path))
-                fchmod(fd, status.st_mode & 07777 & ~(mode_t)S_ISVTX);
+                fchmod(fd, (status.st_mode & S_ISGID) | usual_mode());
 }
 
 /* The directories that were made on the way to it go too. */

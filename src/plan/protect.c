@@ -336,7 +336,7 @@ static int protect_all(struct protector *protector)
                         TRY(protect_repository(protector, path));
                 array_each(root, roots)
                         if (*root && !(is_empty && root == roots) && is_writable(plan, *root) &&
-                            !git_is_directory(*root))
+                            !git_is_directory_for_good(*root))
                                 TRY(keep_from_looking_bare(protector, *root));
         }
         return workspace_search(&(struct workspace_search){ plan, NULL, protector, on_found, on_closed });

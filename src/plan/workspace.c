@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "plan/git.h"
+#include "plan/gitindex.h"
 #include "policy/place.h"
 
 enum {
@@ -81,6 +82,7 @@ static int search_directory(struct walk *walk, int levels)
 {
         const struct workspace_search *search = walk->search;
         const struct rule *git = workspace_git_rule(search->plan->policy);
+        const struct place *place = &search->plan->policy->place;
         struct stat status;
 
         if (levels < -DEEPEST || lstat(walk->path, &status) < 0 || !S_ISDIR(status.st_mode))
@@ -95,7 +97,8 @@ static int search_directory(struct walk *walk, int levels)
                 return search->closed(search->context, walk->path);
 
         /* It may only have been made to look so, to hide what is under it. */
-        bool is_bare = git && git_is_directory(walk->path);
+        bool is_top = !strcmp(walk->path, place->workdir) || !strcmp(walk->path, place->project);
+        bool is_bare = git && (is_top ? git_is_directory_for_good(walk->path) : git_is_directory(walk->path));
         if (is_bare)
                 TRY(search->found(search->context, walk->path, git));
 

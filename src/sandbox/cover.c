@@ -67,6 +67,12 @@ static void watch_directory(struct init *init, struct waypoint *directory)
 
         if (directory->fd < 0)
                 directory->fd = open_canonical(directory->path, O_RDONLY | O_DIRECTORY);
+        /* Covering takes descriptors too. */
+        if (directory->fd >= 0 &&
+            (rlim_t)directory->fd > init->config->inheritance.descriptors.rlim_max / 2) {
+                close_fd(&directory->fd);
+                errno = EMFILE;
+        }
         /* In one that the user can't list, such as a shared /home,
          * the user's own programs don't replace files. */
         if (directory->fd < 0 && (errno == EACCES || errno == ENOENT))

@@ -55,9 +55,15 @@ static void on_source(struct watch *watch, uint32_t events)
 static void on_sink(struct watch *watch, uint32_t events)
 {
         struct feed *feed = holder_of(watch, struct feed, sink);
+        int unread = 0;
 
         if (events & EPOLLERR) {
                 feed_stop(feed);
+                return;
+        }
+        /* The command may have made its pipe larger. */
+        if (ioctl(watch->fd, FIONREAD, &unread) == 0 && unread && fcntl(watch->fd, F_SETPIPE_SZ, LOAN) >= 0) {
+                watch_change(watch, EPOLLOUT | EPOLLONESHOT);
                 return;
         }
         settle_loan(feed, 0);

@@ -29,7 +29,7 @@ static pid_t start(const char *const *arguments, const char *const *environment,
         return child;
 }
 
-int run_self(const char *const *arguments, const char *const *environment, int fd, struct buffer *output)
+static int run(const char *const *arguments, const char *const *environment, int fd, struct buffer *output)
 {
         ssize_t length = 1;
         int ends[2], status;
@@ -48,4 +48,14 @@ int run_self(const char *const *arguments, const char *const *environment, int f
         if (length)
                 kill(child, SIGKILL);
         return waitpid(child, &status, 0) == child && WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+}
+
+int run_self(const char *const *arguments, const char *const *environment, int fd, struct buffer *output)
+{
+        /* While SIGCHLD is ignored, as the caller may have left it, there is no status to wait for. */
+        void (*before)(int) = signal(SIGCHLD, SIG_DFL);
+        int status = run(arguments, environment, fd, output);
+
+        signal(SIGCHLD, before);
+        return status;
 }

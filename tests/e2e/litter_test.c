@@ -235,3 +235,12 @@ Test(litter, a_login_shell_on_the_host_still_reads_its_profile)
         quietly_prints("bash -lc true", "from the profile");
         finish(shell, 0);
 }
+
+Test(litter, a_shared_directory_keeps_its_sticky_bit)
+{
+        make_repository(".");
+        succeeds("mkdir drop; chmod 1775 . drop");
+        remember();
+        succeeds("cordon --deny-write drop --deny-write drop/absent true");
+        expect_as_before();
+}

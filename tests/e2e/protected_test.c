@@ -371,3 +371,13 @@ Test(protected, a_name_whose_placeholder_the_host_has_cleaned_away_is_reported)
         expect_said(finish(shell, 0), "review " MACHINE_PROJECT "/.mcp.json");
         expect_not_said(shell, ".vscode");
 }
+
+Test(protected, an_absent_name_cannot_be_created_through_a_second_mount_of_the_workspace)
+{
+        make_repository(".");
+        as_admin("mkdir /mnt/again; mount --bind " MACHINE_PROJECT " /mnt/again");
+        fails("cordon -w /mnt/again sh -c 'mkdir -p /mnt/again/.vscode; touch /mnt/again/.vscode/x'",
+              "Read-only file system");
+        expect_absent(".vscode");
+        succeeds("cordon -w /mnt/again touch /mnt/again/x");
+}
