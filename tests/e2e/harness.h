@@ -142,6 +142,8 @@ void unavailable(const char *why);
 bool user_is_root(void);
 /* Exports a variable to the commands that follow. */
 void set_variable(const char *name, const char *value);
+/* For a test that runs cordon inside cordon: LeakSanitizer needs ptrace, which the sandbox refuses. */
+#define allow_for_inner_cordon() set_variable("ASAN_OPTIONS", "detect_leaks=0")
 /* From here on, `cordon` means `cordon FLAGS`. */
 void always_pass(const char *flags);
 printf_like(1, 2) const char *text(const char *format, ...);

@@ -42,8 +42,8 @@ Test(learn, the_command_stays_confined_and_each_rule_says_what_asked_for_it)
         expect_file("~/data/file", "old");
         expect_not_logged("other.test");
         expect_file("~/learned.ini",
-                    "# `sh` was refused other.test:80\nallow-domain = other.test\n"
-                    "# `sh` was refused writing /home/user/data/file\nallow-write = ~/data\n");
+                    "# `sh job` was refused other.test:80\nallow-domain = other.test\n"
+                    "# `sh job` was refused writing /home/user/data/file\nallow-write = ~/data\n");
         fails(LEARN "sh job", "Read-only");
         quietly_prints("cordon -s ~/learned.ini sh job", "hello from other.test");
         expect_file("~/data/file", "new");

@@ -12,6 +12,7 @@ static bool may_nest(void)
 
 Test(nesting, needs_its_flag)
 {
+        allow_for_inner_cordon();
         stops("cordon cordon touch ran", "--allow-nesting");
         expect_absent("ran");
         if (!may_nest())
@@ -22,6 +23,7 @@ Test(nesting, needs_its_flag)
 
 Test(nesting, an_inner_sandbox_can_only_narrow)
 {
+        allow_for_inner_cordon();
         if (!may_nest())
                 return;
         put("~/diary", "s3cret");
@@ -37,6 +39,7 @@ Test(nesting, an_inner_sandbox_can_only_narrow)
 
 NetworkTest(nesting, the_network_is_what_all_three_allow)
 {
+        allow_for_inner_cordon();
         if (!may_nest())
                 return;
         prints(OUTER "-a allowed.test " OUTER "-a allowed.test cordon -a allowed.test curl -fsS allowed.test",
