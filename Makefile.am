@@ -91,6 +91,7 @@ libcore_a_SOURCES = \
 	src/sandbox/diagnose.c src/sandbox/diagnose.h \
 	src/sandbox/feed.c src/sandbox/feed.h \
 	src/sandbox/gitsave.c src/sandbox/gitsave.h \
+	src/sandbox/ids.c src/sandbox/ids.h \
 	src/sandbox/init.c src/sandbox/init.h \
 	src/sandbox/landlock.c src/sandbox/landlock.h \
 	src/sandbox/network.c src/sandbox/network.h \
