@@ -3,6 +3,7 @@ AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wstrict
 	-Wmissing-prototypes -Wno-missing-field-initializers -fstack-protector-strong $(WERROR) $(DEPS_CFLAGS)
 AM_LDFLAGS = -Wl,--as-needed -Wl,-z,relro -Wl,-z,now
 ARFLAGS = cr
+ACLOCAL_AMFLAGS = -I build-aux/m4
 
 bin_PROGRAMS = cordon
 cordon_LDADD = libcore.a $(DEPS_LIBS)

@@ -2,6 +2,7 @@ AC_PREREQ([2.69])
 AC_INIT([cordon], [0.1.0])
 AC_CONFIG_SRCDIR([src/base/error.c])
 AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([build-aux/m4])
 AC_CONFIG_HEADERS([config.h])
 AC_CANONICAL_HOST
 AM_INIT_AUTOMAKE([foreign no-define subdir-objects -Wall -Wno-portability])
@@ -11,7 +12,7 @@ AC_PROG_CC
 AC_USE_SYSTEM_EXTENSIONS
 AC_PROG_LN_S
 AM_PROG_AR
-AC_PROG_RANLIB
+LT_INIT([disable-static])
 PKG_PROG_PKG_CONFIG
 
 AS_CASE([$host_cpu-$host_os],

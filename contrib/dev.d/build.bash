@@ -1,0 +1,68 @@
+# Builds cordon, and runs it or its tests.
+
+readonly build_packages=(autoconf automake gcc libc6-dev libtool make pkg-config
+        libcap-dev libinih-dev libjansson-dev libnl-3-dev libseccomp-dev libidn2-0)
+
+need_test_packages() {
+        local tools
+        mapfile -t tools < <(awk '/^[a-z0-9]/ { print $1 }' tests/e2e/packages.txt)
+        need_packages "${build_packages[@]}" libcriterion-dev "${tools[@]}"
+}
+
+# configure DIRECTORY [CONFIGURE-ARG]...
+configure() (
+        local directory=$1 wanted
+        shift
+        # Configured without Criterion, `make check` would pass with no tests.
+        wanted="$* criterion=$(pkg-config --modversion criterion 2>/dev/null || true)"
+        [[ -x configure && -e Makefile.in && -e build-aux/ltmain.sh ]] || quietly autoreconf --install
+        mkdir -p "$directory"
+        cd "$directory"
+        if [[ ! -e Makefile || $(cat configured-with 2>/dev/null) != "$wanted" ]]; then
+                say "building in $directory/"
+                quietly ../configure "$@"
+                quietly make clean
+                echo "$wanted" >configured-with
+        fi
+)
+
+# build DIRECTORY [CONFIGURE-ARG]...
+build() {
+        {
+                flock 8 # two runs may start at once
+                configure "$@"
+                quietly make -C "$1" -j"$(nproc)"
+        } 8<"$root"
+}
+
+# check DIRECTORY [MAKE-ARG]...
+check() {
+        quietly make -C "$1" -j"$(nproc)" check TESTS=
+        VERBOSE=1 make --no-print-directory -s -C "$@" check # VERBOSE: show the logs of failed tests
+}
+
+dev_run() {
+        (
+                cd "$root"
+                need_packages "${build_packages[@]}"
+                build build
+                ((EUID == 0)) || need_user_namespaces
+        )
+        exec "$root/build/cordon" "$@"
+}
+
+dev_test() {
+        need_test_packages
+        build build
+        need_user_namespaces
+        check build "$@"
+}
+
+dev_sanitize() {
+        need_test_packages
+        # In CFLAGS, not CC: the filter generator is built with CC_FOR_BUILD and stays plain.
+        build build-sanitize CFLAGS='-O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
+        need_user_namespaces
+        export ASAN_OPTIONS=${ASAN_OPTIONS-detect_leaks=1} UBSAN_OPTIONS=${UBSAN_OPTIONS-print_stacktrace=1}
+        check build-sanitize "$@"
+}

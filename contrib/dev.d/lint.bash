@@ -1,0 +1,55 @@
+# The formatters and analysers.
+
+readonly lint_packages=(clang-format clang-tidy cppcheck libcriterion-dev shellcheck)
+
+c_files() {
+        find src seccomp tests contrib -name '*.[ch]' | sort
+}
+
+lint_format() {
+        c_files | xargs clang-format --dry-run --Werror
+}
+
+lint_shell() {
+        local file first scripts=()
+        while read -r file; do
+                read -r first <"$file" || true
+                [[ $file != *.sh && $file != *.bash && ! $first =~ ^#!.*[/\ ](ba|da)?sh( |$) ]] || scripts+=("$file")
+        done < <(grep -rIl '' .ci contrib seccomp src tests)
+        shellcheck "${scripts[@]}"
+}
+
+lint_werror() {
+        make -s -k -C build-lint -j"$(nproc)" --no-print-directory V=0 check TESTS= >/dev/null
+}
+
+# Without its models of POSIX: it can't see the cleanup attribute, so every scoped descriptor would be a leak.
+lint_cppcheck() {
+        cppcheck --quiet --error-exitcode=1 --enable=warning,performance,portability --inline-suppr \
+                --std=c11 --library=gnu -D_GNU_SOURCE -D__GNUC__ --include=build-lint/config.h -Isrc -I. \
+                --template=gcc -j"$(nproc)" src seccomp
+}
+
+lint_tidy() {
+        local libraries
+        read -ra libraries < <(pkg-config --cflags libcap libnl-3.0 inih jansson libseccomp criterion)
+        c_files | grep '\.c$' | xargs -P"$(nproc)" -I{} clang-tidy --quiet {} -- -std=gnu11 \
+                -fno-caret-diagnostics -include build-lint/config.h -Isrc -I. "${libraries[@]/#-I/-isystem}" \
+                -DBUILD_DIR='"build"' -DSOURCE_DIR='"."'
+}
+
+dev_lint() {
+        local name failed=()
+        (($#)) || set -- format shell werror cppcheck tidy
+        for name; do
+                declare -F "lint_$name" >/dev/null || die "no check is called \"$name\"; see contrib/dev --help"
+        done
+        need_packages "${build_packages[@]}" "${lint_packages[@]}"
+        configure build-lint --enable-werror
+        quietly make -C build-lint config.h
+        for name; do
+                say "lint: $name"
+                "lint_$name" || failed+=("$name")
+        done
+        ((${#failed[@]} == 0)) || { say "lint failed: ${failed[*]}" && return 1; }
+}
