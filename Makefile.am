@@ -25,6 +25,7 @@ nodist_libcore_a_SOURCES = generated/embedded.c generated/filters.c
 libcore_a_SOURCES = \
 	seccomp/filter.h \
 	src/base/address.c src/base/address.h \
+	src/base/base64.c src/base/base64.h \
 	src/base/buffer.c src/base/buffer.h \
 	src/base/error.c src/base/error.h \
 	src/base/kernel.h \
