@@ -88,6 +88,7 @@ libcore_a_SOURCES = \
 	src/proxy/state.h \
 	src/proxy/stream.c src/proxy/stream.h \
 	src/proxy/tunnel.c \
+	src/sandbox/command.c src/sandbox/command.h \
 	src/sandbox/cover.c src/sandbox/cover.h \
 	src/sandbox/descriptors.c src/sandbox/descriptors.h \
 	src/sandbox/diagnose.c src/sandbox/diagnose.h \
@@ -96,26 +97,29 @@ libcore_a_SOURCES = \
 	src/sandbox/ids.c src/sandbox/ids.h \
 	src/sandbox/init.c src/sandbox/init.h \
 	src/sandbox/landlock.c src/sandbox/landlock.h \
+	src/sandbox/launch.c src/sandbox/launch.h \
+	src/sandbox/members.c src/sandbox/members.h \
 	src/sandbox/network.c src/sandbox/network.h \
 	src/sandbox/notify.c src/sandbox/notify.h \
 	src/sandbox/observe.c src/sandbox/observe.h \
+	src/sandbox/runner.c src/sandbox/runner.h \
 	src/sandbox/sandbox.c src/sandbox/sandbox.h \
-	src/sandbox/spawn.c src/sandbox/spawn.h \
 	src/sandbox/tree.c src/sandbox/tree.h \
 	src/sandbox/unix.c src/sandbox/unix.h \
 	src/sandbox/view.c src/sandbox/view.h \
+	src/supervisor/console.c src/supervisor/console.h \
 	src/supervisor/control.c src/supervisor/control.h \
 	src/supervisor/events.c src/supervisor/events.h \
 	src/supervisor/formats.c src/supervisor/formats.h \
 	src/supervisor/gate.c src/supervisor/gate.h \
 	src/supervisor/gateway.c src/supervisor/gateway.h \
 	src/supervisor/inquiry.c src/supervisor/inquiry.h \
-	src/supervisor/job.c src/supervisor/job.h \
 	src/supervisor/npm.c src/supervisor/npm.h \
 	src/supervisor/outbox.c src/supervisor/outbox.h \
 	src/supervisor/registries.c src/supervisor/registries.h \
 	src/supervisor/run.c src/supervisor/run.h \
 	src/supervisor/self.c src/supervisor/self.h \
+	src/supervisor/signals.c src/supervisor/signals.h \
 	src/supervisor/terminal.c src/supervisor/terminal.h \
 	src/supervisor/tools.c src/supervisor/tools.h
 

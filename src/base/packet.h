@@ -1,10 +1,30 @@
-/* Packets on a Unix socket, each with at most one descriptor. */
+/* Packets on a Unix socket, with descriptors. */
 #pragma once
 
 #include <stddef.h>
 #include <sys/types.h>
 
+enum {
+        MOST_PACKET_FDS = 253 /* the kernel's limit */
+};
+
+struct fd_list {
+        size_t count;
+        int fds[MOST_PACKET_FDS];
+};
+
+void fd_list_close(struct fd_list *list);
+
 /* `fd` may be -1. The sender keeps its copy. */
 int packet_send(int socket, const void *data, size_t length, int fd);
 /* The packet's length, 0 when the other end has gone, or a negative errno. `*fd` is -1 if none came. */
 ssize_t packet_receive(int socket, void *data, size_t size, int *fd);
+
+/* The same with any number of descriptors, and MSG_ flags. They also serve a stream, so they return lengths.
+ */
+ssize_t packet_send_many(int socket, const void *data, size_t length, const struct fd_list *list, int flags);
+/* Appends to the list. The kernel drops those that there is no room for, in the list or in the process. */
+ssize_t packet_receive_many(int socket, void *data, size_t size, struct fd_list *list, int flags);
+
+/* A pair of connected sockets for packets. Like a system call, it returns -1 and sets errno. */
+int packet_pair(int *ours, int *theirs);

@@ -32,8 +32,8 @@ void print_help(void)
                 printf("%*s%s\n", HELP_COLUMN - width, "", setting->help);
         }
         printf("\nRepeat a flag for a list. Its name is also its key in a settings file.\n"
-               "Exit status: the command's; 128+N for signal N; 125 if cordon itself fails;\n"
-               "126 if the command can't be run; 127 if it isn't found. See cordon(1).\n");
+               "Exit status: the command's; 128+N for signal N; 124 at the time limit; 125 if\n"
+               "cordon fails; 126 if the command can't be run; 127 if it isn't found. See cordon(1).\n");
 }
 
 /* A preset's first line is a comment that says what it is for. */

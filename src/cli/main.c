@@ -10,6 +10,7 @@
 #include "cli/prompt.h"
 #include "cli/show.h"
 #include "policy/load.h"
+#include "supervisor/run.h"
 #include "supervisor/tools.h"
 
 struct session {
@@ -57,20 +58,25 @@ static int run_sandboxed(struct policy *policy, struct plan *plan, char **comman
                 return EXIT_CORDON;
         }
         clock_gettime(CLOCK_REALTIME_COARSE, &started);
+        run_prepare(run);
         summary_open(&session.summary, plan, command);
-        run->front = (struct front){ &session, on_warning, on_event,
-                                     prompt_open(&session.prompt, run) ? on_question : NULL, on_end };
+        run->front =
+                (struct front){ &session, on_warning, on_event,
+                                prompt_open(&session.prompt, &run->console) ? on_question : NULL, on_end };
         if (run_command(run, &error) < 0)
                 print_message("%s", error.message);
-        if (run->is_over)
-                summary_print(&session.summary, run->status, &started);
-        if (run->is_over && lessons >= 0 && learn_write(lessons, &session.summary, &error) < 0) {
+        if (run->console.timed_out)
+                print_message("ended the command at its time limit: %s",
+                              rule_text(policy_rule(policy, TIMEOUT)).text);
+        if (run->console.is_over)
+                summary_print(&session.summary, run->console.status, &started);
+        if (run->console.is_over && lessons >= 0 && learn_write(lessons, &session.summary, &error) < 0) {
                 print_message("%s", error.message);
-                run->status = EXIT_CORDON;
+                run->console.status = EXIT_CORDON;
         }
         summary_free(&session.summary);
-        *interrupt = run->is_over ? run->interrupt : NOT_INTERRUPTED;
-        return run->status;
+        *interrupt = run->console.is_over ? run->console.interrupt : NOT_INTERRUPTED;
+        return run->console.status;
 }
 
 static int print_about(const struct policy *policy)

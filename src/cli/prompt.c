@@ -5,6 +5,7 @@
 
 #include "cli/print.h"
 #include "policy/files.h"
+#include "policy/network.h"
 
 /* Time for the terminal to answer any query that the command has sent it, and for a pipeline to run dry. */
 enum {
@@ -31,11 +32,11 @@ static const struct choice {
         { "n", "no", false, true }, { "", "", false, true },
 };
 
-bool prompt_open(struct prompt *prompt, struct run *run)
+bool prompt_open(struct prompt *prompt, struct console *console)
 {
-        *prompt = (struct prompt){ run, policy_may_ask(run->policy)
-                                                ? open("/dev/tty", O_RDWR | O_NOCTTY | O_CLOEXEC)
-                                                : -1 };
+        *prompt = (struct prompt){ console, policy_may_ask(console->policy)
+                                                    ? open("/dev/tty", O_RDWR | O_NOCTTY | O_CLOEXEC)
+                                                    : -1 };
         return prompt->tty >= 0;
 }
 
@@ -54,23 +55,22 @@ static void answer(struct prompt *prompt, const struct choice *choice)
 {
         struct question *question = holder_of(list_pop(&prompt->questions), struct question, link);
         struct target host = question->target;
-        struct run *run = prompt->run;
+        struct console *console = prompt->console;
         struct error error;
 
         free(question);
-        proxy_answer(run->proxy, host.host, choice->allow, choice->remember, NULL);
+        console->line->answer(console, host.host, choice->allow, choice->remember);
         host.port = 0;
-        if (choice->save && files_save_domain(run->policy, target_text(&host).text, &error) < 0)
+        if (choice->save && files_save_domain(console->policy, target_text(&host).text, &error) < 0)
                 print_message("%s; it holds for this run", error.message);
 
         watch_stop(&prompt->input);
         if (prompt->questions.count) {
-                timer_start(&prompt->settle, &run->loop, SETTLE_DELAY, put_question);
+                timer_start(&prompt->settle, console->loop, SETTLE_DELAY, put_question);
                 return;
         }
         take_down(prompt);
-        terminal_hold(&run->terminal, false);
-        gates_hold(run->gates, false);
+        console_hold(console, false);
 }
 
 static void on_input(struct watch *watch, uint32_t events)
@@ -100,7 +100,7 @@ static void put_question(struct timer *timer)
 
         /* Only what is typed after the question can be an answer to it. */
         tcflush(prompt->tty, TCIFLUSH);
-        if (watch_start(&prompt->input, &prompt->run->loop,
+        if (watch_start(&prompt->input, prompt->console->loop,
                         open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC), EPOLLIN, on_input) < 0) {
                 answer(prompt, &(struct choice){ .allow = false });
                 return;
@@ -123,8 +123,7 @@ bool prompt_ask(struct prompt *prompt, const struct target *target)
         if (prompt->questions.count > 1)
                 return true;
 
-        terminal_hold(&prompt->run->terminal, true);
-        gates_hold(prompt->run->gates, true);
+        console_hold(prompt->console, true);
         /* In the background this stops us, as it would any program that wants the terminal. */
         tcdrain(prompt->tty);
         if (tcgetattr(prompt->tty, &prompt->found) == 0) {
@@ -135,7 +134,7 @@ bool prompt_ask(struct prompt *prompt, const struct target *target)
                 modes.c_lflag |= ICANON | ECHO | ISIG;
                 prompt->is_up = tcsetattr(prompt->tty, TCSANOW, &modes) == 0;
         }
-        timer_start(&prompt->settle, &prompt->run->loop, SETTLE_DELAY, put_question);
+        timer_start(&prompt->settle, prompt->console->loop, SETTLE_DELAY, put_question);
         return true;
 }
 

@@ -1,10 +1,10 @@
 /* --ask on the terminal. While a question is up, nothing passes between the command and the terminal. */
 #pragma once
 
-#include "supervisor/run.h"
+#include "supervisor/console.h"
 
 struct prompt {
-        struct run *run;
+        struct console *console;
         int tty; /* or -1 */
         struct watch input;
         struct timer settle;
@@ -14,6 +14,6 @@ struct prompt {
 };
 
 /* False if there is no terminal to ask on. */
-bool prompt_open(struct prompt *prompt, struct run *run);
+bool prompt_open(struct prompt *prompt, struct console *console);
 bool prompt_ask(struct prompt *prompt, const struct target *target);
 void prompt_close(struct prompt *prompt);

@@ -87,6 +87,9 @@ const struct setting settings[SETTING_COUNT] = {
 [ALLOW_NESTING] = { "allow-nesting", 0, VALUE_SWITCH, NULL, WIDENS, DOOR_WRITE | DOOR_ISOLATION,
         "let the command make sandboxes of its own" },
 
+[TIMEOUT] = { "timeout", 0, VALUE_DURATION, "DURATION", WIDENS, 0,
+        "end the command after that long: 90s, 10m, 1h30m", "Limits" },
+
 [PRESET] = { "preset", 0, VALUE_WORD, "NAME", LIST | WIDENS, 0,
         "add what a tool needs; see --list-presets", "Settings" },
 [SETTINGS] = { "settings", 's', VALUE_TEXT, "FILE", LIST | FLAG_ONLY, 0,

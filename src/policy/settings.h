@@ -48,6 +48,8 @@ enum setting_id {
         WITHOUT_LANDLOCK,
         ALLOW_NESTING,
 
+        TIMEOUT,
+
         PRESET,
         SETTINGS,
         CLAUDE,
@@ -92,6 +94,7 @@ enum value_type {
         VALUE_PROXY,      /* a proxy's URL */
         VALUE_DESCRIPTOR, /* 3 or more */
         VALUE_DEPTH,      /* 1 to 10 */
+        VALUE_DURATION,   /* such as 90s or 1h30m; in milliseconds */
         VALUE_NAME,       /* a relative path, without wildcards */
         VALUE_VARIABLE,   /* a variable's name, perhaps with wildcards */
         VALUE_ASSIGNMENT, /* NAME=VALUE */

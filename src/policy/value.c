@@ -73,6 +73,50 @@ static int parse_number(struct rule *rule, struct span value, unsigned least, un
         return keep_text(rule, value, policy);
 }
 
+static bool take_duration(struct span *text, uint64_t *total)
+{
+        static const struct {
+                const char *name;
+                unsigned milliseconds;
+        } units[] = { { "ms", 1 }, { "s", 1000 }, { "m", 60000 }, { "h", 3600000 }, { "d", 86400000 } };
+        struct span digits = { text->data, 0 };
+        uint64_t number;
+
+        while (digits.length < text->length && isdigit((unsigned char)text->data[digits.length]))
+                digits.length++;
+        if (!span_to_number(digits, 10, UINT_MAX, &number))
+                return false;
+        span_take(text, digits.length, NULL);
+        *text = span_trim(*text);
+        /* As for timeout(1), a number alone is seconds. */
+        if (!text->length && !*total)
+                *text = span_of("s");
+        array_each(unit, units)
+                if (span_take_prefix_nocase(text, unit->name)) {
+                        *total += number * unit->milliseconds;
+                        *text = span_trim(*text);
+                        return true;
+                }
+        return false;
+}
+
+static int parse_duration(struct rule *rule, struct span value, struct policy *policy, struct error *error)
+{
+        const uint64_t longest = UINT64_C(24) * 86400000;
+        uint64_t total = 0;
+
+        for (struct span rest = value; rest.length && total <= longest;)
+                if (!take_duration(&rest, &total))
+                        return fail(error, EINVAL,
+                                    "\"%.*s\" is not a duration, such as 500ms, 90s, 10m or 1h30m",
+                                    SPAN_ARGS(value));
+        if (total > longest)
+                return fail(error, ERANGE, "\"%.*s\" is longer than the limit of 24 days; 0 is for ever",
+                            SPAN_ARGS(value));
+        rule->number = (unsigned)total;
+        return keep_lower_case(rule, value, policy);
+}
+
 static int parse_port_pair(struct rule *rule, struct span value, struct policy *policy, struct error *error)
 {
         struct span outside = value, inside = value;
@@ -295,6 +339,8 @@ int value_parse(struct rule *rule, struct span value, struct policy *policy, str
                 return parse_number(rule, value, 3, UINT16_MAX, policy, error);
         case VALUE_DEPTH:
                 return parse_number(rule, value, 1, 10, policy, error);
+        case VALUE_DURATION:
+                return parse_duration(rule, value, policy, error);
         case VALUE_NAME:
                 return parse_name(rule, value, policy, error);
         case VALUE_VARIABLE:

@@ -64,12 +64,13 @@ static bool note_fd(struct coverer *coverer, struct waypoint *directory)
 static void watch_directory(struct init *init, struct waypoint *directory)
 {
         struct coverer *coverer = &init->coverer;
+        struct rlimit limit;
 
         if (directory->fd < 0)
                 directory->fd = open_canonical(directory->path, O_RDONLY | O_DIRECTORY);
         /* Covering takes descriptors too. */
-        if (directory->fd >= 0 &&
-            (rlim_t)directory->fd > init->config->inheritance.descriptors.rlim_max / 2) {
+        if (directory->fd >= 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+            (rlim_t)directory->fd > limit.rlim_max / 2) {
                 close_fd(&directory->fd);
                 errno = EMFILE;
         }

@@ -2,47 +2,66 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/sysmacros.h>
 #include <termios.h>
 
 #include "base/path.h"
 #include "sandbox/tree.h"
 
-static bool is_kept(const struct init *init, int fd)
+static int compare_numbers(const void *a, const void *b)
 {
-        vector_each(passed, &init->passed)
-                if (passed->number == fd)
-                        return true;
-        return fd <= STDERR_FILENO || fd == init->news || fd == init->requests ||
-               fd == init->config->terminal;
+        return *(const int *)a - *(const int *)b;
 }
 
-int descriptors_collect(struct init *init, struct error *error)
+int descriptors_keep_only(int *kept, size_t count)
 {
-        int highest = init->news > init->requests ? init->news : init->requests;
+        int next = 0;
 
-        highest = init->config->terminal > highest ? init->config->terminal : highest;
-        for (int fd = 0; fd <= STDERR_FILENO; fd++) {
-                if (init->config->outputs[fd] >= 0 && dup2(init->config->outputs[fd], fd) < 0)
-                        return fail_errno(error, "cannot redirect descriptor %d", fd);
-                /* One that the caller left closed is only being kept free. */
-                if (fcntl(fd, F_GETFD) == 0 && vector_push(&init->passed, (struct passed_fd){ fd, -1 }) < 0)
-                        return fail_memory(error);
-        }
-        policy_each(rule, init->plan->policy->rules[KEEP_FD]) {
-                int fd = (int)rule->number;
+        qsort(kept, count, sizeof(*kept), compare_numbers);
+        for (size_t i = 0; i < count; next = kept[i++] + 1)
+                if (kept[i] > next && syscall(SYS_close_range, next, kept[i] - 1, 0) < 0)
+                        return -1;
+        return (int)syscall(SYS_close_range, next, ~0u, 0);
+}
 
-                if (!is_kept(init, fd) && vector_push(&init->passed, (struct passed_fd){ fd, -1 }) < 0)
-                        return fail_memory(error);
-                highest = fd > highest ? fd : highest;
-        }
-        for (int fd = 0; fd < highest; fd++)
-                if (!is_kept(init, fd))
-                        close(fd);
-        return syscall(SYS_close_range, highest + 1, ~0u, 0) < 0
-                       ? fail_errno(error, "cannot close the caller's descriptors")
-                       : 0;
+static bool is_null_device(const struct stat *status)
+{
+        return S_ISCHR(status->st_mode) && status->st_rdev == makedev(1, 3);
+}
+
+/* Of the devices, only those without a state of their own can be opened again. */
+bool descriptor_needs_reopening(int fd)
+{
+        struct stat status;
+
+        return (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY && fstat(fd, &status) == 0 &&
+               (S_ISREG(status.st_mode) || S_ISBLK(status.st_mode) ||
+                (S_ISCHR(status.st_mode) && major(status.st_rdev) == 1 && !is_null_device(&status)));
+}
+
+/* It waits in a socket, not among init's descriptors: init opens paths for the command, /proc/1/fd included.
+ */
+int descriptors_keep_host_tree(struct init *init, struct error *error)
+{
+        if (!init->config->needs_host_tree)
+                return 0;
+
+        scoped_fd tree = tree_copy(AT_FDCWD, "/", ATTR_READ_ONLY | ATTR_NO_SUID);
+        scoped_fd sender = -1;
+        if (tree < 0 || packet_pair(&init->host_tree, &sender) < 0 || packet_send(sender, "", 1, tree) < 0)
+                return fail_errno(error, "cannot make the caller's descriptors read-only");
+        return 0;
+}
+
+static int open_in_host_tree(const struct init *init, const char *path)
+{
+        scoped(fd_list_close) struct fd_list tree = { 0 };
+
+        packet_receive_many(init->host_tree, &(char){ 0 }, 1, &tree, MSG_PEEK | MSG_DONTWAIT);
+        return tree.count ? open_beneath(tree.fds[0], path, O_PATH) : -1;
 }
 
 /*
@@ -50,122 +69,124 @@ int descriptors_collect(struct init *init, struct error *error)
  * could be opened again for writing, or truncated, and its owner could chmod it. A read-only mount ends all
  * that.
  */
-static int reopen_read_only(struct passed_fd *passed, const struct stat *status, int flags,
+static int reopen_read_only(const struct init *init, struct passed_fd *passed, const struct stat *status,
                             struct error *error)
 {
+        int flags = fcntl(passed->fd, F_GETFL) & (O_PATH | O_NONBLOCK);
+        struct statvfs mount;
         char path[PATH_MAX];
         struct stat found;
 
         /* A file that can't be found by its name is left to Landlock. */
         passed->is_exposed = status->st_nlink > 0;
-        scoped_fd file = fd_location(passed->number, path) ? open_canonical(path, O_PATH) : -1;
+        scoped_fd file = fd_location(passed->fd, path) ? open_in_host_tree(init, path) : -1;
         if (file < 0 || fstat(file, &found) < 0 || found.st_dev != status->st_dev ||
-            found.st_ino != status->st_ino ||
-            (found.st_uid != geteuid() && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) < 0))
+            found.st_ino != status->st_ino || fstatvfs(file, &mount) < 0 || !(mount.f_flag & ST_RDONLY) ||
+            (found.st_uid != geteuid() &&
+             faccessat(AT_FDCWD, fd_path(passed->fd).text, W_OK, AT_EACCESS) < 0))
                 return 0;
 
-        scoped_fd tree = tree_copy(file, "", ATTR_READ_ONLY | ATTR_NO_SUID);
-        scoped_fd copy =
-                tree < 0 ? -1
-                         : open(fd_path(tree).text, (flags & (O_PATH | O_NONBLOCK)) | O_RDONLY | O_CLOEXEC);
-        if (copy < 0 || (passed->original = fcntl(passed->number, F_DUPFD_CLOEXEC, 0)) < 0 ||
-            dup2(copy, passed->number) < 0)
+        int copy = open(fd_path(file).text, flags | O_RDONLY | O_CLOEXEC);
+        if (copy < 0)
                 return fail_errno(error, "cannot make descriptor %d, %s, read-only", passed->number, path);
-        passed->is_exposed = false;
+        *passed = (struct passed_fd){ passed->number, copy, passed->fd };
         lseek(copy, lseek(passed->original, 0, SEEK_CUR), SEEK_SET);
         return 0;
 }
 
-static bool is_null_device(int fd)
+static int replace(struct passed_fd *passed, int fd, struct error *error)
 {
-        struct stat status;
-
-        return fstat(fd, &status) == 0 && S_ISCHR(status.st_mode) && status.st_rdev == makedev(1, 3);
-}
-
-int descriptors_make_safe(struct init *init, struct error *error)
-{
-        vector_each(passed, &init->passed) {
-                int flags = fcntl(passed->number, F_GETFL);
-                struct stat status;
-
-                if (flags < 0 || fstat(passed->number, &status) < 0)
-                        return fail_errno(error, "cannot pass descriptor %d on", passed->number);
-                if (S_ISDIR(status.st_mode))
-                        return fail(error, EISDIR,
-                                    "descriptor %d is a directory, from which all of the host could be "
-                                    "reached; close it",
-                                    passed->number);
-                if ((flags & O_ACCMODE) != O_RDONLY)
-                        continue;
-                /* Of the devices, only those without a state of their own can be opened again. */
-                if (S_ISREG(status.st_mode) || S_ISBLK(status.st_mode) ||
-                    (S_ISCHR(status.st_mode) && major(status.st_rdev) == 1 &&
-                     !is_null_device(passed->number)))
-                        TRY(reopen_read_only(passed, &status, flags, error));
-                if (S_ISFIFO(status.st_mode) && passed->number == STDIN_FILENO &&
-                    feed_start(&init->feed, &init->loop) < 0)
-                        return fail_errno(error, "cannot pass the piped stdin on");
-        }
+        if (fd < 0)
+                return fail_errno(error, "cannot replace descriptor %d", passed->number);
+        close(passed->fd);
+        passed->fd = fd;
         return 0;
 }
 
-static int open_terminal(struct init *init, struct error *error)
+/* `terminal` is the device number of the caller's. */
+static int make_safe(struct command *command, struct passed_fd *passed, unsigned terminal,
+                     struct error *error)
+{
+        struct stat status;
+        unsigned device;
+
+        if (fstat(passed->fd, &status) < 0)
+                return fail_errno(error, "cannot pass descriptor %d on", passed->number);
+        if (S_ISDIR(status.st_mode))
+                return fail(
+                        error, EISDIR,
+                        "descriptor %d is a directory, from which all of the host could be reached; close it",
+                        passed->number);
+        /* The view's /dev/null is on a read-only mount, where root can't chmod it. */
+        if (is_null_device(&status) && access("/dev/null", W_OK) == 0)
+                return replace(passed, open("/dev/null", O_RDWR | O_CLOEXEC), error);
+        if (command->terminal >= 0 && isatty(passed->fd) && ioctl(passed->fd, TIOCGDEV, &device) == 0 &&
+            device == terminal)
+                return replace(passed, fcntl(command->terminal, F_DUPFD_CLOEXEC, 0), error);
+        if (descriptor_needs_reopening(passed->fd))
+                return reopen_read_only(command->init, passed, &status, error);
+        if (S_ISFIFO(status.st_mode) && passed->number == STDIN_FILENO &&
+            (fcntl(passed->fd, F_GETFL) & O_ACCMODE) == O_RDONLY)
+                return replace(passed, feed_start(&command->feed, &command->init->loop, passed->fd), error);
+        return 0;
+}
+
+static int open_terminal(struct command *command, int callers, bool is_foreground, struct error *error)
 {
         scoped_fd master = open("/dev/ptmx", O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
-        int callers = init->config->terminal;
         struct termios modes;
         struct winsize size;
 
         if (master < 0 || unlockpt(master) < 0 ||
-            (init->terminal = ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC)) < 0 ||
-            ioctl(init->terminal, TIOCSCTTY, 0) < 0)
+            (command->terminal = ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC)) < 0)
                 return fail_errno(error, "cannot open a terminal for the command");
         /* Raw modes may be a pager's, or those of the shell's prompt while we are in the background. */
-        if (tcgetattr(callers, &modes) == 0 && (init->config->foreground || modes.c_lflag & ICANON))
-                tcsetattr(init->terminal, TCSANOW, &modes);
+        if (tcgetattr(callers, &modes) == 0 && (is_foreground || modes.c_lflag & ICANON))
+                tcsetattr(command->terminal, TCSANOW, &modes);
         if (ioctl(callers, TIOCGWINSZ, &size) == 0)
-                ioctl(init->terminal, TIOCSWINSZ, &size);
-        return init_tell(init, NEWS_TERMINAL, 0, "", master) < 0
-                       ? fail_errno(error, "cannot hand the terminal over")
-                       : 0;
+                ioctl(command->terminal, TIOCSWINSZ, &size);
+        init_post(command->init, (struct news_head){ NEWS_TERMINAL, 0, command->id }, "", master);
+        return 0;
 }
 
-int descriptors_replace_devices(struct init *init, struct error *error)
+int descriptors_prepare(struct command *command, const struct terms *terms, struct fd_list *fds,
+                        struct error *error)
 {
-        unsigned callers = 0, device;
+        unsigned terminal = 0;
 
-        if (init->config->terminal >= 0) {
-                if (ioctl(init->config->terminal, TIOCGDEV, &callers) < 0)
+        if (terms->has_terminal) {
+                int callers = fds->fds[fds->count - 1];
+
+                if (ioctl(callers, TIOCGDEV, &terminal) < 0)
                         return fail_errno(error, "cannot identify the terminal");
-                TRY(open_terminal(init, error));
-                close(init->config->terminal);
+                TRY(open_terminal(command, callers, terms->foreground, error));
         }
-        vector_each(passed, &init->passed) {
-                /* The view's /dev/null is on a read-only mount, where root can't chmod it. */
-                scoped_fd null = is_null_device(passed->number) ? open("/dev/null", O_RDWR | O_CLOEXEC) : -1;
-                bool is_terminal = init->terminal >= 0 && isatty(passed->number) &&
-                                   ioctl(passed->number, TIOCGDEV, &device) == 0 && device == callers;
-
-                if ((is_terminal || null >= 0) &&
-                    dup2(is_terminal ? init->terminal : null, passed->number) < 0)
-                        return fail_errno(error, "cannot replace descriptor %d", passed->number);
+        for (size_t i = 0; i < terms->passed_count; i++) {
+                if (vector_push(&command->passed,
+                                (struct passed_fd){ terms->numbers[i], fds->fds[1 + i], -1 }) < 0)
+                        return fail_memory(error);
+                take_fd(&fds->fds[1 + i]);
+                TRY(make_safe(command, &command->passed.items[i], terminal, error));
         }
         return 0;
 }
 
-void descriptors_release(struct init *init)
+void descriptors_release(struct command *command)
 {
-        /* The numbers stay taken, by something harmless. */
-        vector_each(passed, &init->passed)
+        vector_each(passed, &command->passed)
                 if (passed->original < 0)
-                        dup3(init->loop.epoll, passed->number, O_CLOEXEC);
+                        close_fd(&passed->fd);
 }
 
-void descriptors_hand_back(struct init *init)
+void descriptors_hand_back(struct command *command)
 {
-        feed_stop(&init->feed);
-        vector_each(passed, &init->passed)
+        feed_stop(&command->feed);
+        vector_each(passed, &command->passed) {
                 if (passed->original >= 0)
-                        lseek(passed->original, lseek(passed->number, 0, SEEK_CUR), SEEK_SET);
+                        lseek(passed->original, lseek(passed->fd, 0, SEEK_CUR), SEEK_SET);
+                close_fd(&passed->original);
+                close_fd(&passed->fd);
+        }
+        vector_free(&command->passed);
+        close_fd(&command->terminal);
 }

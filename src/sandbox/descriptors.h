@@ -1,16 +1,19 @@
-/* The descriptors that the command inherits, and making sure that none is a way out. */
+/* The descriptors that a command inherits, and making sure that none is a way out. */
 #pragma once
 
 #include "sandbox/init.h"
 
-/* Closes all but those to pass on. Init is a copy of the supervisor, and has whatever that had. */
-int descriptors_collect(struct init *init, struct error *error);
-/* Needs the host's tree. */
-int descriptors_make_safe(struct init *init, struct error *error);
-/* Needs the view: gives the command a terminal of its own in place of the caller's. */
-int descriptors_replace_devices(struct init *init, struct error *error);
+/* Closes all others, and sorts these. Like a system call, it returns -1 and sets errno. */
+int descriptors_keep_only(int *kept, size_t count);
 
+bool descriptor_needs_reopening(int fd);
+/* Before the view is entered: keeps a read-only copy of the host's tree, through which to do that. */
+int descriptors_keep_host_tree(struct init *init, struct error *error);
+
+/* Takes a launch's descriptors from `fds`, and puts safe ones in the place of those that aren't. */
+int descriptors_prepare(struct command *command, const struct terms *terms, struct fd_list *fds,
+                        struct error *error);
 /* Drops init's copies, so that a pipe's other end sees the command close it. */
-void descriptors_release(struct init *init);
+void descriptors_release(struct command *command);
 /* Leaves the caller's files, and a piped stdin, at the point to which the command read them. */
-void descriptors_hand_back(struct init *init);
+void descriptors_hand_back(struct command *command);

@@ -70,7 +70,7 @@ static void on_sink(struct watch *watch, uint32_t events)
         lend(feed);
 }
 
-int feed_start(struct feed *feed, struct loop *loop)
+int feed_start(struct feed *feed, struct loop *loop, int source)
 {
         int ends[2];
 
@@ -79,11 +79,10 @@ int feed_start(struct feed *feed, struct loop *loop)
 
         scoped_fd commands = ends[0];
         TRY(watch_start(&feed->sink, loop, ends[1], EPOLLONESHOT, on_sink));
-        TRY(watch_start(&feed->source, loop, fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), EPOLLIN | EPOLLONESHOT,
+        TRY(watch_start(&feed->source, loop, fcntl(source, F_DUPFD_CLOEXEC, 0), EPOLLIN | EPOLLONESHOT,
                         on_source));
         if (fcntl(commands, F_SETPIPE_SZ, LOAN) < 0 ||
-            fcntl(commands, F_SETFL, fcntl(STDIN_FILENO, F_GETFL) & O_NONBLOCK) < 0 ||
-            dup2(commands, STDIN_FILENO) < 0)
+            fcntl(commands, F_SETFL, fcntl(source, F_GETFL) & O_NONBLOCK) < 0)
                 return -errno;
-        return 0;
+        return take_fd(&commands);
 }

@@ -12,6 +12,6 @@ struct feed {
         size_t lent; /* copied to the sink, and still in the source */
 };
 
-/* Puts the new pipe in the place of stdin. */
-int feed_start(struct feed *feed, struct loop *loop);
+/* Returns the command's end of the new pipe. */
+int feed_start(struct feed *feed, struct loop *loop, int source);
 void feed_stop(struct feed *feed);

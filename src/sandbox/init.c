@@ -1,46 +1,100 @@
 #include "sandbox/init.h"
 
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/eventfd.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "base/packet.h"
 #include "sandbox/descriptors.h"
 #include "sandbox/diagnose.h"
 #include "sandbox/landlock.h"
-#include "sandbox/notify.h"
-#include "sandbox/spawn.h"
+#include "sandbox/members.h"
 
-int init_tell(const struct init *init, enum news_kind kind, int value, const char *text, int fd)
+enum {
+        RESEND_DELAY = 5
+};
+
+struct unsent {
+        struct link link;
+        struct news_head head;
+        int fd;
+        char text[];
+};
+
+int news_send(int socket, struct news_head head, const char *text, int fd)
 {
         size_t length = smaller(strlen(text), sizeof(struct error) - 1);
         struct news news;
 
-        news.kind = kind;
-        news.value = value;
+        memset(&news, 0, offsetof(struct news, text) + length + 1);
+        news.head = head;
         memcpy(news.text, text, length);
-        news.text[length] = '\0';
-        return packet_send(init->news, &news, offsetof(struct news, text) + length + 1, fd);
+        return packet_send(socket, &news, offsetof(struct news, text) + length + 1, fd);
 }
 
-static _Noreturn void finish(struct init *init, enum news_kind kind, int value, const char *text)
+int init_tell(const struct init *init, enum news_kind kind, int value, const char *text, int fd)
+{
+        return news_send(init->news, (struct news_head){ kind, value }, text, fd);
+}
+
+static void resend(struct timer *timer)
+{
+        struct init *init = holder_of(timer, struct init, resend);
+
+        while (init->unsent.first) {
+                struct unsent *news = holder_of(init->unsent.first, struct unsent, link);
+
+                if (poll(&(struct pollfd){ init->news, POLLOUT }, 1, 0) <= 0) {
+                        timer_start(timer, &init->loop, RESEND_DELAY, resend);
+                        return;
+                }
+                if (news_send(init->news, news->head, news->text, news->fd) < 0)
+                        _exit(EXIT_CORDON);
+                list_pop(&init->unsent);
+                close_fd(&news->fd);
+                free(news);
+        }
+}
+
+void init_post(struct init *init, struct news_head head, const char *text, int fd)
+{
+        size_t size = strlen(text) + 1;
+        struct unsent *news = calloc(1, sizeof(*news) + size);
+
+        if (!news)
+                init_abort(init, &(struct error){ "out of memory" });
+        news->head = head;
+        news->fd = fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
+        memcpy(news->text, text, size);
+        list_append(&init->unsent, &news->link);
+        resend(&init->resend);
+}
+
+bool init_signal_all(int signal)
+{
+        return getpid() == 1 && kill(-1, signal) == 0;
+}
+
+void init_finish(struct init *init, struct news_head head, const char *text)
 {
         /* The kernel would do this as init exits, but the supervisor should hear only once it is done. */
-        if (getpid() == 1)
-                kill(-1, SIGKILL);
+        init_signal_all(SIGKILL);
         while (waitpid(-1, NULL, __WALL) > 0)
                 continue;
-        descriptors_hand_back(init);
+        commands_abandon(init);
         shutdown(init->requests, SHUT_RDWR);
-        while (init_tell(init, kind, value, text, -1) == -EAGAIN)
+        while (init->unsent.first && poll(&(struct pollfd){ init->news, POLLOUT }, 1, -1) > 0)
+                resend(&init->resend);
+        while (news_send(init->news, head, text, -1) == -EAGAIN)
                 continue;
         _exit(0);
 }
 
 void init_abort(struct init *init, const struct error *error)
 {
-        finish(init, NEWS_FAILED, EXIT_CORDON, error->message);
+        init_finish(init, (struct news_head){ NEWS_FAILED, EXIT_CORDON }, error->message);
 }
 
 static int tie_to_supervisor(struct init *init, struct error *error)
@@ -54,8 +108,21 @@ static int tie_to_supervisor(struct init *init, struct error *error)
             sigprocmask(SIG_SETMASK, &all, NULL) < 0 ||
             setsockopt(init->news, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) < 0)
                 return fail_errno(error, "cannot tie init to the supervisor");
-        init->ignores_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
+        /* Each command is told which its own caller ignores. */
+        for (int number = 1; number <= SIGSYS; number++)
+                signal(number, SIG_DFL);
         return 0;
+}
+
+/* Init is a copy of the supervisor, and has whatever that had. Each command's own arrive with its launch. */
+static int close_descriptors(struct init *init, struct error *error)
+{
+        int outcome = descriptors_keep_only((int[]){ init->news, init->requests }, 2);
+
+        /* The standard numbers stay taken, by something harmless. */
+        for (int fd = 0; fd <= STDERR_FILENO && outcome >= 0; fd++)
+                outcome = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+        return outcome < 0 ? fail_errno(error, "cannot close the caller's descriptors") : 0;
 }
 
 static int open_loop(struct init *init, struct error *error)
@@ -121,6 +188,14 @@ static int serve(struct init *init, const struct request *request)
                 return network_listen(&init->network, &request->entrance);
         case REQUEST_ROUTE:
                 return network_route(&init->network, &request->range);
+        case REQUEST_IDENTIFY: {
+                const struct command *command = commands_find(init, request->command);
+
+                return command && members_hold_connection(command, (uint16_t)request->value,
+                                                          request->entrance.port)
+                               ? 0
+                               : -ESRCH;
+        }
         default: {
                 int fd = socket(request->value, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
@@ -132,21 +207,18 @@ static int serve(struct init *init, const struct request *request)
 static void on_request(struct watch *watch, uint32_t events)
 {
         struct init *init = holder_of(watch, struct init, on_request);
+        scoped(fd_list_close) struct fd_list fds = { 0 };
         struct request request;
-        int none;
 
         (void)events;
-        if (packet_receive(watch->fd, &request, sizeof(request), &none) != sizeof(request))
+        if (packet_receive_many(watch->fd, &request, sizeof(request), &fds, 0) != sizeof(request))
                 _exit(EXIT_CORDON);
-        if (request.kind == REQUEST_CONTINUE) {
-                /* A job that the command has handed the terminal to keeps it. */
-                if (tcgetpgrp(init->terminal) == (request.value ? getpid() : init->command))
-                        tcsetpgrp(init->terminal, request.value ? init->command : getpid());
-                kill(-init->command, SIGCONT);
-        } else if (request.kind == REQUEST_SIGNAL || request.kind == REQUEST_SIGNAL_JOB) {
-                if (request.kind == REQUEST_SIGNAL || kill(-init->command, request.value) < 0)
-                        kill(init->command, request.value);
-                init->sent_to_command = request.kind == REQUEST_SIGNAL ? request.value : 0;
+        if (request.kind == REQUEST_LAUNCH) {
+                commands_launch(init, &request, &fds);
+        } else if (request.kind == REQUEST_STOP) {
+                commands_stop(init);
+        } else if (request.kind < REQUEST_LISTEN) {
+                commands_steer(init, &request);
         } else {
                 int outcome = serve(init, &request);
                 scoped_fd fd = outcome > 0 ? outcome : -1;
@@ -155,104 +227,39 @@ static void on_request(struct watch *watch, uint32_t events)
         }
 }
 
-static void on_spawn(struct watch *watch, uint32_t events)
+static int take_requests(struct init *init, struct error *error)
 {
-        struct init *init = holder_of(watch, struct init, on_spawn);
-        struct error error;
-        struct news news;
-        int listener;
-
-        (void)events;
-        if (packet_receive(watch->fd, &news, sizeof(news), &listener) <= 0) {
-                watch_stop(watch);
-                descriptors_release(init);
-                init_tell(init, NEWS_STARTED, 0, "", -1);
-        } else if (news.kind == NEWS_FAILED) {
-                finish(init, NEWS_FAILED, news.value, news.text);
-        } else if (notify_start(init, listener, &error) < 0) {
-                init_abort(init, &error);
-        }
-}
-
-static void on_grace_over(struct timer *timer)
-{
-        struct init *init = holder_of(timer, struct init, grace);
-
-        finish(init, NEWS_ENDED, init->status, "");
-}
-
-/* A signal that kills a shell at once was meant for the program under it too, which may need to clean up. */
-static void command_ended(struct init *init, int status)
-{
-        enum {
-                GRACE = 2000
-        };
-        int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-
-        if (signal != SIGTERM && signal != SIGINT && signal != SIGHUP)
-                finish(init, NEWS_ENDED, status, "");
-        if (signal == init->sent_to_command)
-                kill(-init->command, signal);
-        init->status = status;
-        timer_start(&init->grace, &init->loop, GRACE, on_grace_over);
-}
-
-static void on_child(struct watch *watch, uint32_t events)
-{
-        struct init *init = holder_of(watch, struct init, on_child);
-        struct signalfd_siginfo signal;
-        int status;
-
-        if (read(watch->fd, &signal, sizeof(signal)) < 0)
-                return;
-        for (pid_t child; (child = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
-                if (child != init->command)
-                        continue;
-                if (WIFSTOPPED(status)) {
-                        init_tell(init, NEWS_STOPPED, WSTOPSIG(status), "", -1);
-                        continue;
-                }
-                /* If it never became the command, it has said why. */
-                while (init->on_spawn.loop)
-                        on_spawn(&init->on_spawn, events);
-                command_ended(init, status);
-        }
-        if (timer_is_running(&init->grace) && kill(-init->command, 0) < 0)
-                on_grace_over(&init->grace);
-}
-
-static int start_command(struct init *init, struct error *error)
-{
-        sigset_t children;
-
-        sigemptyset(&children);
-        sigaddset(&children, SIGCHLD);
-        if (watch_start(&init->on_request, &init->loop, init->requests, EPOLLIN, on_request) < 0 ||
-            watch_start(&init->on_child, &init->loop, signalfd(-1, &children, SFD_NONBLOCK | SFD_CLOEXEC),
-                        EPOLLIN, on_child) < 0)
+        if (watch_start(&init->on_request, &init->loop, init->requests, EPOLLIN, on_request) < 0)
                 return fail_errno(error, "cannot start init's event loop");
+        if (init->config->is_lasting)
+                return 0;
+        on_request(&init->on_request, EPOLLIN); /* the launch */
+        close_fd(&init->host_tree);
+        return 0;
+}
 
-        int channel = spawn_command(init, error);
-        TRY(channel);
-        return watch_start(&init->on_spawn, &init->loop, channel, EPOLLIN, on_spawn) < 0
-                       ? fail_errno(error, "cannot watch the command")
-                       : 0;
+static int report_readiness(struct init *init, struct error *error)
+{
+        (void)error;
+        if (init->config->is_lasting)
+                init_post(init, (struct news_head){ NEWS_STARTED }, "", -1);
+        return 0;
 }
 
 static int (*const start_up[])(struct init *init, struct error *error) = {
         tie_to_supervisor,
-        descriptors_collect,
+        close_descriptors,
         open_loop,
-        open_network,     /* meanwhile the supervisor maps the ids and
-                                                          makes the placeholders */
+        open_network,     /* meanwhile the supervisor maps the ids and makes the placeholders */
         await_supervisor, /* before forget_caller, after which the maps could not be written */
         forget_caller,
-        descriptors_make_safe,
+        descriptors_keep_host_tree,
         enter_view,
-        descriptors_replace_devices,
-        landlock_prepare,
-        start_command,
+        landlock_check,
+        commands_open,
+        take_requests,
         cover_start, /* while the command loads */
+        report_readiness,
 };
 
 void init_main(const struct sandbox_config *config, int news, int requests)
@@ -263,8 +270,7 @@ void init_main(const struct sandbox_config *config, int news, int requests)
                 .news = news,
                 .requests = requests,
                 .props = { -1 },
-                .terminal = -1,
-                .ruleset = -1,
+                .host_tree = -1,
         };
         struct error error;
         int outcome = 0;

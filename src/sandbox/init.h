@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/loop.h"
+#include "sandbox/command.h"
 #include "sandbox/cover.h"
-#include "sandbox/feed.h"
 #include "sandbox/network.h"
 #include "sandbox/sandbox.h"
 #include "sandbox/unix.h"
@@ -12,55 +12,58 @@
 struct request {
         enum {
                 REQUEST_GO,
+                REQUEST_LAUNCH, /* with its strings, its descriptors, and any terminal */
                 REQUEST_SIGNAL,
                 REQUEST_SIGNAL_JOB,
                 REQUEST_CONTINUE,
+                REQUEST_STOP,
+                /* These get a reply. */
                 REQUEST_LISTEN,
                 REQUEST_ROUTE,
-                REQUEST_SOCKET
+                REQUEST_SOCKET,
+                REQUEST_IDENTIFY,
         } kind;
         int value;
+        unsigned command;
         struct entrance entrance;
         struct range range;
-};
-
-/* A descriptor that the command gets. */
-struct passed_fd {
-        int number;
-        int original;    /* of a file that was opened again read-only, to hand the offset back; or -1 */
-        bool is_exposed; /* a read-only file that could not be */
+        struct terms terms;
 };
 
 struct init {
         const struct sandbox_config *config;
         const struct plan *plan;
         int news, requests;
+        struct list unsent; /* news that there was no room for */
+        struct timer resend;
         struct loop loop;
-        struct watch on_request, on_child, on_spawn, on_notification;
+        struct watch on_request;
 
         struct network network;
         struct props props;
-        VECTOR(struct passed_fd) passed;
-        int terminal; /* the slave, or -1 */
-        int ruleset;  /* Landlock's, or -1 */
+        int host_tree; /* a socket in which that waits, or -1 */
+        struct commands commands;
         struct unix_broker unix_broker;
         struct coverer coverer;
-        struct feed feed;
         struct arena arena;
         string_list *own_urls; /* for each of the plan's git_configs, the remotes that the command added */
 
-        pid_t command;
-        int sent_to_command; /* the last signal that the rest of its job did not get */
-        int status;
-        struct timer grace;
-        bool has_ids, ignores_children;
+        bool has_ids, has_landlock;
 };
 
 void wipe_strings(char **list);
+int news_send(int socket, struct news_head head, const char *text, int fd);
 
 _Noreturn void init_main(const struct sandbox_config *config, int news, int requests);
 
 /* Best effort where the supervisor is not reading: it must never be able to stall init for long. */
 int init_tell(const struct init *init, enum news_kind kind, int value, const char *text, int fd);
-/* Ends the command, because something can no longer be enforced. */
+/* News that must arrive. It waits in init, which meanwhile goes on: the supervisor may be waiting for a
+ * reply. */
+void init_post(struct init *init, struct news_head head, const char *text, int fd);
+/* Returns whether there was any other process. */
+bool init_signal_all(int signal);
+/* Kills all that still runs, gives the last news, and exits. */
+_Noreturn void init_finish(struct init *init, struct news_head head, const char *text);
+/* The same, because something can no longer be enforced. */
 _Noreturn void init_abort(struct init *init, const struct error *error);

@@ -25,12 +25,12 @@ struct __attribute__((packed)) path_beneath {
         int32_t fd;
 };
 
-static int allow(const struct init *init, uint64_t handled, int fd, bool is_directory)
+static int allow(int ruleset, uint64_t handled, int fd, bool is_directory)
 {
         /* Moving a file between directories is refused unless it is allowed by name. */
         struct path_beneath rule = { is_directory ? handled : handled & ~(uint64_t)REFER, fd };
 
-        return (int)syscall(ADD_RULE, init->ruleset, PATH_BENEATH, &rule, 0);
+        return (int)syscall(ADD_RULE, ruleset, PATH_BENEATH, &rule, 0);
 }
 
 static bool is_writable(const struct mount *mount)
@@ -41,48 +41,56 @@ static bool is_writable(const struct mount *mount)
                mount->kind == MOUNT_DEVICE;
 }
 
-int landlock_prepare(struct init *init, struct error *error)
+static long version(void)
 {
-        long version = syscall(CREATE_RULESET, NULL, 0, QUERY_VERSION);
-        uint64_t handled = WRITE_FILE | REFER;
+        return syscall(CREATE_RULESET, NULL, 0, QUERY_VERSION);
+}
 
-        /* Only where it is needed: it makes every open, even for reading, walk up to a rule. */
-        vector_each(passed, &init->passed)
-                if (passed->is_exposed && version >= 3)
-                        handled |= TRUNCATE;
+int landlock_check(struct init *init, struct error *error)
+{
+        const struct policy *policy = init->plan->policy;
 
         /* Under Landlock, nothing can be mounted. */
-        if (policy_number(init->plan->policy, ALLOW_NESTING))
+        if (policy_number(policy, ALLOW_NESTING))
                 return 0;
         /* The first version refuses every move between directories, which few programs survive. */
-        if (version < 2) {
-                if (policy_number(init->plan->policy, WITHOUT_LANDLOCK))
-                        return 0;
-                return fail(error, ENOTSUP,
-                            "this kernel lacks Landlock (Linux 5.19, with landlock in its lsm= list), so the "
-                            "command could write to "
-                            "the host's FIFOs; to accept that: --without-landlock");
-        }
-        init->ruleset = (int)syscall(CREATE_RULESET, &handled, sizeof(handled), 0);
-        if (init->ruleset < 0)
+        init->has_landlock = version() >= 2;
+        if (init->has_landlock || policy_number(policy, WITHOUT_LANDLOCK))
+                return 0;
+        return fail(error, ENOTSUP,
+                    "this kernel lacks Landlock (Linux 5.19, with landlock in its lsm= list), so the "
+                    "command could write to the host's FIFOs; to accept that: --without-landlock");
+}
+
+int landlock_prepare(const struct command *command, int *ruleset, struct error *error)
+{
+        uint64_t handled = WRITE_FILE | REFER;
+
+        if (!command->init->has_landlock)
+                return 0;
+        /* Only where it is needed: it makes every open, even for reading, walk up to a rule. */
+        vector_each(passed, &command->passed)
+                if (passed->is_exposed && version() >= 3)
+                        handled |= TRUNCATE;
+        *ruleset = (int)syscall(CREATE_RULESET, &handled, sizeof(handled), 0);
+        if (*ruleset < 0)
                 return fail_errno(error, "cannot create a Landlock ruleset");
 
-        vector_each(mount, &init->plan->mounts) {
+        vector_each(mount, &command->init->plan->mounts) {
                 scoped_fd fd = is_writable(mount) ? open_canonical(mount->path, O_PATH) : -1;
 
-                if (is_writable(mount) && (fd < 0 || allow(init, handled, fd, mount->is_directory) < 0))
+                if (is_writable(mount) && (fd < 0 || allow(*ruleset, handled, fd, mount->is_directory) < 0))
                         return fail_errno(error, "cannot let Landlock allow %s", mount->path);
         }
-        /* For `> /dev/stdout`.
-         * Pipes and sockets have no path, so Landlock takes no rule for them, and needs none. */
-        vector_each(passed, &init->passed)
-                if ((fcntl(passed->number, F_GETFL) & O_ACCMODE) != O_RDONLY &&
-                    allow(init, handled, passed->number, false) < 0 && errno != EBADFD)
+        /* For `> /dev/stdout`. Pipes and sockets have no path, so Landlock takes no rule, and needs none. */
+        vector_each(passed, &command->passed)
+                if ((fcntl(passed->fd, F_GETFL) & O_ACCMODE) != O_RDONLY &&
+                    allow(*ruleset, handled, passed->fd, false) < 0 && errno != EBADFD)
                         return fail_errno(error, "cannot let Landlock allow descriptor %d", passed->number);
         return 0;
 }
 
-int landlock_enforce(const struct init *init)
+int landlock_enforce(int ruleset)
 {
-        return init->ruleset < 0 ? 0 : (int)syscall(RESTRICT_SELF, init->ruleset, 0);
+        return ruleset < 0 ? 0 : (int)syscall(RESTRICT_SELF, ruleset, 0);
 }

@@ -13,6 +13,12 @@
 #include "sandbox/unix.h"
 #include "seccomp/filter.h"
 
+/* Each command has a filter of its own, which what it leaves behind keeps. */
+struct listener {
+        struct watch watch;
+        struct init *init;
+};
+
 static const struct handler {
         const char *name;
         int (*handle)(struct init *init, const struct call *call);
@@ -203,12 +209,13 @@ static int dispatch(struct init *init, struct call *call, const struct seccomp_d
 
 static void on_notification(struct watch *watch, uint32_t events)
 {
-        struct init *init = holder_of(watch, struct init, on_notification);
+        struct listener *listener = holder_of(watch, struct listener, watch);
         struct seccomp_notif notification = { 0 };
 
         /* Once no process is left under the filter, the listener reports a hang-up for ever. */
         if (!(events & EPOLLIN)) {
-                watch_release(watch); /* kept open: a thread may still answer on it */
+                watch_stop(watch);
+                free(listener);
                 return;
         }
         if (ioctl(watch->fd, SECCOMP_IOCTL_NOTIF_RECV, &notification) < 0)
@@ -218,16 +225,24 @@ static void on_notification(struct watch *watch, uint32_t events)
                              .instruction = notification.data.instruction_pointer };
         memcpy(call.arguments, notification.data.args, sizeof(call.arguments));
 
-        int result = dispatch(init, &call, &notification.data);
+        int result = dispatch(listener->init, &call, &notification.data);
         if (result != CALL_ANSWERED)
                 call_answer(&call, result);
 }
 
-int notify_start(struct init *init, int listener, struct error *error)
+int notify_start(struct init *init, int fd, struct error *error)
 {
+        struct listener *listener = calloc(1, sizeof(*listener));
+
+        if (!listener) {
+                close_fd(&fd);
+                return fail_memory(error);
+        }
+        listener->init = init;
         /* From Linux 6.6, the caller's processor can be handed straight to init and back. */
-        ioctl(listener, SECCOMP_IOW(4, uint64_t), 1);
-        if (watch_start(&init->on_notification, &init->loop, listener, EPOLLIN, on_notification) < 0)
-                return fail_errno(error, "cannot listen to the seccomp filter");
-        return 0;
+        ioctl(fd, SECCOMP_IOW(4, uint64_t), 1);
+        if (watch_start(&listener->watch, &init->loop, fd, EPOLLIN, on_notification) == 0)
+                return 0; /* NOLINT(clang-analyzer-unix.Malloc): the loop holds it */
+        free(listener);
+        return fail_errno(error, "cannot listen to the seccomp filter");
 }

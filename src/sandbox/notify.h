@@ -37,9 +37,9 @@ unsigned notify_wanted_features(const struct init *init);
 bool notify_observes(const struct init *init);
 
 /* Takes the listener over. */
-int notify_start(struct init *init, int listener, struct error *error);
+int notify_start(struct init *init, int fd, struct error *error);
 
-/* These are safe on any thread. */
+/* These are safe on any thread that has its own copy of the listener. */
 void call_answer(const struct call *call, int result);
 /* Answers with a copy of a descriptor. */
 void call_answer_with_fd(const struct call *call, int fd, bool close_on_exec);

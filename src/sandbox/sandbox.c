@@ -5,6 +5,7 @@
 
 #include "base/kernel.h"
 #include "base/packet.h"
+#include "sandbox/descriptors.h"
 #include "sandbox/diagnose.h"
 #include "sandbox/ids.h"
 #include "sandbox/init.h"
@@ -33,17 +34,6 @@ void wipe_strings(char **list)
                 explicit_bzero(*list, strlen(*list));
 }
 
-static int make_channel(int *ours, int *theirs)
-{
-        int pair[2];
-
-        if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
-                return -1;
-        *ours = pair[0];
-        *theirs = pair[1];
-        return 0;
-}
-
 int sandbox_start(struct sandbox *sandbox, const struct sandbox_config *config, struct error *error)
 {
         /* Init makes the network namespace itself: that is the slowest, and we have other things to do. */
@@ -57,7 +47,7 @@ int sandbox_start(struct sandbox *sandbox, const struct sandbox_config *config, 
                 return fail(error, EPERM,
                             "--allow-nesting leaves /proc/sys uncovered, where root could change the "
                             "machine; run cordon as an ordinary user");
-        if (make_channel(&sandbox->news, &news) < 0 || make_channel(&sandbox->requests, &requests) < 0)
+        if (packet_pair(&sandbox->news, &news) < 0 || packet_pair(&sandbox->requests, &requests) < 0)
                 return fail_errno(error, "cannot make a socket pair");
 
         /* With no exit signal, init can be waited for even if the caller left SIGCHLD ignored. */
@@ -97,20 +87,65 @@ int sandbox_receive(const struct sandbox *sandbox, struct news *news, int *fd, s
 
         if (length <= (ssize_t)offsetof(struct news, text))
                 return fail(error, EPIPE, "the sandbox's init was killed, and the command with it");
-        if (*fd < 0 && (news->kind == NEWS_LISTENER || news->kind == NEWS_TERMINAL))
+        if (*fd < 0 && (news->head.kind == NEWS_LISTENER || news->head.kind == NEWS_TERMINAL))
                 return fail(error, EMFILE, "cannot take over the sandbox's descriptors: too many are open");
         ((char *)news)[length - 1] = '\0';
         return 0;
 }
 
-void sandbox_signal(const struct sandbox *sandbox, int signal, bool whole_job)
+int news_exit_status(const struct news_head *head)
 {
-        order(sandbox, (struct request){ whole_job ? REQUEST_SIGNAL_JOB : REQUEST_SIGNAL, signal });
+        if (head->timed_out)
+                return EXIT_TIMED_OUT;
+        return WIFSIGNALED(head->value) ? 128 + WTERMSIG(head->value) : WEXITSTATUS(head->value);
 }
 
-void sandbox_continue(const struct sandbox *sandbox, bool in_foreground)
+bool sandbox_needs_host_tree(const struct launch *launch)
 {
-        order(sandbox, (struct request){ REQUEST_CONTINUE, in_foreground });
+        for (size_t i = 0; i < launch->terms.passed_count; i++)
+                if (descriptor_needs_reopening(launch->passed[i]))
+                        return true;
+        return false;
+}
+
+int sandbox_launch(const struct sandbox *sandbox, unsigned command, const struct launch *launch,
+                   struct error *error)
+{
+        struct request request = { REQUEST_LAUNCH, .command = command, .terms = launch->terms };
+        scoped_fd strings = launch_write_strings(launch, &request.terms);
+        struct fd_list list = { 1 + launch->terms.passed_count, { strings } };
+
+        memcpy(list.fds + 1, launch->passed, launch->terms.passed_count * sizeof(int));
+        if (launch->terms.has_terminal)
+                list.fds[list.count++] = launch->terminal;
+
+        ssize_t outcome = strings < 0
+                                  ? strings
+                                  : packet_send_many(sandbox->requests, &request, sizeof(request), &list, 0);
+        if (outcome < 0 && outcome != -EPIPE && outcome != -ECONNRESET)
+                return fail(error, (int)-outcome, "cannot hand the command over: %s",
+                            strerror((int)-outcome));
+        return 0;
+}
+
+void sandbox_signal(const struct sandbox *sandbox, unsigned command, int signal, bool whole_job)
+{
+        order(sandbox, (struct request){ whole_job ? REQUEST_SIGNAL_JOB : REQUEST_SIGNAL, signal, command });
+}
+
+void sandbox_continue(const struct sandbox *sandbox, unsigned command, bool in_foreground)
+{
+        order(sandbox, (struct request){ REQUEST_CONTINUE, in_foreground, command });
+}
+
+void sandbox_stop(const struct sandbox *sandbox)
+{
+        order(sandbox, (struct request){ REQUEST_STOP });
+}
+
+bool sandbox_is_connecting(const struct sandbox *sandbox, unsigned command, uint16_t from, uint16_t to)
+{
+        return ask(sandbox, (struct request){ REQUEST_IDENTIFY, from, command, .entrance.port = to }) == 0;
 }
 
 int sandbox_listen(const struct sandbox *sandbox, const struct entrance *entrance)

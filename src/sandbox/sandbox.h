@@ -1,27 +1,17 @@
 /* Enforces a plan: starts init in new namespaces, and is the supervisor's line to it. */
 #pragma once
 
-#include <signal.h>
-#include <sys/resource.h>
-
 #include "plan/entrances.h"
 #include "plan/plan.h"
-
-/* What the command should find as the caller left it, although cordon changes its own. */
-struct inheritance {
-        sigset_t signal_mask;
-        struct rlimit descriptors;
-};
+#include "sandbox/launch.h"
 
 struct sandbox_config {
         const struct plan *plan;
         const struct entrances *entrances;
-        char **arguments; /* copies: not the process's own */
-        struct inheritance inheritance;
         char **command_line; /* the process's own arguments, which get wiped */
-        int terminal;        /* the caller's, which the command's own stands in for; or -1 */
-        bool foreground;     /* whether the command starts as its terminal's foreground job */
-        int outputs[3];      /* by number: what replaces stdout or stderr, or -1 */
+        /* It runs any number of commands, numbered from 1. Otherwise it runs number 0, and ends with that. */
+        bool is_lasting;
+        bool needs_host_tree; /* see sandbox_needs_host_tree() */
 };
 
 struct sandbox {
@@ -33,11 +23,11 @@ struct sandbox {
 enum news_kind {
         NEWS_LISTENER, /* `fd` is the socket of entrance number `value` */
         NEWS_TERMINAL, /* `fd` is the master of the command's terminal */
-        NEWS_STARTED,
-        NEWS_STOPPED, /* by signal `value` */
-        NEWS_REFUSED, /* `value` is an enum refusal_kind, and `text` its target */
-        NEWS_ENDED,   /* `value` is the wait status. Nothing runs inside any more. */
-        NEWS_FAILED,  /* `value` is the exit status to give, and `text` the reason */
+        NEWS_STARTED,  /* `value` is its process id inside */
+        NEWS_STOPPED,  /* by signal `value` */
+        NEWS_REFUSED,  /* `value` is an enum refusal_kind, and `text` its target */
+        NEWS_ENDED,    /* `value` is the wait status. After command 0, nothing runs inside any more. */
+        NEWS_FAILED,   /* `value` is the exit status to give, and `text` the reason */
 };
 
 enum refusal_kind {
@@ -53,30 +43,50 @@ enum refusal_kind {
 };
 
 enum {
+        EXIT_TIMED_OUT = 124,
         EXIT_CORDON = 125,
         EXIT_NOT_EXECUTABLE = 126,
         EXIT_NOT_FOUND = 127
 };
 
-struct news {
+struct news_head {
         enum news_kind kind;
         int value;
+        unsigned command; /* 0 also for the sandbox as a whole */
+        bool timed_out;
+};
+
+struct news {
+        struct news_head head;
         char text[sizeof(struct error)];
 };
 
 /* The process must have no other threads yet. */
 int sandbox_start(struct sandbox *sandbox, const struct sandbox_config *config, struct error *error);
-/* Lets init build the view, and start the command. The plan's placeholders must exist by now. */
+/* Lets init build the view. The plan's placeholders must exist by now. */
 void sandbox_proceed(const struct sandbox *sandbox);
 /* Kills whatever still runs, and waits until it is gone. */
 void sandbox_end(struct sandbox *sandbox);
 
 int sandbox_receive(const struct sandbox *sandbox, struct news *news, int *fd, struct error *error);
 
-/* Signals the command, or its whole job as a terminal would. */
-void sandbox_signal(const struct sandbox *sandbox, int signal, bool whole_job);
-/* Lets the command's job go on, in the foreground of its terminal or in the background. */
-void sandbox_continue(const struct sandbox *sandbox, bool in_foreground);
+/* The exit status that a NEWS_ENDED stands for. */
+int news_exit_status(const struct news_head *head);
+
+/* Whether a descriptor to be passed would have to be opened again, for which init must keep the host's tree.
+ */
+bool sandbox_needs_host_tree(const struct launch *launch);
+/* The caller keeps its descriptors. */
+int sandbox_launch(const struct sandbox *sandbox, unsigned command, const struct launch *launch,
+                   struct error *error);
+/* Signals a command, or its whole job as a terminal would. */
+void sandbox_signal(const struct sandbox *sandbox, unsigned command, int signal, bool whole_job);
+/* Lets a command's job go on, in the foreground of its terminal or in the background. */
+void sandbox_continue(const struct sandbox *sandbox, unsigned command, bool in_foreground);
+/* Has all that runs inside terminated. NEWS_ENDED follows within seconds. */
+void sandbox_stop(const struct sandbox *sandbox);
+/* Whether a command, or something that it started, made the TCP connection between these ports. */
+bool sandbox_is_connecting(const struct sandbox *sandbox, unsigned command, uint16_t from, uint16_t to);
 
 /* These return a descriptor or 0, or a negative errno. */
 int sandbox_listen(const struct sandbox *sandbox, const struct entrance *entrance);

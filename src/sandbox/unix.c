@@ -41,6 +41,7 @@ static void errand_close(struct errand *errand)
 static void *errand_end(struct errand *errand)
 {
         errand->broker->threads--;
+        close_fd(&errand->call.listener);
         errand_close(errand);
         free(errand);
         return NULL;
@@ -55,7 +56,8 @@ static int send_on_errand(struct errand *errand, void *(*work)(void *))
         *copy = *errand;
         errand->socket = errand->file = -1;
         errand->broker->threads++;
-        if (thread_start(work, copy) == 0)
+        copy->call.listener = fcntl(errand->call.listener, F_DUPFD_CLOEXEC, 0);
+        if (copy->call.listener >= 0 && thread_start(work, copy) == 0)
                 return CALL_ANSWERED;
         errand_end(copy);
         return -EAGAIN;

@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-#include "supervisor/job.h"
+#include "supervisor/console.h"
 
 static void shut(struct gate *gate)
 {
@@ -79,13 +79,13 @@ void gates_hold(struct gate gates[2], bool held)
         }
 }
 
-void gates_close(struct gate gates[2], struct run *run)
+void gates_close(struct gate gates[2], struct console *console)
 {
         for (struct gate *gate = gates; gate < gates + 2; gate++) {
                 for (int outcome = 0; gate->to.loop && (!outcome || outcome == -EAGAIN);) {
                         if ((!buffer_length(&gate->bytes) &&
                              buffer_read(&gate->bytes, gate->from.fd, PIPE_BUF) <= 0) ||
-                            !job_await_writable(run, gate->to.fd))
+                            !console_await_writable(console, gate->to.fd))
                                 break;
                         outcome = buffer_write(&gate->bytes, gate->to.fd);
                 }

@@ -5,7 +5,7 @@
 #include "base/buffer.h"
 #include "base/loop.h"
 
-struct run;
+struct console;
 
 struct gate {
         struct watch from, to;
@@ -18,4 +18,4 @@ struct gate {
 int gates_open(struct gate gates[2], struct loop *loop, int outputs[3], struct error *error);
 void gates_hold(struct gate gates[2], bool held);
 /* Passes on what is left. The command must have ended. */
-void gates_close(struct gate gates[2], struct run *run);
+void gates_close(struct gate gates[2], struct console *console);

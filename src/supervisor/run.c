@@ -1,13 +1,10 @@
 #include "supervisor/run.h"
 
-#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <sys/wait.h>
 
 #include "plan/placeholder.h"
 #include "supervisor/gateway.h"
-#include "supervisor/job.h"
 
 void run_warn(struct run *run, const char *format, ...)
 {
@@ -20,50 +17,43 @@ void run_warn(struct run *run, const char *format, ...)
         run->front.warn(run->front.context, warning.message);
 }
 
-/* Once the command has them, our copies would only keep a pipe's other end from seeing it close. */
-static void let_go_of_descriptors(const struct run *run)
+static struct run *run_of(struct console *console)
 {
-        scoped_fd null = open("/dev/null", O_RDWR | O_CLOEXEC);
+        return holder_of(console, struct run, console);
+}
 
-        if (null < 0)
-                return;
-        dup2(null, STDIN_FILENO);
-        dup2(null, STDOUT_FILENO);
-        policy_each(rule, run->policy->rules[KEEP_FD])
-                dup2(null, (int)rule->number);
+static void pass_signal(struct console *console, int signal, bool whole_job)
+{
+        sandbox_signal(&run_of(console)->sandbox, 0, signal, whole_job);
+}
+
+static void pass_resumption(struct console *console, bool in_foreground)
+{
+        sandbox_continue(&run_of(console)->sandbox, 0, in_foreground);
+}
+
+static void pass_answer(struct console *console, const char *host, bool allow, bool remember)
+{
+        proxy_answer(run_of(console)->proxy, host, allow, remember, NULL);
+}
+
+void run_prepare(struct run *run)
+{
+        static const struct console_line line = { pass_signal, pass_resumption, pass_answer };
+
+        run->console = (struct console){ run->policy, &run->loop, &line, .status = EXIT_CORDON };
+        run->loop.epoll = run->sandbox.news = run->sandbox.requests = run->events.fd = -1;
 }
 
 static int take_news(struct run *run, const struct news *news, int fd)
 {
-        switch (news->kind) {
-        case NEWS_LISTENER:
-                return gateway_serve(run, &run->entrances.sockets.items[news->value], fd) < 0
+        if (news->head.kind == NEWS_LISTENER)
+                return gateway_serve(run, &run->entrances.sockets.items[news->head.value], fd) < 0
                                ? fail_errno(run->error, "cannot start the proxy")
                                : 0;
-        case NEWS_TERMINAL:
-                return terminal_connect(&run->terminal, fd, run->error);
-        case NEWS_STARTED:
-                let_go_of_descriptors(run);
-                break;
-        case NEWS_STOPPED:
-                job_stopped(run, news->value);
-                break;
-        case NEWS_REFUSED:
-                events_record_refusal(run, news->value, news->text);
-                break;
-        case NEWS_ENDED:
-                run->is_over = true;
-                run->status =
-                        WIFSIGNALED(news->value) ? 128 + WTERMSIG(news->value) : WEXITSTATUS(news->value);
-                if (!WIFSIGNALED(news->value) || WTERMSIG(news->value) != SIGINT)
-                        run->interrupt = NOT_INTERRUPTED;
-                else if (run->terminal.typed == SIGINT)
-                        run->interrupt = CTRL_C_SEEN_BY_COMMAND;
-                break;
-        case NEWS_FAILED:
-                run->status = news->value;
-                return fail(run->error, ECHILD, "%s", news->text);
-        }
+        if (news->head.kind != NEWS_REFUSED)
+                return console_hear(&run->console, &news->head, news->text, fd, run->error);
+        events_record_refusal(run, news->head.value, news->text);
         return 0;
 }
 
@@ -79,83 +69,70 @@ static void on_news(struct watch *watch, uint32_t events)
                 run->outcome = take_news(run, &news, fd);
 }
 
-/* cordon has opened descriptors of its own by now, and those are all close-on-exec. */
 static int check_kept_descriptors(const struct run *run, struct error *error)
 {
-        policy_each(rule, run->policy->rules[KEEP_FD]) {
-                if (fcntl((int)rule->number, F_GETFD) != 0)
-                        return fail(error, EBADF, "--keep-fd %u: that descriptor is not open", rule->number);
+        policy_each(rule, run->policy->rules[KEEP_FD])
                 if (rule->number == policy_number(run->policy, CONTROL_FD))
                         return fail(error, EINVAL,
                                     "--keep-fd %u: with the control channel, the command could allow itself "
                                     "any host",
                                     rule->number);
-        }
         return 0;
+}
+
+/* Each tunnel takes two descriptors. */
+static void allow_many_descriptors(void)
+{
+        struct rlimit limit;
+
+        if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+                setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 }
 
 static int start(struct run *run, struct error *error)
 {
-        struct sandbox_config config = {
-                .plan = run->plan,
-                .entrances = &run->entrances,
-                .arguments = run->arguments,
-                .command_line = run->command_line,
-                .outputs = { -1, -1, -1 },
-        };
+        struct sandbox_config config = { run->plan, &run->entrances, run->command_line };
+        struct launch launch = { .directory = run->policy->place.workdir,
+                                 .arguments = (const char *const *)run->arguments };
 
         TRY(check_kept_descriptors(run, error));
         TRY(loop_open(&run->loop, error));
         TRY(control_open(&run->control, run, error));
-        TRY(job_take_signals(run, &config.inheritance, error));
+        TRY(console_open(&run->console, run->front.ask && !run->control.is_socket, &launch, error));
+        allow_many_descriptors();
         TRY(events_open(&run->events, run, error));
-        TRY(terminal_open(&run->terminal, run, error));
         TRY(gateway_open(run, error));
-        if (run->front.ask && !run->control.is_socket)
-                TRY(gates_open(run->gates, &run->loop, config.outputs, error));
-        config.terminal = run->terminal.callers;
-        config.foreground = run->terminal.is_wanted;
-
-        int outcome = plan_prepare(run->plan, error);
-        if (outcome >= 0)
-                outcome = sandbox_start(&run->sandbox, &config, error);
-        array_each(output, config.outputs)
-                close_fd(output);
-        TRY(outcome);
+        TRY(plan_prepare(run->plan, error));
+        config.needs_host_tree = sandbox_needs_host_tree(&launch);
+        TRY(sandbox_start(&run->sandbox, &config, error));
         if (watch_start(&run->news, &run->loop, run->sandbox.news, EPOLLIN, on_news) < 0) {
                 run->sandbox.news = -1;
                 return fail_errno(error, "cannot listen to init");
         }
         TRY(placeholders_hold(run->plan, error));
         sandbox_proceed(&run->sandbox);
-        return 0;
+        launch.environment = run->plan->environment.items;
+        return sandbox_launch(&run->sandbox, 0, &launch, error);
 }
 
 int run_command(struct run *run, struct error *error)
 {
         run->error = error;
-        run->status = EXIT_CORDON;
-        run->loop.epoll = run->sandbox.news = run->sandbox.requests = run->terminal.callers = run->events.fd =
-                -1;
-
         run->outcome = start(run, error);
-        while (run->outcome >= 0 && !run->is_over)
+        while (run->outcome >= 0 && !run->console.is_over)
                 if (loop_step(&run->loop, error) < 0)
                         run->outcome = -EIO;
 
         watch_release(&run->news);
-        /* After a proper end nothing runs inside,
-         * and tidying need not wait for the kernel to take the view down. */
-        if (!run->is_over)
+        /* After a proper end nothing runs inside, and tidying need not wait for the view to come down. */
+        if (!run->console.is_over)
                 sandbox_end(&run->sandbox);
         placeholders_release(run->plan);
         run->front.end(run->front.context);
         proxy_close(run->proxy);
         control_close(&run->control);
-        gates_close(run->gates, run);
-        terminal_close(&run->terminal);
+        console_close(&run->console);
         events_close(&run->events);
-        watch_stop(&run->signals);
         entrances_free(&run->entrances);
         loop_close(&run->loop);
         sandbox_end(&run->sandbox);

@@ -4,7 +4,7 @@
 #include <sys/ioctl.h>
 
 #include "base/path.h"
-#include "supervisor/job.h"
+#include "supervisor/console.h"
 
 enum {
         BATCH = 4096,
@@ -56,11 +56,11 @@ static int find_terminal(const struct policy *policy)
         return -1;
 }
 
-int terminal_open(struct terminal *terminal, struct run *run, struct error *error)
+int terminal_open(struct terminal *terminal, struct console *console, struct error *error)
 {
-        int fd = find_terminal(run->policy);
+        int fd = find_terminal(console->policy);
 
-        *terminal = (struct terminal){ .run = run, .callers = fd < 0 ? -1 : reopen(fd) };
+        *terminal = (struct terminal){ .console = console, .callers = fd < 0 ? -1 : reopen(fd) };
         if (fd < 0)
                 return 0;
         if (terminal->callers < 0)
@@ -178,7 +178,8 @@ static void drain(struct terminal *terminal)
 {
         for (int rounds = 0; rounds < 256 && terminal->inner.loop && fetch_output(terminal); rounds++)
                 for (show_output(terminal); buffer_length(&terminal->output); show_output(terminal))
-                        if (!terminal->run->is_over || !job_await_writable(terminal->run, terminal->callers))
+                        if (!terminal->console->is_over ||
+                            !console_await_writable(terminal->console, terminal->callers))
                                 return;
 }
 
@@ -203,7 +204,7 @@ static void on_unread(struct timer *timer)
             tcgetattr(terminal->callers, &modes) == 0 &&
             (terminal->is_wanted || (terminal->is_stdin && !(~modes.c_lflag & (ICANON | ECHO))))) {
                 terminal->is_wanted = true;
-                sandbox_continue(&terminal->run->sandbox, terminal_resume(terminal));
+                terminal->console->line->resume(terminal->console, terminal_resume(terminal));
         }
         update_interest(terminal);
 }
@@ -255,7 +256,7 @@ static void on_inner(struct watch *watch, uint32_t events)
 
 int terminal_connect(struct terminal *terminal, int master, struct error *error)
 {
-        struct loop *loop = &terminal->run->loop;
+        struct loop *loop = terminal->console->loop;
 
         if (watch_start(&terminal->inner, loop, master, 0, on_inner) < 0)
                 return fail_errno(error, "cannot relay the terminal");

@@ -12,10 +12,10 @@
 #include "base/buffer.h"
 #include "base/loop.h"
 
-struct run;
+struct console;
 
 struct terminal {
-        struct run *run;
+        struct console *console;
         int callers; /* or -1: then nothing here has any effect */
         struct watch outer, inner;
         struct buffer keys, output;
@@ -30,7 +30,7 @@ struct terminal {
         int typed; /* SIGINT or SIGTSTP, if the last key was one that sends it */
 };
 
-int terminal_open(struct terminal *terminal, struct run *run, struct error *error);
+int terminal_open(struct terminal *terminal, struct console *console, struct error *error);
 /* Takes over the master of the command's terminal. */
 int terminal_connect(struct terminal *terminal, int master, struct error *error);
 /* Shows the last of the output, and leaves the terminal as it was found. */

@@ -41,6 +41,7 @@ tests_e2e_suite_SOURCES = \
 	tests/e2e/steering_test.c \
 	tests/e2e/syscalls_test.c \
 	tests/e2e/terminal_test.c \
+	tests/e2e/timeout_test.c \
 	tests/e2e/tools_test.c \
 	tests/e2e/trust_test.c \
 	tests/e2e/unix_sockets_test.c \

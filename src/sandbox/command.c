@@ -1,0 +1,323 @@
+#include "sandbox/command.h"
+
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/timerfd.h>
+#include <sys/wait.h>
+
+#include "sandbox/descriptors.h"
+#include "sandbox/landlock.h"
+#include "sandbox/members.h"
+#include "sandbox/notify.h"
+#include "sandbox/runner.h"
+
+enum {
+        GRACE = 2000 /* for what has been told to terminate */
+};
+
+#define commands_each(each, init)                                                      \
+        for (struct command *each = command_at((init)->commands.running.first), *next; \
+             each && (next = command_at(each->link.next), true); each = next)
+
+static struct command *command_at(struct link *link)
+{
+        return link ? holder_of(link, struct command, link) : NULL;
+}
+
+struct command *commands_find(const struct init *init, unsigned id)
+{
+        commands_each(command, init)
+                if (command->id == id)
+                        return command;
+        return NULL;
+}
+
+/* All that the command has started. */
+static void signal_all(const struct command *command, int signal)
+{
+        if (command->init->config->is_lasting)
+                members_signal(command, signal);
+        else
+                init_signal_all(signal);
+}
+
+static void conclude(struct command *command, enum news_kind kind, int value, const char *text)
+{
+        struct init *init = command->init;
+        struct news_head head = { kind, value, command->id, command->timed_out };
+
+        if (!init->config->is_lasting)
+                init_finish(init, head, text);
+        if (command->timed_out)
+                signal_all(command, SIGKILL);
+        descriptors_hand_back(command);
+        init_post(init, head, text, -1);
+        watch_stop(&command->channel);
+        watch_stop(&command->deadline);
+        timer_stop(&command->grace);
+        list_remove(&command->link);
+        free(command);
+}
+
+static void tell(const struct command *command, enum news_kind kind, int value)
+{
+        init_post(command->init, (struct news_head){ kind, value, command->id }, "", -1);
+}
+
+static void on_grace_over(struct timer *timer)
+{
+        struct command *command = holder_of(timer, struct command, grace);
+
+        if (command->is_reaped)
+                conclude(command, NEWS_ENDED, command->status, "");
+        else
+                signal_all(command, SIGKILL);
+}
+
+static void on_deadline(struct watch *watch, uint32_t events)
+{
+        struct command *command = holder_of(watch, struct command, deadline);
+
+        (void)events;
+        watch_stop(watch);
+        command->timed_out = true;
+        signal_all(command, SIGTERM);
+        signal_all(command, SIGCONT);
+        timer_start(&command->grace, &command->init->loop, GRACE, on_grace_over);
+}
+
+static void note_start(struct command *command, pid_t pid)
+{
+        if (command->has_started)
+                return;
+        command->has_started = true;
+        command->pid = pid;
+        descriptors_release(command);
+        tell(command, NEWS_STARTED, pid);
+}
+
+/* Returns whether the command is still there. */
+static bool hear_runner(struct command *command)
+{
+        struct error error;
+        struct news news;
+        int listener;
+
+        if (packet_receive(command->channel.fd, &news, sizeof(news), &listener) <= 0) {
+                watch_stop(&command->channel);
+                note_start(command, command->runner);
+        } else if (news.head.kind == NEWS_FAILED) {
+                conclude(command, NEWS_FAILED, news.head.value, news.text);
+                return false;
+        } else if (news.head.kind == NEWS_STARTED) {
+                note_start(command, news.head.value);
+        } else if (news.head.kind == NEWS_STOPPED) {
+                tell(command, NEWS_STOPPED, news.head.value);
+        } else if (news.head.kind == NEWS_ENDED) {
+                command->has_status = true;
+                command->status = news.head.value;
+        } else if (notify_start(command->init, listener, &error) < 0) {
+                signal_all(command, SIGKILL);
+                conclude(command, NEWS_FAILED, EXIT_CORDON, error.message);
+                return false;
+        }
+        return true;
+}
+
+static void on_runner(struct watch *watch, uint32_t events)
+{
+        (void)events;
+        hear_runner(holder_of(watch, struct command, channel));
+}
+
+static void runner_ended(struct command *command, int status)
+{
+        /* If it never became the command, it has said why. */
+        while (command->channel.loop && poll(&(struct pollfd){ command->channel.fd, POLLIN }, 1, 0) > 0)
+                if (!hear_runner(command))
+                        return;
+        command->is_reaped = true;
+        if (!command->has_status)
+                command->status = status;
+        watch_stop(&command->deadline);
+
+        /* A signal that kills a shell at once was meant for the program under it too, which may need to clean
+         * up. */
+        int signal = WIFSIGNALED(command->status) ? WTERMSIG(command->status) : 0;
+        bool is_gentle = signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
+        if (is_gentle && signal == command->sent_to_command)
+                kill(-command->pid, signal);
+        if (!is_gentle || (command->init->config->is_lasting && !command->timed_out))
+                conclude(command, NEWS_ENDED, command->status, "");
+        else if (!timer_is_running(&command->grace))
+                timer_start(&command->grace, &command->init->loop, GRACE, on_grace_over);
+}
+
+static void drop_spare(struct commands *commands)
+{
+        if (commands->spare.pid)
+                close(commands->spare.channel);
+        commands->spare.pid = 0;
+}
+
+static void child_changed(struct init *init, pid_t child, int status)
+{
+        if (child == init->commands.spare.pid) {
+                if (WIFSTOPPED(status))
+                        kill(child, SIGKILL);
+                drop_spare(&init->commands);
+        }
+        commands_each(command, init) {
+                if (command->runner != child || command->is_reaped)
+                        continue;
+                if (!WIFSTOPPED(status))
+                        runner_ended(command, status);
+                else if (command->terminal >= 0)
+                        kill(child, SIGCONT); /* a terminal's leader has to keep listening */
+                else
+                        tell(command, NEWS_STOPPED, WSTOPSIG(status));
+        }
+}
+
+static void on_stopped(struct timer *timer)
+{
+        init_finish(holder_of(timer, struct init, commands.stopping), (struct news_head){ NEWS_ENDED }, "");
+}
+
+static void on_child(struct watch *watch, uint32_t events)
+{
+        struct init *init = holder_of(watch, struct init, commands.on_child);
+        struct signalfd_siginfo signal;
+        pid_t child;
+        int status;
+
+        (void)events;
+        if (read(watch->fd, &signal, sizeof(signal)) < 0)
+                return;
+        while ((child = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0)
+                child_changed(init, child, status);
+        commands_each(command, init)
+                if (command->is_reaped && kill(-command->pid, 0) < 0)
+                        on_grace_over(&command->grace);
+        if (child < 0 && timer_is_running(&init->commands.stopping))
+                on_stopped(&init->commands.stopping);
+}
+
+int commands_open(struct init *init, struct error *error)
+{
+        sigset_t children;
+
+        sigemptyset(&children);
+        sigaddset(&children, SIGCHLD);
+        if (watch_start(&init->commands.on_child, &init->loop,
+                        signalfd(-1, &children, SFD_NONBLOCK | SFD_CLOEXEC), EPOLLIN, on_child) < 0)
+                return fail_errno(error, "cannot watch for the command's end");
+        return runner_start(init, &init->commands.spare, error);
+}
+
+/* The next command's lock-down is done while nobody waits for it. If this fails, its launch tries again. */
+static void replace_spare(struct timer *timer)
+{
+        struct init *init = holder_of(timer, struct init, commands.replace_spare);
+        struct error ignored;
+
+        if (!init->commands.spare.pid && !timer_is_running(&init->commands.stopping))
+                runner_start(init, &init->commands.spare, &ignored);
+}
+
+static int set_deadline(struct command *command, unsigned timeout, struct error *error)
+{
+        struct itimerspec when = { .it_value = { timeout / 1000, timeout % 1000 * 1000000L } };
+
+        if (timeout && (watch_start(&command->deadline, &command->init->loop,
+                                    timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), EPOLLIN, on_deadline) < 0 ||
+                        timerfd_settime(command->deadline.fd, 0, &when, NULL) < 0))
+                return fail_errno(error, "cannot set the time limit");
+        return 0;
+}
+
+static int launch(struct command *command, const struct terms *terms, struct fd_list *fds,
+                  struct error *error)
+{
+        struct init *init = command->init;
+        struct runner *spare = &init->commands.spare;
+        scoped_fd ruleset = -1;
+
+        if (fds->count != 1 + terms->passed_count + terms->has_terminal)
+                return fail(error, EMFILE, "cannot take the command's descriptors: too many are open");
+        if (timer_is_running(&init->commands.stopping))
+                return fail(error, ECANCELED, "the sandbox is being stopped");
+        TRY(descriptors_prepare(command, terms, fds, error));
+        TRY(landlock_prepare(command, &ruleset, error));
+        TRY(set_deadline(command, terms->timeout, error));
+        /* An earlier command may have killed it just now. */
+        if (spare->pid && poll(&(struct pollfd){ spare->channel }, 1, 0) > 0 && init->config->is_lasting)
+                drop_spare(&init->commands);
+        if (!spare->pid)
+                TRY(runner_start(init, spare, error));
+
+        /* If it has gone, it has left the reason in its channel. */
+        int outcome = runner_launch(spare, command, terms, fds->fds[0], ruleset);
+        if (outcome < 0 && outcome != -EPIPE && outcome != -ECONNRESET)
+                return fail(error, -outcome, "cannot start the command: %s", strerror(-outcome));
+        command->pid = command->runner = spare->pid;
+        spare->pid = 0;
+        if (init->config->is_lasting)
+                timer_start(&init->commands.replace_spare, &init->loop, 0, replace_spare);
+        if (watch_start(&command->channel, &init->loop, spare->channel, EPOLLIN, on_runner) == 0)
+                return 0;
+        kill(command->runner, SIGKILL);
+        return fail_errno(error, "cannot watch the command");
+}
+
+void commands_launch(struct init *init, const struct request *request, struct fd_list *fds)
+{
+        struct command *command = malloc(sizeof(*command));
+        struct error error;
+
+        if (!command) {
+                init_post(init, (struct news_head){ NEWS_FAILED, EXIT_CORDON, request->command },
+                          "out of memory", -1);
+                return;
+        }
+        *command = (struct command){ .init = init, .id = request->command, .terminal = -1 };
+        list_append(&init->commands.running, &command->link);
+        if (launch(command, &request->terms, fds, &error) < 0)
+                conclude(command, NEWS_FAILED, EXIT_CORDON, error.message);
+}
+
+void commands_steer(struct init *init, const struct request *request)
+{
+        struct command *command = commands_find(init, request->command);
+        struct request changed = *request;
+
+        if (!command)
+                return;
+        if (request->kind != REQUEST_CONTINUE)
+                command->sent_to_command = request->kind == REQUEST_SIGNAL ? request->value : 0;
+        if (command->terminal >= 0 && command->channel.loop) {
+                send(command->channel.fd, request, sizeof(*request), MSG_DONTWAIT | MSG_NOSIGNAL);
+                return;
+        }
+        /* The kernel drops SIGTSTP for a group that leads its session. */
+        if (init->config->is_lasting && request->kind != REQUEST_CONTINUE && request->value == SIGTSTP)
+                changed.value = SIGSTOP;
+        runner_obey(&changed, command->pid, -1);
+}
+
+void commands_stop(struct init *init)
+{
+        if (timer_is_running(&init->commands.stopping))
+                return;
+        drop_spare(&init->commands);
+        timer_start(&init->commands.stopping, &init->loop, GRACE, on_stopped);
+        if (!init_signal_all(SIGTERM) || !init_signal_all(SIGCONT))
+                kill(getpid(), SIGCHLD);
+}
+
+void commands_abandon(struct init *init)
+{
+        commands_each(command, init)
+                descriptors_hand_back(command);
+}

@@ -1,0 +1,126 @@
+#include "sandbox/members.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/path.h"
+#include "sandbox/init.h"
+
+/* With a borrowed /proc, a directory's name is not the number that we know its process by. */
+static pid_t own_number(const struct init *init, int proc, const char *name)
+{
+        scoped_buffer status = { 0 };
+        char path[PATH_MAX], ours[PATH_MAX];
+        uint64_t number = 0;
+
+        if (!span_to_number(span_of(name), 10, INT_MAX, &number) || !init->props.borrows_proc)
+                return (pid_t)number;
+        if (!path_join(path, "/proc", name) || !path_append(path, "ns/net") ||
+            !path_set(ours, "/proc/self/ns/net") || !is_same_file(path, ours) ||
+            !path_join(path, name, "status") || buffer_read_file(&status, proc, path, 1 << 20) < 0 ||
+            !buffer_string(&status))
+                return 0;
+
+        const char *line = strstr(buffer_string(&status), "\nNSpid:");
+        const char *last = line ? memrchr(line, '\t', strcspn(line + 1, "\n")) : NULL;
+        return last ? (pid_t)strtol(last, NULL, 10) : 0;
+}
+
+/* The next member's directory in /proc, or NULL. */
+static const char *next_member(const struct command *command, DIR *proc, pid_t *pid)
+{
+        for (const struct dirent *entry; proc && (entry = next_entry(proc));) {
+                *pid = own_number(command->init, dirfd(proc), entry->d_name);
+                if (*pid > 1 && getsid(*pid) == command->runner)
+                        return entry->d_name;
+        }
+        return NULL;
+}
+
+void members_signal(const struct command *command, int signal)
+{
+        scoped_dir proc = opendir("/proc");
+
+        /* Its own group at one stroke, which no fork can outrun. */
+        if (kill(-command->pid, signal) < 0 && !command->is_reaped)
+                kill(command->pid, signal);
+        for (pid_t pid; next_member(command, proc, &pid);)
+                if (getpgid(pid) != command->pid)
+                        kill(pid, signal);
+}
+
+static bool holds(const char *process, const char *socket)
+{
+        char path[PATH_MAX], target[64];
+        scoped_dir fds = path_join(path, "/proc", process) && path_append(path, "fd") ? opendir(path) : NULL;
+
+        for (const struct dirent *entry; fds && (entry = next_entry(fds));) {
+                ssize_t length = readlinkat(dirfd(fds), entry->d_name, target, sizeof(target));
+
+                if (length > 0 && span_is((struct span){ target, (size_t)length }, socket))
+                        return true;
+        }
+        return false;
+}
+
+static bool is_held(const struct command *command, struct span inode)
+{
+        scoped_dir proc = opendir("/proc");
+        const char *process;
+        char socket[64];
+        pid_t pid;
+
+        snprintf(socket, sizeof(socket), "socket:[%.*s]", SPAN_ARGS(inode));
+        while ((process = next_member(command, proc, &pid)))
+                if (holds(process, socket))
+                        return true;
+        return false;
+}
+
+static struct span take_field(struct span *line)
+{
+        struct span field = { "", 0 };
+
+        while (span_take_item(line, ' ', &field) && !field.length)
+                continue;
+        return field;
+}
+
+static bool has_port(struct span field, uint16_t port)
+{
+        uint64_t number;
+
+        return span_take_until(&field, ':', &(struct span){ 0 }) &&
+               span_to_number(field, 16, UINT16_MAX, &number) && number == port;
+}
+
+/* Another process can use the same two ports between other addresses, so every such socket must be theirs. */
+bool members_hold_connection(const struct command *command, uint16_t from, uint16_t to)
+{
+        static const char *const tables[] = { "/proc/self/net/tcp", "/proc/self/net/tcp6" };
+        enum {
+                LOCAL = 1,
+                REMOTE = 2,
+                INODE = 9
+        };
+        size_t count = 0;
+
+        array_each(table, tables) {
+                scoped_buffer text = { 0 };
+                struct span line, fields[INODE + 1];
+                int outcome = buffer_read_file(&text, AT_FDCWD, *table, 64 << 20);
+
+                if (outcome < 0 && outcome != -ENOENT)
+                        return false;
+                for (struct span rest = buffer_span(&text); span_take_item(&rest, '\n', &line);) {
+                        array_each(field, fields)
+                                *field = take_field(&line);
+                        if (!has_port(fields[LOCAL], from) || !has_port(fields[REMOTE], to))
+                                continue;
+                        if (!is_held(command, fields[INODE]))
+                                return false;
+                        count++;
+                }
+        }
+        return count;
+}

@@ -1,0 +1,55 @@
+/*
+ * The caller's side of one command: descriptors, terminal, signals and job control. To the caller's shell,
+ * cordon stops, continues and dies as the command does, whether the sandbox is this process's or a session's.
+ */
+#pragma once
+
+#include "sandbox/sandbox.h"
+#include "supervisor/gate.h"
+#include "supervisor/terminal.h"
+
+struct console;
+
+/* The way to the command. */
+struct console_line {
+        void (*signal)(struct console *console, int signal, bool whole_job);
+        void (*resume)(struct console *console, bool in_foreground);
+        /* Settles a question about a host. */
+        void (*answer)(struct console *console, const char *host, bool allow, bool remember);
+};
+
+struct console {
+        /* Set by the owner. */
+        const struct policy *policy;
+        struct loop *loop;
+        const struct console_line *line;
+
+        struct watch signals;
+        struct terminal terminal;
+        struct gate gates[2];
+        int outputs[3];    /* by number: what replaces stdout or stderr, or -1 */
+        bool is_stopping;  /* we have passed SIGTSTP on, and will stop when the command has */
+        bool is_abandoned; /* told to terminate while waiting to write the last output */
+
+        /* How it went. */
+        bool is_over, timed_out;
+        int status; /* to exit with */
+        enum interrupt {
+                NOT_INTERRUPTED,
+                CTRL_C_SEEN_BY_ALL,
+                CTRL_C_SEEN_BY_COMMAND
+        } interrupt; /* that killed it */
+};
+
+/* Takes the signals over, and fills in all of a launch but its strings. `may_ask` is about this terminal. */
+int console_open(struct console *console, bool may_ask, struct launch *launch, struct error *error);
+/* Acts on news of the command, and takes `fd` over. */
+int console_hear(struct console *console, const struct news_head *head, const char *text, int fd,
+                 struct error *error);
+/* While it is held, nothing passes between the command and the terminal. */
+void console_hold(struct console *console, bool held);
+/* Shows the last of the output. Harmless on a console that was never opened. */
+void console_close(struct console *console);
+
+/* For the last output, once the loop has ended. False if we were told to terminate meanwhile. */
+bool console_await_writable(struct console *console, int fd);
