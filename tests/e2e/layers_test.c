@@ -219,6 +219,7 @@ static const char *widening_value(const struct setting *setting)
         case VALUE_PORT:
         case VALUE_PORT_PAIR:
         case VALUE_DESCRIPTOR:
+        case VALUE_DURATION:
                 return "4567";
         case VALUE_DEPTH:
                 return "1";
