@@ -1,7 +1,8 @@
 AM_CPPFLAGS = -include config.h -I$(srcdir)/src -I$(srcdir)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wstrict-prototypes \
-	-Wmissing-prototypes -Wno-missing-field-initializers -fstack-protector-strong $(WERROR) $(DEPS_CFLAGS)
-AM_LDFLAGS = -Wl,--as-needed -Wl,-z,relro -Wl,-z,now
+	-Wmissing-prototypes -Wno-missing-field-initializers -fstack-protector-strong $(HARDENING) \
+	$(WERROR) $(DEPS_CFLAGS)
+AM_LDFLAGS = -pie -Wl,--as-needed -Wl,-z,relro -Wl,-z,now
 ARFLAGS = cr
 ACLOCAL_AMFLAGS = -I build-aux/m4
 
@@ -143,12 +144,14 @@ embedded = \
 generated/embedded.c: src/policy/embed.sh $(embedded) Makefile
 	$(AM_V_GEN)$(MKDIR_P) generated && (cd $(srcdir) && src/policy/embed.sh $(embedded)) >$@.tmp && mv $@.tmp $@
 
+COMPILE_FOR_BUILD = $(CC_FOR_BUILD) -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wno-missing-field-initializers \
+	$(WERROR) -I$(srcdir)/src -I$(srcdir) $(CFLAGS_FOR_BUILD)
+
 filter_compiler = seccomp/compile.c seccomp/rules.c seccomp/rules.h seccomp/filter.h
 
 generated/filters.c: $(filter_compiler)
 	$(AM_V_GEN)$(MKDIR_P) generated && \
-	$(CC_FOR_BUILD) -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wno-missing-field-initializers $(WERROR) -I$(srcdir) \
-		-o generated/compile $(srcdir)/seccomp/compile.c $(srcdir)/seccomp/rules.c $(SECCOMP_FLAGS) && \
+	$(COMPILE_FOR_BUILD) -o generated/compile $(srcdir)/seccomp/compile.c $(srcdir)/seccomp/rules.c $(SECCOMP_FLAGS) && \
 	generated/compile >$@.tmp && mv $@.tmp $@
 
 dist_man_MANS = docs/cordon.1 docs/cordon.ini.5
@@ -166,4 +169,5 @@ uninstall-hook:
 	rm -f $(DESTDIR)$(bindir)/srt
 endif
 
+include contrib/local.mk
 include tests/local.mk

@@ -20,11 +20,27 @@ AS_CASE([$host_cpu-$host_os],
         [x86_64-linux* | aarch64-linux*], [],
         [AC_MSG_ERROR([the system-call filter knows only Linux on x86-64 and aarch64])])
 
+dnl Hardening. The packager's flags come later on the command line, and so have the last word.
+HARDENING=
+saved_CFLAGS=$CFLAGS
+for flag in -fPIE -fstack-clash-protection -fcf-protection -mbranch-protection=standard; do
+        AC_MSG_CHECKING([whether $CC takes $flag])
+        CFLAGS="-Werror $flag"
+        AC_COMPILE_IFELSE([AC_LANG_SOURCE([int unused;])],
+                          [HARDENING="$HARDENING $flag"; AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])])
+done
+CFLAGS=$saved_CFLAGS
+AC_SUBST([HARDENING])
+AH_BOTTOM([#if defined __OPTIMIZE__ && !defined _FORTIFY_SOURCE && !defined __SANITIZE_ADDRESS__
+#define _FORTIFY_SOURCE 2
+#endif])
+
 PKG_CHECK_MODULES([DEPS], [libcap libnl-3.0 inih jansson >= 2.13])
 AC_SEARCH_LIBS([dlopen], [dl])
 
 dnl The filters are compiled during the build, so libseccomp is needed on the build machine only.
 AC_ARG_VAR([CC_FOR_BUILD], [C compiler for programs that run during the build])
+AC_ARG_VAR([CFLAGS_FOR_BUILD], [its flags])
 AC_ARG_VAR([PKG_CONFIG_FOR_BUILD], [pkg-config for programs that run during the build])
 AS_IF([test "$cross_compiling" = yes],
       [: "${CC_FOR_BUILD:=cc}" "${PKG_CONFIG_FOR_BUILD:=pkg-config}"],

@@ -4,12 +4,16 @@ profile_name() {
         echo "cordon-dev-$(cksum <<<"$root" | cut -d' ' -f1)"
 }
 
-# The packaged profile, attached to this checkout's programs instead. Their children inherit it.
+# The packaged profiles under other names, for build/cordon. The tests and the benchmark make namespaces
+# themselves, and through bubblewrap and copies of cordon, so they get a profile that their children inherit.
 checkout_profile() {
-        local literal_root
+        local literal_root name
         literal_root=$(printf '%s\n' "$root" | sed 's/[][{}*?^,"\\@]/\\&/g')
-        HEAD="profile $(profile_name) \"$literal_root/{build*/cordon,build*/tests/e2e/suite,contrib/bench/run}\"" \
-                awk '/^profile / { $0 = ENVIRON["HEAD"] " flags=(unconfined) {" } !/^#/' contrib/apparmor/cordon
+        name=$(profile_name)
+        sed -E -e '/^ *#/d' -e "/^profile| px /s/cordon/$name/g" contrib/apparmor/cordon |
+                LINE="@{program} = \"$literal_root/build/cordon\"" awk '/^@/ { $0 = ENVIRON["LINE"] } 1'
+        printf 'profile %s "%s" flags=(unconfined) {\n  userns,\n}\n' \
+                "$name-tests" "$literal_root/{build*/tests/e2e/suite,contrib/bench/run}"
 }
 
 load_profile() {

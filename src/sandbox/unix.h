@@ -6,6 +6,8 @@
 
 #include <stdatomic.h>
 
+#include <sys/types.h>
+
 #include "base/memory.h"
 
 struct call;

@@ -18,6 +18,7 @@ tests_e2e_suite_SOURCES = \
 	tests/e2e/machine.c tests/e2e/machine.h \
 	tests/e2e/settings.h tests/e2e/workspace.h \
 	tests/e2e/claude_test.c \
+	tests/e2e/completion_test.c \
 	tests/e2e/doctor_test.c \
 	tests/e2e/explain_test.c \
 	tests/e2e/files_test.c \

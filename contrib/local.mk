@@ -1,0 +1,32 @@
+# What is installed from contrib: the shells' completion and the AppArmor profile. Included by Makefile.am.
+
+bashcompletiondir = $(datadir)/bash-completion/completions
+fishcompletiondir = $(datadir)/fish/vendor_completions.d
+zshcompletiondir = $(datadir)/zsh/site-functions
+bashcompletion_DATA = generated/bash/cordon
+fishcompletion_DATA = generated/fish/cordon.fish
+zshcompletion_DATA = generated/zsh/_cordon
+
+# Not under /etc/apparmor.d, where it would be an error to an AppArmor older than 4.
+apparmordir = $(pkgdatadir)/apparmor
+apparmor_DATA = contrib/apparmor/cordon
+
+# Like the filter compiler, this runs on the build machine, which may be unable to run cordon.
+completer_sources = $(srcdir)/contrib/completion/generate.c $(srcdir)/src/policy/settings.c \
+	$(srcdir)/src/base/error.c $(srcdir)/src/base/span.c $(srcdir)/src/base/text.c generated/embedded.c
+
+generated/complete: $(completer_sources) src/policy/settings.h
+	$(AM_V_GEN)$(COMPILE_FOR_BUILD) -o $@ $(completer_sources)
+
+complete = $(MKDIR_P) $(@D) && \
+	generated/complete $(@D:generated/%=%) <$(srcdir)/contrib/completion/cordon.$(@D:generated/%=%) >$@.tmp && \
+	mv $@.tmp $@
+
+generated/bash/cordon: generated/complete contrib/completion/cordon.bash
+	$(AM_V_GEN)$(complete)
+generated/fish/cordon.fish: generated/complete contrib/completion/cordon.fish
+	$(AM_V_GEN)$(complete)
+generated/zsh/_cordon: generated/complete contrib/completion/cordon.zsh
+	$(AM_V_GEN)$(complete)
+
+CLEANFILES += generated/complete $(bashcompletion_DATA) $(fishcompletion_DATA) $(zshcompletion_DATA)
