@@ -55,6 +55,11 @@ AM_CONDITIONAL([HAVE_CRITERION], [test "$have_criterion" = yes])
 AC_ARG_ENABLE([srt], [AS_HELP_STRING([--enable-srt], [also install cordon under the name srt])])
 AM_CONDITIONAL([INSTALL_SRT], [test "$enable_srt" = yes])
 
+AC_ARG_WITH([zsh-completion-dir],
+            [AS_HELP_STRING([--with-zsh-completion-dir=DIR], [instead of DATADIR/zsh/site-functions])],
+            [zshcompletiondir=$withval], [zshcompletiondir='${datadir}/zsh/site-functions'])
+AC_SUBST([zshcompletiondir])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
 AC_SUBST([WERROR])

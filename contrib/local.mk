@@ -2,7 +2,6 @@
 
 bashcompletiondir = $(datadir)/bash-completion/completions
 fishcompletiondir = $(datadir)/fish/vendor_completions.d
-zshcompletiondir = $(datadir)/zsh/site-functions
 bashcompletion_DATA = generated/bash/cordon
 fishcompletion_DATA = generated/fish/cordon.fish
 zshcompletion_DATA = generated/zsh/_cordon
@@ -30,3 +29,5 @@ generated/zsh/_cordon: generated/complete contrib/completion/cordon.zsh
 	$(AM_V_GEN)$(complete)
 
 CLEANFILES += generated/complete $(bashcompletion_DATA) $(fishcompletion_DATA) $(zshcompletion_DATA)
+
+AM_DISTCHECK_CONFIGURE_FLAGS = --enable-srt

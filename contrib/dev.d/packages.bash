@@ -1,0 +1,193 @@
+# Builds cordon in each way that a distribution would, and checks the result. The work is in build-packages/.
+
+readonly package_checks=(static clang cross apparmor reproducible rpm deb distcheck)
+readonly workshop=$root/build-packages
+
+# unpack DIRECTORY: a fresh copy of what `make dist` ships.
+unpack() {
+        mkdir -p "$1"
+        tar -xf "$workshop"/cordon-*.tar.gz -C "$1" --strip-components=1
+}
+
+# compile DIRECTORY [CONFIGURE-ARG]...
+compile() (
+        unpack "$1"
+        cd "$1"
+        quietly ./configure --disable-dependency-tracking --enable-werror "${@:2}"
+        quietly make -s -j"$(nproc)"
+)
+
+in_root() {
+        as_root "$root/contrib/checks/enter" "$@"
+}
+
+main_job() {
+        as_root install -D /bin/busybox "$1/bin/busybox"
+        as_root install "$root/contrib/checks/main-job" "$1/main-job"
+        in_root "$1" /main-job
+}
+
+# hardened PROGRAM [HARDENING-CHECK-ARG]...
+hardened() {
+        quietly hardening-check --nocfprotection "${@:2}" "$1" # which only a libc built with it lets through
+}
+
+# The sonames that the code loads on demand.
+loaded_libraries() {
+        grep -rhoE '"lib[a-z0-9-]+\.so\.[0-9]+"' "$root/src" | tr -d '"' | sort -u | grep .
+}
+
+package_static() {
+        need_packages file iproute2
+        (cd "$root" && dev_static --enable-werror)
+        install -D "$root/build-static/cordon" root/bin/cordon
+        (($(stat -c %s root/bin/cordon) < 2000000)) || die "the static binary has passed 2 MB"
+        [[ $(file root/bin/cordon) == *'static-pie linked'*', stripped' ]] || die "$(file root/bin/cordon)"
+        ln -s busybox root/bin/umount
+        ln -s busybox root/bin/env
+        main_job root
+}
+
+package_clang() {
+        need_packages clang
+        compile . CC=clang CFLAGS=-O1
+        quietly ./cordon --show-policy
+}
+
+package_cross() {
+        local deb libraries=$PWD/arm64/usr/lib/aarch64-linux-gnu
+        need_packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+        FOREIGN_ARCHITECTURE=arm64 fetch arm64 "$(archives)" download \
+                {libcap{2,-dev},libinih{1,-dev},libjansson{4,-dev},libnl-3-{200,dev}}:arm64
+        for deb in arm64/*.deb; do
+                dpkg-deb --extract "$deb" arm64
+        done
+        # Before the merge of /usr, some libraries are in /lib, with absolute links to them.
+        [[ ! -d arm64/lib ]] || cp -a --remove-destination arm64/lib/*/* "$libraries"
+        find "$libraries" -lname '/*' -execdir sh -c 'ln -sf "$(basename "$(readlink "$1")")" "$1"' - {} \;
+
+        PKG_CONFIG_SYSROOT_DIR=$PWD/arm64 PKG_CONFIG_LIBDIR=$libraries/pkgconfig \
+                compile source --host=aarch64-linux-gnu --without-openssl --without-pcre2 CFLAGS=-O1 \
+                PKG_CONFIG=pkg-config PKG_CONFIG_FOR_BUILD="env -i PATH=/usr/bin pkg-config"
+        qemu-aarch64 -L /usr/aarch64-linux-gnu -E "LD_LIBRARY_PATH=$libraries" source/cordon \
+                -a example.com --show-policy >policy
+        grep -q 'allow-domain = example.com' policy || die "under qemu, --show-policy printed: $(<policy)"
+
+        [[ $(cd source && ./configure --host=riscv64-linux-gnu 2>&1) == *'filter knows only'* ]] ||
+                die "configure did not refuse an architecture that the filter doesn't know"
+}
+
+package_apparmor() {
+        local parser=(/sbin/apparmor_parser) base=/etc/apparmor.d deb
+        if [[ ! -e $base/abi/4.0 ]]; then # too old: borrow Debian 13's
+                fetch . "$(archives | awk 'NR == 1 { $3 = "trixie"; print }')" download apparmor libc6
+                for deb in *.deb; do
+                        dpkg-deb --extract "$deb" .
+                done
+                parser=(usr/lib/*/ld-linux*.so.? --library-path usr/lib/*-linux-gnu usr/sbin/apparmor_parser)
+                base=$PWD$base
+        fi
+        parser+=(--config-file=/dev/null --skip-kernel-load --skip-cache --base="$base" -M "$base/abi/4.0")
+        quietly "${parser[@]}" "$root/contrib/apparmor/cordon"
+        (cd "$root" && checkout_profile) >checkout
+        quietly "${parser[@]}" checkout
+}
+
+# Twice, in different places, one of them out of tree. The marks show that the packager's flags arrive.
+package_reproducible() {
+        local flags=(CPPFLAGS=-DFROM_CPPFLAGS LDFLAGS=-Wl,-z,nodelete) place mark
+        need_packages devscripts
+        compile first "${flags[@]}" CFLAGS="-O2 -g3 -ffile-prefix-map=$PWD/first=."
+        (umask 077 && TZ=Asia/Tokyo LC_ALL=C.UTF-8 &&
+                export TZ LC_ALL && compile second/place "${flags[@]}" CFLAGS="-O2 -g3 -ffile-prefix-map=$PWD/second/place=.")
+        for place in first second/place; do
+                quietly make -C $place install DESTDIR="$PWD/$place/staged"
+        done
+        diff -r --no-dereference first/staged second/place/staged || die "two builds differ"
+
+        hardened first/cordon
+        readelf --dynamic --string-dump=.debug_str first/cordon >marks
+        for mark in FROM_CPPFLAGS ' -g3 ' NODELETE -fstack-clash-protection '-fcf-protection|-mbranch-protection'; do
+                grep -qE -- "$mark" marks || die "the binary shows no sign of $mark"
+        done
+}
+
+package_rpm() {
+        local library
+        need_packages cpio rpm
+        # --nodeps: rpm knows nothing of what dpkg has installed.
+        quietly rpmbuild -ba --nodeps --nocheck --define "_topdir $PWD" --define "_sourcedir $workshop" \
+                --define "_dbpath $PWD/database" "$root/contrib/rpm/cordon.spec"
+        rpm --dbpath "$PWD/database" --query --requires --package RPMS/*/cordon-[0-9]*.rpm >requires
+        for library in $(loaded_libraries); do
+                grep -qF "$library" requires || die "the rpm does not require $library"
+        done
+}
+
+# make_root DIRECTORY [MMDEBSTRAP-ARG]...
+make_root() {
+        local lines
+        mapfile -t lines < <(archives)
+        quietly as_root mmdebstrap --mode=root --variant=apt --skip=cleanup/apt/lists "${@:2}" '' "$1" "${lines[@]}"
+}
+
+# Built and tested offline by an ordinary user, among the build dependencies alone; installed in another root.
+package_deb() {
+        local library
+        need_packages busybox-static devscripts iproute2 lintian mmdebstrap
+        unpack work/cordon
+        cp -r work/cordon/contrib/debian work/cordon
+        cp "$workshop"/cordon-*.tar.gz "work/$(cd "$workshop" && echo cordon-*.tar.gz | sed 's/-/_/; s/\.tar/.orig&/')"
+        # shellcheck disable=SC2016 # for mmdebstrap's shell
+        make_root builder --customize-hook='copy-in work /' --customize-hook='chroot "$1" chown -R nobody /work' \
+                --customize-hook='chroot "$1" apt-get -y --no-install-recommends build-dep /work/cordon'
+        in_root builder setpriv --reuid=nobody --regid=nogroup --clear-groups \
+                env -C /work/cordon DEB_BUILD_OPTIONS="${DEB_BUILD_OPTIONS-}" dpkg-buildpackage --no-sign \
+                >build.log 2>&1 || die "dpkg-buildpackage failed; see $PWD/build.log"
+        grep -aE '^(unit|e2e).*Synthesis' build.log >&2 || true
+        cp builder/work/*.deb .
+        # The one tag asks for a bug number in Debian's own tracker.
+        lintian --fail-on=error,warning --suppress-tags=initial-upload-closes-no-bugs builder/work/*.changes
+
+        make_root user --include="$(printf '%s,' "$PWD"/{cordon,cordon-srt}_*.deb)" \
+                --hook-dir=/usr/share/mmdebstrap/hooks/file-mirror-automount
+        as_root rm -f user/etc/resolv.conf
+        hardened user/usr/bin/cordon
+        for library in $(loaded_libraries); do
+                dpkg-deb --field cordon_*.deb Depends | grep -qF "$(in_root user dpkg --search "*/$library" | cut -d: -f1)" ||
+                        die "the package does not depend on $library"
+        done
+        main_job user
+        [[ $(in_root user env HOME=/root srt 'echo one word') == 'one word' ]] || die "srt does not work"
+        quietly in_root user dpkg --purge cordon cordon-srt
+}
+
+package_distcheck() {
+        need_packages libcriterion-dev
+        quietly make -C "$workshop" -j"$(nproc)" distcheck
+}
+
+dev_packages() {
+        local name status failed=()
+        (($#)) || set -- "${package_checks[@]}"
+        for name; do
+                declare -F "package_$name" >/dev/null || die "no check is called \"$name\"; see contrib/dev --help"
+        done
+        need_packages "${build_packages[@]}"
+        configure build-packages
+        rm -f "$workshop"/cordon-*.tar.gz
+        quietly make -C "$workshop" dist
+        for name; do
+                say "packages: $name (at $SECONDS s)"
+                [[ ! -e $workshop/$name ]] || as_root rm -rf --one-file-system "$workshop/$name"
+                mkdir "$workshop/$name"
+                # Not before ||, which would switch off -e all the way down.
+                set +e
+                (set -e && cd "$workshop/$name" && "package_$name")
+                status=$?
+                set -e
+                ((status == 0)) || failed+=("$name")
+        done
+        say "packages: failed: ${failed[*]:-nothing} (at $SECONDS s)"
+        ((${#failed[@]} == 0))
+}

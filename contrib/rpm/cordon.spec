@@ -1,0 +1,69 @@
+Name:           cordon
+Version:        0.1.0
+Release:        1%{?dist}
+Summary:        Sandbox for commands that cannot be trusted
+License:        MIT
+Source0:        %{name}-%{version}.tar.gz
+ExclusiveArch:  x86_64 aarch64
+
+# Not every distribution has Criterion. Without it, make check only replays the fuzzers' inputs.
+%bcond_with criterion
+
+BuildRequires:  gcc
+BuildRequires:  make
+BuildRequires:  pkgconfig(inih)
+BuildRequires:  pkgconfig(jansson) >= 2.13
+BuildRequires:  pkgconfig(libcap)
+BuildRequires:  pkgconfig(libnl-3.0)
+BuildRequires:  pkgconfig(libseccomp) >= 2.5
+%if %{with criterion}
+BuildRequires:  pkgconfig(criterion)
+%endif
+
+# Loaded on demand, so rpm does not find them by itself.
+Requires:       libidn2.so.0()(64bit)
+
+%description
+cordon runs a command, such as an AI agent's shell, a package manager or a CI
+job, so that it can write only to the project, read no well-known secret, and
+reach only the hosts that are allowed. It needs no daemon and no root.
+
+%package srt
+Summary:        The cordon sandbox under the name srt
+BuildArch:      noarch
+Requires:       %{name} = %{version}-%{release}
+
+%description srt
+Under the name srt, cordon takes the settings and the command line of
+sandbox-runtime's program of that name.
+
+%prep
+%autosetup
+
+%build
+%configure --enable-srt --docdir=%{_docdir}/%{name}
+%make_build
+
+%install
+%make_install
+
+%check
+%make_build check
+
+%files
+%license COPYING
+%doc %{_docdir}/%{name}
+%{_bindir}/cordon
+%{_datadir}/bash-completion
+%{_datadir}/cordon
+%{_datadir}/fish
+%{_datadir}/zsh
+%{_mandir}/man1/cordon.1*
+%{_mandir}/man5/cordon.ini.5*
+
+%files srt
+%{_bindir}/srt
+
+%changelog
+* Fri Dec 25 2026 The cordon authors <cordon@example.org> - 0.1.0-1
+- Initial release.
