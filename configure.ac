@@ -38,6 +38,15 @@ AH_BOTTOM([#if defined __OPTIMIZE__ && !defined _FORTIFY_SOURCE && !defined __SA
 PKG_CHECK_MODULES([DEPS], [libcap libnl-3.0 inih jansson >= 2.13])
 AC_SEARCH_LIBS([dlopen], [dl])
 
+dnl These are loaded when a policy needs them, so the build takes only their headers.
+AC_ARG_WITH([openssl], [AS_HELP_STRING([--without-openssl], [leave out TLS termination: secrets and request rules])])
+AS_IF([test "$with_openssl" != no],
+      [PKG_CHECK_MODULES([OPENSSL], [libssl >= 3.0], [AC_DEFINE([HAVE_OPENSSL], [1], [Terminate TLS])])])
+AC_ARG_WITH([pcre2], [AS_HELP_STRING([--without-pcre2], [leave out the extract patterns of secrets])])
+AS_IF([test "$with_pcre2" != no],
+      [PKG_CHECK_MODULES([PCRE2], [libpcre2-8], [AC_DEFINE([HAVE_PCRE2], [1], [Match extract patterns])])])
+DEPS_CFLAGS="$DEPS_CFLAGS $OPENSSL_CFLAGS $PCRE2_CFLAGS"
+
 dnl The filters are compiled during the build, so libseccomp is needed on the build machine only.
 AC_ARG_VAR([CC_FOR_BUILD], [C compiler for programs that run during the build])
 AC_ARG_VAR([CFLAGS_FOR_BUILD], [its flags])

@@ -15,13 +15,17 @@ BuildRequires:  pkgconfig(inih)
 BuildRequires:  pkgconfig(jansson) >= 2.13
 BuildRequires:  pkgconfig(libcap)
 BuildRequires:  pkgconfig(libnl-3.0)
+BuildRequires:  pkgconfig(libpcre2-8)
 BuildRequires:  pkgconfig(libseccomp) >= 2.5
+BuildRequires:  pkgconfig(libssl) >= 3.0
 %if %{with criterion}
 BuildRequires:  pkgconfig(criterion)
 %endif
 
 # Loaded on demand, so rpm does not find them by itself.
 Requires:       libidn2.so.0()(64bit)
+Requires:       libpcre2-8.so.0()(64bit)
+Requires:       libssl.so.3()(64bit)
 
 %description
 cordon runs a command, such as an AI agent's shell, a package manager or a CI
