@@ -22,9 +22,10 @@ in_root() {
 }
 
 main_job() {
+        need_packages busybox-static dnsmasq-base iproute2
         as_root install -D /bin/busybox "$1/bin/busybox"
         as_root install "$root/contrib/checks/main-job" "$1/main-job"
-        in_root "$1" /main-job
+        in_root --servers "$1" /main-job
 }
 
 # hardened PROGRAM [HARDENING-CHECK-ARG]...
@@ -38,7 +39,7 @@ loaded_libraries() {
 }
 
 package_static() {
-        need_packages file iproute2
+        need_packages file
         (cd "$root" && dev_static --enable-werror)
         install -D "$root/build-static/cordon" root/bin/cordon
         (($(stat -c %s root/bin/cordon) < 2000000)) || die "the static binary has passed 2 MB"
@@ -134,7 +135,7 @@ make_root() {
 # Built and tested offline by an ordinary user, among the build dependencies alone; installed in another root.
 package_deb() {
         local library
-        need_packages busybox-static devscripts iproute2 lintian mmdebstrap
+        need_packages devscripts iproute2 lintian mmdebstrap
         unpack work/cordon
         cp -r work/cordon/contrib/debian work/cordon
         cp "$workshop"/cordon-*.tar.gz "work/$(cd "$workshop" && echo cordon-*.tar.gz | sed 's/-/_/; s/\.tar/.orig&/')"
