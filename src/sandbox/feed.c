@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
-#include <sys/uio.h>
 
 /* A pipe of one page is writable only when it is empty, which tells us that all of a loan has been read. */
 enum {
@@ -12,11 +11,11 @@ enum {
 static void settle_loan(struct feed *feed, size_t unread)
 {
         char bytes[LOAN];
-        struct iovec read = { bytes, feed->lent - smaller(feed->lent, unread) };
+        size_t used = feed->lent - smaller(feed->lent, unread);
 
-        /* Like read(), but it never waits: another reader of the caller's pipe may have been first. */
-        if (read.iov_len)
-                vmsplice(feed->source.fd, &read, 1, SPLICE_F_NONBLOCK);
+        /* Not read(), which waits if another reader has been first, nor vmsplice(), which Podman refuses. */
+        if (used && splice(feed->source.fd, NULL, feed->drain[1], NULL, used, SPLICE_F_NONBLOCK) > 0)
+                (void)!read(feed->drain[0], bytes, sizeof(bytes));
         feed->lent = 0;
 }
 
@@ -74,7 +73,7 @@ int feed_start(struct feed *feed, struct loop *loop, int source)
 {
         int ends[2];
 
-        if (pipe2(ends, O_CLOEXEC) < 0)
+        if (pipe2(feed->drain, O_CLOEXEC) < 0 || pipe2(ends, O_CLOEXEC) < 0)
                 return -errno;
 
         scoped_fd commands = ends[0];

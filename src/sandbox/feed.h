@@ -9,7 +9,8 @@
 
 struct feed {
         struct watch source, sink;
-        size_t lent; /* copied to the sink, and still in the source */
+        size_t lent;  /* copied to the sink, and still in the source */
+        int drain[2]; /* a pipe through which bytes leave the source; it lasts as long as init */
 };
 
 /* Returns the command's end of the new pipe. */
