@@ -7,11 +7,11 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 
-#define PATIENCE_SECONDS 40 /* only ever spent by a test that fails */
+#include "container.h"
+
 #define SHOWN_BYTES 1500
 #define MAX_JOBS 32 /* running at once */
 #define MAX_VARIABLES 64
@@ -70,7 +70,7 @@ static const char *shown(const char *output)
 static const char *transcript(const struct job *job)
 {
         return text("$ %s\n[%s]\n[stdout] %s\n[stderr] %s", shown(job->command),
-                    job->exit_fd >= 0 ? "running" : text("status %d", job->status), shown(job->out),
+                    job->process.exit_fd >= 0 ? "running" : text("status %d", job->status), shown(job->out),
                     shown(job->err));
 }
 
@@ -141,6 +141,11 @@ bool user_is_root(void)
         return machine()->uid == 0;
 }
 
+bool in_container(void)
+{
+        return machine()->container != 0;
+}
+
 /* --- Jobs --- */
 
 /* Reopening a pipe or a terminal, as /dev/stderr does, takes owning it. */
@@ -207,7 +212,6 @@ static struct job *launch(enum how how, const char *command, const char *argumen
                              .err = strdup(""),
                              .input = -1,
                              .outputs = { -1, -1 },
-                             .exit_fd = -1,
                              .next = test.jobs };
         test.jobs = job;
         if (how & ON_TERMINAL)
@@ -217,12 +221,10 @@ static struct job *launch(enum how how, const char *command, const char *argumen
         if (how & ON_SOCKET)
                 swap_in_socket(job, stdio);
 
-        job->pid = machine_spawn(machine(), how, stdio, (char *const *)argv, test.environment);
+        job->process = machine_spawn(machine(), how, stdio, (char *const *)argv, test.environment);
         array_each(fd, stdio)
                 close(*fd);
-        check_call(job->pid > 0, "enter the machine");
-        job->exit_fd = (int)syscall(SYS_pidfd_open, job->pid, 0);
-        check_call(job->exit_fd >= 0, "watch a command");
+        check_call(job->process.pid > 0 && job->process.exit_fd >= 0, "enter the machine");
         return job;
 }
 
@@ -265,7 +267,8 @@ static bool has_said(const struct job *job, const char *part)
 
 static void catch_up(struct job *job)
 {
-        bool ended = readable(job->exit_fd); /* asked first, so that all it wrote is there to be read */
+        bool ended =
+                readable(job->process.exit_fd); /* asked first, so that all it wrote is there to be read */
         int status = 0;
 
         for (int stream = 0; stream < 2; stream++)
@@ -273,8 +276,7 @@ static void catch_up(struct job *job)
                         read_output(job, stream);
         if (!ended)
                 return;
-        close_fd(&job->exit_fd);
-        check_call(waitpid(job->pid, &status, 0) == job->pid, "wait for a command");
+        check_call(process_wait(&job->process, &status), "wait for a command");
         job->status = WIFEXITED(status) ? WEXITSTATUS(status) : KILLED_BY(WTERMSIG(status));
         if (switched_on("CORDON_TEST_TRACE"))
                 fprintf(stderr, "%s\n", transcript(job));
@@ -288,7 +290,7 @@ static void pump(int milliseconds)
         size_t count = 0;
 
         for (struct job *job = test.jobs; job; job = job->next) {
-                const int fds[] = { job->outputs[0], job->outputs[1], job->exit_fd };
+                const int fds[] = { job->outputs[0], job->outputs[1], job->process.exit_fd };
 
                 array_each(fd, fds)
                         if (*fd >= 0 && count < COUNT(watched))
@@ -296,7 +298,7 @@ static void pump(int milliseconds)
         }
         poll(watched, count, milliseconds);
         for (struct job *job = test.jobs; job; job = job->next)
-                if (job->outputs[0] >= 0 || job->outputs[1] >= 0 || job->exit_fd >= 0)
+                if (job->outputs[0] >= 0 || job->outputs[1] >= 0 || job->process.exit_fd >= 0)
                         catch_up(job);
 }
 
@@ -308,15 +310,21 @@ static time_t now(void)
         return time.tv_sec;
 }
 
+/* That time is only ever spent by a test that fails. */
+static time_t end_of_patience(void)
+{
+        return now() + strtol(getenv("CORDON_TEST_PATIENCE") ?: "40", NULL, 10);
+}
+
 static struct job *wait_for_end(struct job *job)
 {
-        time_t deadline = now() + PATIENCE_SECONDS;
+        time_t deadline = end_of_patience();
 
         if (!isatty(job->input))
                 close_fd(&job->input);
-        while (job->exit_fd >= 0 && now() < deadline)
+        while (job->process.exit_fd >= 0 && now() < deadline)
                 pump(100);
-        check(job->exit_fd < 0, job, "it to end");
+        check(job->process.exit_fd < 0, job, "it to end");
         return job;
 }
 
@@ -342,10 +350,11 @@ static bool consume(struct job *job, const char *part)
 
 void(await)(struct job *job, const char *part)
 {
-        time_t deadline = now() + PATIENCE_SECONDS;
+        time_t deadline = end_of_patience();
 
         while (!consume(job, part)) {
-                if (now() >= deadline || (job->exit_fd < 0 && job->outputs[0] < 0 && job->outputs[1] < 0))
+                if (now() >= deadline ||
+                    (job->process.exit_fd < 0 && job->outputs[0] < 0 && job->outputs[1] < 0))
                         check(false, job, text("it to go on to say \"%s\"", part));
                 pump(100);
         }
@@ -358,7 +367,7 @@ void(type)(struct job *job, const char *keys)
 
 void send_signal(struct job *job, int number)
 {
-        check(job->exit_fd >= 0 && kill(job->pid, number) == 0, job, "it to be running");
+        check(job->process.exit_fd >= 0 && kill(job->process.pid, number) == 0, job, "it to be running");
 }
 
 void resize(struct job *job, int rows, int columns)
@@ -437,7 +446,7 @@ struct job *(fails)(const char *command, const char *part)
 
 struct job *(eventually)(const char *command)
 {
-        time_t deadline = now() + PATIENCE_SECONDS;
+        time_t deadline = end_of_patience();
 
         for (int pause = 5;; pause += pause < 200 ? 5 : 0) {
                 struct job *job = (run)(command);
@@ -493,6 +502,12 @@ void needs(const char *programs)
 
         if (job->out[0])
                 unavailable(text("not installed (see tests/e2e/packages.txt):%s", job->out));
+}
+
+void use_plain_cordon(void)
+{
+        if (in_container())
+                as_admin("ln -sf " CONTAINER_PLAIN "/cordon " MACHINE_TOOLS "/bin/cordon");
 }
 
 void always_pass(const char *flags)

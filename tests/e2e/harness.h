@@ -19,6 +19,7 @@
  *      /tmp /run /mnt /srv   the machine's own
  *      /usr /sys             the real ones, read-only
  *      /opt/e2e/bin          on PATH: cordon, srt (a link to it), probe, and all of tests/e2e/helpers
+ *      /opt/e2e/npm          what tests/e2e/npm/fetch has installed, read-only; else empty
  *      /opt/e2e/tests        $TESTS: the source tree's tests directory, read-only, for sample files
  *
  * A command is run by `bash -e -o pipefail`, in a small fixed environment, and is not a printf format (see
@@ -35,6 +36,10 @@
  *      CORDON_MUST_WORK=1    a missing tool or kernel feature fails the test instead of skipping it
  *      CORDON_BINARY=PATH    test this binary instead of the build directory's
  *      CORDON_TEST_TRACE=1   print every command and its output
+ *      CORDON_TEST_PATIENCE=SECONDS   how long a command may take, 40 by default
+ *
+ * tests/container/run runs the same tests under runc, and tests/vm/run on an old kernel. A test that can't
+ * apply in a container is listed, with the reason, in tests/container/LEVEL.txt.
  */
 #pragma once
 
@@ -50,8 +55,8 @@ struct job {
         char *out, *err; /* so far; on a terminal everything is in out, without carriage returns */
         int status;      /* once ended: the exit status, or KILLED_BY(signal) */
 
-        pid_t pid; /* the rest is the harness's own */
-        int input, outputs[2], exit_fd;
+        struct process process; /* this and the rest are the harness's own */
+        int input, outputs[2];
         size_t lengths[2], awaited[2];
         struct job *next;
 };
@@ -140,6 +145,10 @@ void needs(const char *programs);
 /* Skips the test, or fails it under CORDON_MUST_WORK=1. */
 void unavailable(const char *why);
 bool user_is_root(void);
+/* Whether the user's commands run under runc, where `cordon` is given --isolation; see container.h. */
+bool in_container(void);
+/* From here on `cordon` is not given that flag: for a test of the flag itself, or of settings alone. */
+void use_plain_cordon(void);
 /* Exports a variable to the commands that follow. */
 void set_variable(const char *name, const char *value);
 /* For a test that runs cordon inside cordon: LeakSanitizer needs ptrace, which the sandbox refuses. */

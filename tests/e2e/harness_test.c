@@ -1,4 +1,5 @@
 /* What the other suites take for granted about the machine. */
+#include "container.h"
 #include "internet.h"
 
 Test(harness, the_user_starts_in_an_empty_project_of_their_own)
@@ -14,6 +15,23 @@ Test(harness, the_real_system_is_out_of_reach)
         prints("tail -n +3 /proc/net/dev | grep -c ' lo:'; tail -n +2 /proc/net/route", "1");
         as_admin("[ ! -w /usr ] && [ ! -w /usr/bin ] && [ ! -w /sys ]");
         prints("stat -f -c %T / /etc /home /tmp | uniq", "tmpfs");
+}
+
+Test(harness, a_container_is_as_confined_as_an_engines)
+{
+        if (!in_container()) {
+                succeeds("! grep ' /proc/sys ' /proc/self/mountinfo");
+                return;
+        }
+        prints("grep -E '^(Seccomp|CapBnd|CapEff):' /proc/self/status | cut -f2 | xargs",
+               user_is_root() ? "00000000a80425fb 00000000a80425fb 2"
+                              : "0000000000000000 00000000a80425fb 2");
+        prints("xargs </proc/self/uid_map", "0 0 4294967295");
+        prints("findmnt -no VFS-OPTIONS /proc/sys | cut -d, -f1; stat -c %F /proc/keys",
+               "ro\ncharacter special file");
+        prints("findmnt -no VFS-OPTIONS / | cut -d, -f1",
+               run("grep '\"readonly\": true' " CONTAINER_CONFIG)->status == 0 ? "ro" : "rw");
+        fails("mount -t tmpfs disk /mnt", "mount: ");
 }
 
 Test(harness, the_admin_supplies_etc_and_mounts)

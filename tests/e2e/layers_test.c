@@ -261,6 +261,7 @@ static void expect_lock_to_bind_its_settings(enum door door)
 {
         const char *name = door_names[__builtin_ctz(door)];
 
+        use_plain_cordon();
         array_each(setting, settings) {
                 if (!setting->doors || !widening_value(setting))
                         continue;

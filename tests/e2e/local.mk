@@ -1,18 +1,21 @@
 # The end-to-end tests; harness.h says how to write and run them. Included by tests/local.mk.
 
-EXTRA_DIST += tests/e2e/helpers tests/e2e/packages.txt tests/e2e/run
+EXTRA_DIST += tests/e2e/helpers tests/e2e/packages.txt tests/e2e/run tests/container tests/vm
 
 if HAVE_CRITERION
-check_PROGRAMS += tests/e2e/suite tests/e2e/probe
+check_PROGRAMS += tests/e2e/suite tests/e2e/probe tests/e2e/porter
 TESTS += tests/e2e/run
 endif
 
 tests_e2e_probe_SOURCES = tests/e2e/probe.c
+tests_e2e_porter_SOURCES = tests/e2e/porter.c
+tests_e2e_porter_LDADD = libcore.a
 
 tests_e2e_suite_CPPFLAGS = $(AM_CPPFLAGS) -DBUILD_DIR='"$(abs_builddir)"' -DSOURCE_DIR='"$(abs_srcdir)"'
 tests_e2e_suite_CFLAGS = $(AM_CFLAGS) $(CRITERION_CFLAGS)
 tests_e2e_suite_LDADD = libcore.a $(DEPS_LIBS) $(CRITERION_LIBS)
 tests_e2e_suite_SOURCES = \
+	tests/e2e/child.h tests/e2e/container.c tests/e2e/container.h \
 	tests/e2e/harness.c tests/e2e/harness.h \
 	tests/e2e/internet.c tests/e2e/internet.h \
 	tests/e2e/machine.c tests/e2e/machine.h \

@@ -26,6 +26,8 @@
 #include <sys/wait.h>
 
 #include "base/scoped.h"
+#include "child.h"
+#include "container.h"
 
 #define HOST "/host" /* where the real root is while the machine is being built */
 #define SERVICE_UID 4321
@@ -42,11 +44,12 @@ static const char *const borrowed[] = {
 };
 
 static const char *const directories[] = {
-        "/dev",           "/dev/pts", "/dev/shm",   "/etc",
-        "/etc/ssl",       "/home",    "/home/user", "/home/user/project",
-        "/mnt",           "/opt",     "/opt/e2e",   "/opt/e2e/bin",
-        "/opt/e2e/tests", "/proc",    "/root",      "/run",
-        "/srv",           "/tmp",     "/var",       "/var/tmp",
+        "/dev",         "/dev/pts",       "/dev/shm",   "/etc",
+        "/etc/ssl",     "/home",          "/home/user", "/home/user/project",
+        "/mnt",         "/opt",           "/opt/e2e",   "/opt/e2e/bin",
+        "/opt/e2e/npm", "/opt/e2e/tests", "/proc",      "/root",
+        "/run",         "/srv",           "/tmp",       "/var",
+        "/var/tmp",
 };
 
 static const struct {
@@ -57,16 +60,6 @@ static const struct {
         { "/dev/stdout", "/proc/self/fd/1" },   { "/var/run", "/run" },
         { MACHINE_TOOLS "/bin/srt", "cordon" },
 };
-
-/* For children only: their standard error leads to the test, which reports it. */
-static int must(long result, const char *action, const char *object)
-{
-        if (result < 0) {
-                dprintf(STDERR_FILENO, "harness: cannot %s %s: %s\n", action, object, strerror(errno));
-                _exit(125);
-        }
-        return (int)result;
-}
 
 static void write_text(const char *path, const char *text)
 {
@@ -114,11 +107,8 @@ static void borrow(const char *source)
 }
 
 /* A copy, so that any uid can run it wherever the checkout is and whatever its modes are. */
-static void install_as(const char *source, const char *name)
+static void install_as(const char *source, const char *path)
 {
-        char path[PATH_MAX];
-
-        snprintf(path, sizeof(path), MACHINE_TOOLS "/bin/%s", name);
         scoped_fd from = must(open(source, O_RDONLY | O_CLOEXEC), "open", source);
         scoped_fd to = must(open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0755), "create", path);
         while (must(sendfile(to, from, NULL, INT_MAX), "copy", source) > 0)
@@ -127,7 +117,10 @@ static void install_as(const char *source, const char *name)
 
 static void install(const char *source)
 {
-        install_as(source, strrchr(source, '/') + 1);
+        char path[PATH_MAX];
+
+        snprintf(path, sizeof(path), MACHINE_TOOLS "/bin%s", strrchr(source, '/'));
+        install_as(source, path);
 }
 
 static void each_match(const char *pattern, void (*action)(const char *path))
@@ -173,11 +166,33 @@ static void locate(const char *path, char located[sizeof(HOST) + PATH_MAX])
         must(realpath(path, located + strlen(HOST)) ? 0 : -1, "find", path);
 }
 
+/* Every `cordon` and `srt` on PATH is given the container's level of isolation. */
+static void install_for_container(const char *config, const char *porter)
+{
+        char script[128];
+
+        snprintf(script, sizeof(script), "#!" MACHINE_TOOLS "/bin/porter --isolation=%s\n",
+                 getenv("CORDON_TEST_ISOLATION") ?: "full");
+        install_as(config, CONTAINER_CONFIG);
+        install(porter);
+        must(mkdir(CONTAINER_PLAIN, 0755), "create", CONTAINER_PLAIN);
+        must(rename(MACHINE_TOOLS "/bin/cordon", CONTAINER_PLAIN "/cordon"), "move", "cordon");
+        write_text(MACHINE_TOOLS "/bin/cordon", script);
+        must(chmod(MACHINE_TOOLS "/bin/cordon", 0755), "open up", "cordon");
+}
+
 static void build_file_system(const struct machine *machine, const char *binary)
 {
         char cordon[sizeof(HOST) + PATH_MAX], probe[sizeof(cordon)], tests[sizeof(cordon)];
-        char pattern[PATH_MAX];
+        char config[sizeof(cordon)], porter[sizeof(cordon)], npm[sizeof(cordon)] = "", pattern[PATH_MAX];
+        const char *container = getenv("CORDON_TEST_CONTAINER");
 
+        if (container) {
+                locate(container, config);
+                locate(BUILD_DIR "/tests/e2e/porter", porter);
+        }
+        if (access(BUILD_DIR "/tests/e2e/npm/fetched", F_OK) == 0)
+                locate(BUILD_DIR "/tests/e2e/npm", npm);
         locate(binary, cordon);
         locate(BUILD_DIR "/tests/e2e/probe", probe);
         locate(SOURCE_DIR "/tests", tests);
@@ -206,9 +221,13 @@ static void build_file_system(const struct machine *machine, const char *binary)
                      "give away", MACHINE_HOME);
 
         bind_read_only(tests, MACHINE_TOOLS "/tests");
-        install_as(cordon, "cordon");
+        if (npm[0])
+                bind_read_only(npm, MACHINE_TOOLS "/npm");
+        install_as(cordon, MACHINE_TOOLS "/bin/cordon");
         install(probe);
         each_match(MACHINE_TOOLS "/tests/e2e/helpers/*", install);
+        if (container)
+                install_for_container(config, porter);
         write_etc(machine);
 
         must(umount2(HOST, MNT_DETACH) | rmdir(HOST), "let go of", HOST);
@@ -234,19 +253,6 @@ static pid_t collect_sibling(pid_t child, int pid_pipe[2])
                 pid = -1;
         close(pid_pipe[0]);
         return pid;
-}
-
-static void take_stdio(const int stdio[3])
-{
-        for (int fd = 0; fd < 3; fd++)
-                must(dup2(stdio[fd], fd), "set up", "stdio");
-}
-
-static _Noreturn void execute(char *const *argv, char *const *environment)
-{
-        must(syscall(SYS_close_range, 3, ~0U, 0), "close", "descriptors");
-        must(execve(argv[0], argv, environment), "run", argv[0]);
-        _exit(125);
 }
 
 /* Says "+" once the namespaces are known to work.
@@ -316,37 +322,37 @@ enum boot_result machine_boot(struct machine *machine, char *why, size_t size)
         if (strcmp(why, "++") != 0)
                 return why[0] == '+' ? BOOT_FAILED : BOOT_UNSUPPORTED;
         machine->init = init;
-        return BOOTED;
+        return !getenv("CORDON_TEST_CONTAINER") || container_start(machine, why, size) ? BOOTED : BOOT_FAILED;
 }
 
-static int open_in_proc(const struct machine *machine, const char *directory, const char *name, int flags)
+static int open_in_proc(pid_t process, const char *directory, const char *name, int flags)
 {
         char path[PATH_MAX];
 
-        snprintf(path, sizeof(path), "/proc/%d/%s%s", machine->init, directory, name);
+        snprintf(path, sizeof(path), "/proc/%d/%s%s", process, directory, name);
         return open(path, flags | O_CLOEXEC);
 }
 
 int machine_open(const struct machine *machine, const char *path, int flags)
 {
-        return open_in_proc(machine, "root", path, flags);
+        return open_in_proc(machine->container ?: machine->init, "root", path, flags);
 }
 
 static void enter(const struct machine *machine, enum how how)
 {
         static const char *const names[] = { "mnt", "net", "pid", "ipc", "uts" };
-        scoped_fd inner = must(open_in_proc(machine, "ns/", "user", O_RDONLY), "find", "the machine");
+        scoped_fd inner = must(open_in_proc(machine->init, "ns/", "user", O_RDONLY), "find", "the machine");
         int namespaces[COUNT(names)];
 
         for (size_t i = 0; i < COUNT(names); i++)
-                namespaces[i] = must(open_in_proc(machine, "ns/", names[i], O_RDONLY), "open", names[i]);
+                namespaces[i] =
+                        must(open_in_proc(machine->init, "ns/", names[i], O_RDONLY), "open", names[i]);
         if (!machine->privileged)
                 must(setns(ioctl(inner, NS_GET_PARENT), 0), "enter", "the outer user namespace");
         for (size_t i = 0; i < COUNT(names); i++)
                 must(setns(namespaces[i], 0), "enter", names[i]);
         if (how & ON_INTERNET)
                 must(setns(open("/run/netns/internet", O_RDONLY | O_CLOEXEC), 0), "enter", "the internet");
-        must(chdir(MACHINE_PROJECT), "enter", MACHINE_PROJECT);
 
         if (machine->privileged) {
                 uid_t uid = how & AS_ADMIN ? 0 : how & AS_SERVICE ? machine->service_uid : machine->uid;
@@ -357,29 +363,32 @@ static void enter(const struct machine *machine, enum how how)
         }
 }
 
-pid_t machine_spawn(const struct machine *machine, enum how how, const int stdio[3], char *const *argv,
-                    char *const *environment)
+struct process machine_spawn(const struct machine *machine, enum how how, const int stdio[3],
+                             char *const *argv, char *const *environment)
 {
         int pid_pipe[2];
-        sigset_t none;
 
+        if (machine->container && !(how & (AS_ADMIN | AS_SERVICE | ON_INTERNET)))
+                return container_spawn(machine, how, stdio, argv, environment);
         if (pipe2(pid_pipe, O_CLOEXEC) < 0)
-                return -1;
+                return (struct process){ -1, -1 };
+
         pid_t child = fork();
-        if (child != 0)
-                return collect_sibling(child, pid_pipe);
+        if (child == 0) {
+                take_stdio(stdio);
+                enter(machine, how);
+                fork_sibling(0, pid_pipe[1]);
+                execute_afresh(how, argv, environment);
+        }
+        pid_t pid = collect_sibling(child, pid_pipe);
+        return (struct process){ pid, (int)syscall(SYS_pidfd_open, pid, 0) };
+}
 
-        take_stdio(stdio);
-        enter(machine, how);
-        fork_sibling(0, pid_pipe[1]);
+bool process_wait(struct process *process, int *status)
+{
+        scoped_fd end = take_fd(&process->exit_fd);
 
-        must(setsid(), "start", "a session");
-        if (how & ON_TERMINAL)
-                must(ioctl(STDIN_FILENO, TIOCSCTTY, 0), "take", "the terminal");
-        for (int number = 1; number < NSIG; number++)
-                signal(number, SIG_DFL);
-        sigemptyset(&none);
-        sigprocmask(SIG_SETMASK, &none, NULL);
-        umask(022);
-        execute(argv, environment);
+        if (process->is_contained)
+                return read(end, status, sizeof(*status)) == sizeof(*status);
+        return waitpid(process->pid, status, 0) == process->pid;
 }

@@ -26,6 +26,14 @@ struct machine {
         uid_t uid;       /* the user under test */
         gid_t gid;
         uid_t service_uid;
+        pid_t container; /* its first process, or 0; see container.h */
+        int porter;
+};
+
+struct process {
+        pid_t pid;   /* -1 if it didn't start */
+        int exit_fd; /* readable once it has ended; -1 once it has been waited for */
+        bool is_contained;
 };
 
 enum boot_result {
@@ -40,6 +48,9 @@ enum boot_result machine_boot(struct machine *machine, char *why, size_t size);
 /* Opens an absolute path of the machine from outside. Absolute symlinks would lead astray. */
 int machine_open(const struct machine *machine, const char *path, int flags);
 
-/* Starts a child of the caller on the machine, in the project directory. Returns its pid, or -1. */
-pid_t machine_spawn(const struct machine *machine, enum how how, const int stdio[3], char *const *argv,
-                    char *const *environment);
+/* Starts a process on the machine, in the project directory. */
+struct process machine_spawn(const struct machine *machine, enum how how, const int stdio[3],
+                             char *const *argv, char *const *environment);
+
+/* The status is as waitpid() gives it. */
+bool process_wait(struct process *process, int *status);

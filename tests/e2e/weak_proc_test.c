@@ -4,7 +4,9 @@
 
 static void cover_proc(void)
 {
-        as_admin("mount --bind -o ro /proc/sys /proc/sys; mount --bind /dev/null /proc/uptime");
+        use_plain_cordon();
+        if (!in_container())
+                as_admin("mount --bind -o ro /proc/sys /proc/sys; mount --bind /dev/null /proc/uptime");
 }
 
 Test(weak_proc, is_refused_unless_asked_for)
@@ -33,6 +35,9 @@ Test(weak_proc, other_processes_are_listed_but_closed)
         prints("cordon --weak-proc sh -c 'for name in environ mem maps fd/0 cwd/ root/ exe; do"
                " true 2>/dev/null </proc/$PID/$name && echo $name; done; true'",
                "");
+        prints("cordon --weak-proc sh -c 'cd /proc/$PID; cat status stat limits cgroup mountinfo net/tcp"
+               " >/dev/null && echo read'",
+               "read");
         fails("cordon --weak-proc sh -c 'echo 900 >/proc/$PID/oom_score_adj'", "Read-only file system");
         fails("cordon --weak-proc sh -c 'kill $PID'", "No such process");
         prints("cat /proc/$PID/oom_score_adj", "500");
@@ -51,12 +56,51 @@ Test(weak_proc, the_supervisor_gives_away_neither_arguments_nor_variables)
         says("GITHUB_TOKEN=s3cret exec sh look passw0rd", "passw0rd");
 }
 
+Test(weak_proc, the_supervisor_and_init_are_closed)
+{
+        cover_proc();
+        put("look", "for pid in $(grep -lx cordon /proc/[0-9]*/comm | cut -d/ -f3); do echo found\n"
+                    "for name in environ mem maps fd/0 cwd/ root/ exe; do\n"
+                    "true 2>/dev/null </proc/$pid/$name && echo $name; done; done; true\n");
+        prints("cordon --weak-proc sh look", "found\nfound");
+        says("cp /bin/sh ~/cordon; ~/cordon look | xargs", "found environ mem maps fd/0 cwd/ root/ exe");
+}
+
+Test(weak_proc, the_view_and_the_filter_stay)
+{
+        cover_proc();
+        put("~/.aws/credentials", "s3cret");
+        prints("access 'cordon --weak-proc' ~/.aws/credentials own ~/other /proc/self/root/home/user/other",
+               "hidden writable read-only read-only");
+        fails("cordon --weak-proc probe socket-unix", "Operation not permitted");
+        prints("cordon --weak-proc grep -E '^(CapEff|NoNewPrivs):' /proc/self/status | cut -f2",
+               "0000000000000000\n1");
+}
+
+Test(weak_proc, nothing_outlives_cordon)
+{
+        cover_proc();
+        struct job *job = start("exec cordon --weak-proc sh -c 'setsid sleep 1006 & wait'");
+
+        eventually("pgrep -xf 'sleep 1006'");
+        send_signal(job, SIGKILL);
+        finish(job, KILLED_BY(SIGKILL));
+        eventually("! pgrep -xf 'sleep 1006'");
+}
+
+/* tests/container/run takes away each addition to Docker's seccomp profile, and expects this test to fail. */
+Test(weak_proc, each_thing_that_takes_a_further_system_call_works)
+{
+        cover_proc();
+        succeeds("cordon --weak-proc -a allowed.test --net veth --unix-sockets private unix-socket own "
+                 "a.sock");
+}
+
 Test(weak_proc, what_init_does_for_the_command_still_works)
 {
         make_repository(".");
         cover_proc();
         prints("cordon --weak-proc readlink /proc/self/cwd", MACHINE_PROJECT);
-        succeeds("cordon --weak-proc --unix-sockets private unix-socket own a.sock");
         prints("cordon --weak-proc git config user.name Other; git config --local user.name", "Other");
         says("cordon --weak-proc --report sh -c 'touch ../x; true'", "blocked writing /home/user/x");
         expect_absent("~/x");
