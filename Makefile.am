@@ -13,8 +13,10 @@ cordon_SOURCES = \
 	src/cli/doctor.c src/cli/doctor.h \
 	src/cli/flags.c src/cli/flags.h \
 	src/cli/help.c src/cli/help.h \
+	src/cli/hook.c src/cli/hook.h \
 	src/cli/learn.c src/cli/learn.h \
 	src/cli/main.c \
+	src/cli/outside.c src/cli/outside.h \
 	src/cli/print.c src/cli/print.h \
 	src/cli/prompt.c src/cli/prompt.h \
 	src/cli/show.c src/cli/show.h \
@@ -57,6 +59,7 @@ libcore_a_SOURCES = \
 	src/plan/workspace.c src/plan/workspace.h \
 	src/policy/access.c src/policy/access.h \
 	src/policy/claude.c src/policy/claude.h \
+	src/policy/commands.c src/policy/commands.h \
 	src/policy/embedded.h \
 	src/policy/files.c src/policy/files.h \
 	src/policy/gitconfig.c src/policy/gitconfig.h \
@@ -68,6 +71,7 @@ libcore_a_SOURCES = \
 	src/policy/place.c src/policy/place.h \
 	src/policy/policy.c src/policy/policy.h \
 	src/policy/settings.c src/policy/settings.h \
+	src/policy/shell.c src/policy/shell.h \
 	src/policy/srt.c src/policy/srt.h \
 	src/policy/trust.c src/policy/trust.h \
 	src/policy/value.c src/policy/value.h \
@@ -111,6 +115,7 @@ libcore_a_SOURCES = \
 	src/supervisor/console.c src/supervisor/console.h \
 	src/supervisor/control.c src/supervisor/control.h \
 	src/supervisor/events.c src/supervisor/events.h \
+	src/supervisor/exclusion.c src/supervisor/exclusion.h \
 	src/supervisor/formats.c src/supervisor/formats.h \
 	src/supervisor/gate.c src/supervisor/gate.h \
 	src/supervisor/gateway.c src/supervisor/gateway.h \
@@ -133,6 +138,8 @@ embedded = \
 	src/policy/layers/tmp.ini \
 	src/policy/layers/workdir.ini \
 	src/policy/layers/workspace.ini \
+	src/policy/presets/claude.ini \
+	src/policy/presets/codex.ini \
 	src/policy/presets/git.ini \
 	src/policy/presets/github.ini \
 	src/policy/presets/go.ini \
@@ -155,7 +162,7 @@ generated/filters.c: $(filter_compiler)
 	generated/compile >$@.tmp && mv $@.tmp $@
 
 dist_man_MANS = docs/cordon.1 docs/cordon.ini.5
-dist_doc_DATA = README.md docs/architecture.md docs/network.md docs/performance.md docs/presets.md \
+dist_doc_DATA = README.md docs/agents.md docs/architecture.md docs/network.md docs/performance.md docs/presets.md \
 	docs/refusals.md docs/security.md docs/srt.md docs/workspace.md
 
 EXTRA_DIST = .clang-format .clang-tidy contrib src/policy/embed.sh $(embedded) $(filter_compiler)

@@ -5,7 +5,9 @@
 #include "cli/doctor.h"
 #include "cli/flags.h"
 #include "cli/help.h"
+#include "cli/hook.h"
 #include "cli/learn.h"
+#include "cli/outside.h"
 #include "cli/print.h"
 #include "cli/prompt.h"
 #include "cli/show.h"
@@ -98,6 +100,8 @@ static int act(int count, char **arguments, enum interrupt *interrupt, struct er
         char **command = NULL;
         int first = flags_read(&policy, count, arguments, error);
 
+        if (first < 0 ? hook_is_wanted(count, arguments) : policy_number(&policy, CLAUDE_HOOK))
+                return hook_answer(count, arguments);
         TRY(first);
         if (policy_number(&policy, HELP) || policy_number(&policy, VERSION) ||
             policy_number(&policy, LIST_PRESETS))
@@ -134,7 +138,9 @@ static int act(int count, char **arguments, enum interrupt *interrupt, struct er
                 return show_policy(&plan, stdout, error);
         if (policy_number(&policy, DEBUG))
                 TRY(show_policy(&plan, stderr, error));
-        return run_sandboxed(&policy, &plan, command, arguments, interrupt);
+
+        int status = outside_run(&plan, arguments + first, command, error);
+        return status ? status : run_sandboxed(&policy, &plan, command, arguments, interrupt);
 }
 
 /* A script that called us stops only if it too saw the Ctrl-C, and we die of it as the command did. */

@@ -10,8 +10,28 @@ static const struct permission {
 } permissions[] = {
         { "allow", "Edit", ALLOW_WRITE },    { "deny", "Edit", DENY_WRITE },
         { "deny", "Read", DENY_READ },       { "allow", "WebFetch", ALLOW_DOMAIN },
-        { "deny", "WebFetch", DENY_DOMAIN },
+        { "deny", "WebFetch", DENY_DOMAIN }, { "deny", "Bash", HOOK_DENY },
+        { "ask", "Bash", HOOK_ASK },
 };
+
+/* Keys of the `sandbox` block that are true by default. Each of our switches says the opposite. */
+static const struct opposite {
+        const char *key;
+        enum setting_id setting;
+} opposites[] = {
+        { "enabled", HOOK_OFF },
+        { "autoAllowBashIfSandboxed", HOOK_PROMPT },
+        { "allowUnsandboxedCommands", DENY_UNSANDBOXED },
+};
+
+/* What only the hook goes by is left out of other runs, where it would only cause warnings. */
+static bool is_of_use(const struct policy *policy, enum setting_id setting)
+{
+        bool is_hooks =
+                setting == HOOK_DENY || setting == HOOK_ASK || setting == HOOK_PROMPT || setting == HOOK_OFF;
+
+        return !is_hooks || policy_number(policy, CLAUDE_HOOK) || policy_number(policy, TRUST);
+}
 
 bool claude_recognises(const struct node *root)
 {
@@ -68,6 +88,8 @@ static int add_permission(struct policy *policy, enum setting_id setting, struct
                                    origin_text(origin).text);
         if (settings[setting].type == VALUE_GLOB)
                 return add_pattern(policy, setting, argument, *origin, error);
+        if (settings[setting].type == VALUE_TEXT)
+                return policy_add(policy, setting, argument, origin, error);
         if (!span_take_prefix_nocase(&argument, "domain:"))
                 return fail(error, EINVAL, "%s: write WebFetch(domain:HOST), with no URL",
                             origin_text(origin).text);
@@ -81,10 +103,14 @@ static int read_permission(struct policy *policy, const char *list, struct span 
 {
         struct span tool;
 
+        if (!strcmp(list, "deny") && span_is_nocase(text, "Bash"))
+                text = span_of("Bash(*)");
         if (!span_take_until(&text, '(', &tool))
                 return 0;
         array_each(permission, permissions) {
-                if (strcmp(permission->list, list) != 0 || !span_is_nocase(span_trim(tool), permission->tool))
+                if (strcmp(permission->list, list) != 0 ||
+                    !span_is_nocase(span_trim(tool), permission->tool) ||
+                    !is_of_use(policy, permission->setting))
                         continue;
                 if (!text.length || text.data[--text.length] != ')')
                         return fail(error, EINVAL, "%s: the %s rule lacks its closing parenthesis",
@@ -99,6 +125,7 @@ static int read_list(struct policy *policy, const struct node *list, struct orig
                      struct error *error)
 {
         bool directories = !strcmp(list->key, "additionalDirectories");
+        bool commands = !strcmp(list->key, "excludedCommands");
 
         if (!json_is_array(list->json))
                 return refuse_type(list, list->key, "a list, in square brackets", &origin, error);
@@ -108,10 +135,42 @@ static int read_list(struct policy *policy, const struct node *list, struct orig
 
                 struct span text = span_trim(span_of(json_string_value(entry->json)));
                 origin.line = entry->line;
-                TRY(directories ? policy_add(policy, ALLOW_WRITE, text, &origin, error)
-                                : read_permission(policy, list->key, text, &origin, error));
+                TRY(directories || commands ? policy_add(policy, commands ? EXCLUDE_COMMAND : ALLOW_WRITE,
+                                                         text, &origin, error)
+                                            : read_permission(policy, list->key, text, &origin, error));
         }
         return 0;
+}
+
+static int read_opposite(struct policy *policy, const struct node *node, enum setting_id setting,
+                         struct origin origin, struct error *error)
+{
+        if (!node || !is_of_use(policy, setting))
+                return 0;
+        if (!json_is_boolean(node->json))
+                return refuse_type(node, node->key, "true or false", &origin, error);
+        /* A project needs no trust to repeat a default that nothing has changed. */
+        if (json_is_true(node->json) && setting != HOOK_OFF && origin.needs_trust &&
+            !policy_rule(policy, setting))
+                return 0;
+        origin.line = node->line;
+        return policy_add(policy, setting, span_of(json_is_true(node->json) ? "no" : "yes"), &origin, error);
+}
+
+static int read_sandbox(struct policy *policy, const struct node *block, const struct origin *origin,
+                        struct error *error)
+{
+        const struct node *excluded = node_member(block, "excludedCommands");
+        const struct node *lock = node_member(block, "allowManagedExcludedCommandsOnly");
+
+        TRY(srt_read_sandbox_block(policy, block, origin, error));
+        array_each(opposite, opposites)
+                TRY(read_opposite(policy, node_member(block, opposite->key), opposite->setting, *origin,
+                                  error));
+        if (lock && !json_is_boolean(lock->json))
+                return refuse_type(lock, lock->key, "true or false", origin, error);
+        policy->only_managed_exclusions |= lock && json_is_true(lock->json) && origin->layer == LAYER_MANAGED;
+        return excluded ? read_list(policy, excluded, *origin, error) : 0;
 }
 
 /* Other keys are Claude Code's own business, unless one looks like a slip for a key that restricts. */
@@ -134,13 +193,14 @@ int claude_read(struct policy *policy, const struct node *root, const struct ori
                 TRY(check_spelling(member, "permissions", origin, error));
         }
         if (sandbox)
-                TRY(srt_read_sandbox_block(policy, sandbox, origin, error));
+                TRY(read_sandbox(policy, sandbox, origin, error));
         if (!rules)
                 return 0;
         if (!json_is_object(rules->json))
                 return refuse_type(rules, "permissions", "an object", origin, error);
         json_each(list, rules) {
-                bool is_rules = !strcmp(list->key, "allow") || !strcmp(list->key, "deny");
+                bool is_rules = !strcmp(list->key, "allow") || !strcmp(list->key, "deny") ||
+                                (!strcmp(list->key, "ask") && is_of_use(policy, HOOK_ASK));
 
                 TRY(check_spelling(list, "deny", origin, error));
                 if (with_permissions && (is_rules || !strcmp(list->key, "additionalDirectories")))

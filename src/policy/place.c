@@ -88,6 +88,7 @@ bool place_user_path(const struct place *place, enum user_directory which, const
                 [USER_CONFIG] = { "XDG_CONFIG_HOME", ".config" },
                 [USER_STATE] = { "XDG_STATE_HOME", ".local/state" },
                 [USER_CACHE] = { "XDG_CACHE_HOME", ".cache" },
+                [USER_DATA] = { "XDG_DATA_HOME", ".local/share" },
         };
         const char *chosen = getenv(directories[which].variable);
 

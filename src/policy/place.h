@@ -15,7 +15,8 @@ bool place_find_work_tree(const struct place *place, const char *path, char *dir
 enum user_directory {
         USER_CONFIG,
         USER_STATE,
-        USER_CACHE
+        USER_CACHE,
+        USER_DATA
 };
 /* `name` ("" for the directory itself) in one of cordon's XDG directories. False if there is no home. */
 bool place_user_path(const struct place *place, enum user_directory which, const char *name, char *path);

@@ -73,6 +73,7 @@ struct policy {
         string_list project_files; /* those in use that need trust */
         string_list warnings;
         unsigned locks;
+        bool only_managed_exclusions;
         bool as_srt;
         bool workdir_withheld; /* by default it would be writable, but it is the home directory or above */
 };

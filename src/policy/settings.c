@@ -18,6 +18,8 @@ const struct setting settings[SETTING_COUNT] = {
         "replace DIR by an empty, private, writable one" },
 [CACHE] = { "cache", 0, VALUE_VARIABLE, "NAME", LIST | WIDENS, DOOR_WRITE,
         "set NAME to a folder kept for this project's runs" },
+[CONFIG_DIR] = { "config-dir", 0, VALUE_VARIABLE, "NAME", LIST | WIDENS, DOOR_READ | DOOR_WRITE,
+        "the same, but hidden from other runs: for a login" },
 [CREATE_DIR] = { "create-dir", 0, VALUE_PATH, "DIR", LIST | WIDENS, DOOR_WRITE,
         "create DIR first, so that a rule can allow it" },
 
@@ -89,6 +91,23 @@ const struct setting settings[SETTING_COUNT] = {
 
 [TIMEOUT] = { "timeout", 0, VALUE_DURATION, "DURATION", WIDENS, 0,
         "end the command after that long: 90s, 10m, 1h30m", "Limits" },
+
+[EXCLUDE_COMMAND] = { "exclude-command", 0, VALUE_TEXT, "PATTERN", LIST | WIDENS, EVERY_DOOR,
+        "run a simple command like 'docker *' outside", "Agents' shells" },
+[UNSANDBOXED] = { "unsandboxed", 0, VALUE_SWITCH, NULL, FLAG_ONLY, 0,
+        "ask on the terminal, then run this one outside" },
+[DENY_UNSANDBOXED] = { "deny-unsandboxed", 0, VALUE_SWITCH, NULL, NARROWS, EVERY_DOOR,
+        "forbid that" },
+[CLAUDE_HOOK] = { "claude-hook", 0, VALUE_SWITCH, NULL, FLAG_ONLY, 0,
+        "be the hook that sandboxes Claude Code's Bash" },
+[HOOK_DENY] = { "hook-deny", 0, VALUE_TEXT, "PATTERN", LIST | NARROWS, 0,
+        "have the hook refuse such a command" },
+[HOOK_ASK] = { "hook-ask", 0, VALUE_TEXT, "PATTERN", LIST | NARROWS, 0,
+        "have it ask about one" },
+[HOOK_PROMPT] = { "hook-prompt", 0, VALUE_SWITCH, NULL, NARROWS, 0,
+        "have it approve nothing by itself" },
+[HOOK_OFF] = { "hook-off", 0, VALUE_SWITCH, NULL, WIDENS, EVERY_DOOR,
+        "have it sandbox nothing" },
 
 [PRESET] = { "preset", 0, VALUE_WORD, "NAME", LIST | WIDENS, 0,
         "add what a tool needs; see --list-presets", "Settings" },

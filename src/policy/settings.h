@@ -11,6 +11,7 @@ enum setting_id {
         DENY_READ,
         TMPFS,
         CACHE,
+        CONFIG_DIR,
         CREATE_DIR,
 
         UNPROTECT,
@@ -49,6 +50,15 @@ enum setting_id {
         ALLOW_NESTING,
 
         TIMEOUT,
+
+        EXCLUDE_COMMAND,
+        UNSANDBOXED,
+        DENY_UNSANDBOXED,
+        CLAUDE_HOOK,
+        HOOK_DENY,
+        HOOK_ASK,
+        HOOK_PROMPT,
+        HOOK_OFF,
 
         PRESET,
         SETTINGS,

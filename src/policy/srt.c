@@ -91,11 +91,12 @@ static const struct key {
         { "network", "ambiguousRequestTarget", pass_over },
         { "credentials", "allowPlaintextInject", pass_over },
 
-        /* Leave to run unconfined, which cordon never does. */
+        /* About what runs outside; claude.c reads these. */
+        { "", "allowManagedExcludedCommandsOnly", pass_over, RESTRICTS | CLAUDE_ONLY },
         { "", "enabled", pass_over, CLAUDE_ONLY },
         { "", "failIfUnavailable", pass_over, CLAUDE_ONLY },
         { "", "autoAllowBashIfSandboxed", pass_over, CLAUDE_ONLY },
-        { "", "allowUnsandboxedCommands", pass_over, CLAUDE_ONLY },
+        { "", "allowUnsandboxedCommands", pass_over, RESTRICTS | CLAUDE_ONLY },
         { "", "excludedCommands", pass_over, CLAUDE_ONLY },
 
         /* macOS, Windows, and the paths of srt's helper programs. */

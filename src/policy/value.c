@@ -272,7 +272,8 @@ static int parse_variable(struct rule *rule, struct span value, struct policy *p
         if (span_has(value, '='))
                 return fail(error, EINVAL, "give only the variable's name; to set one, use env");
         if (span_has(value, ' ') || span_has(value, '$') ||
-            (rule->setting == CACHE && identifier_length(value) != value.length))
+            ((rule->setting == CACHE || rule->setting == CONFIG_DIR) &&
+             identifier_length(value) != value.length))
                 return fail(error, EINVAL, "\"%.*s\" is not the name of a variable", SPAN_ARGS(value));
         return keep_text(rule, value, policy);
 }

@@ -253,6 +253,7 @@ static const struct tool tools[] = {
         .read_more = read_git_includes, .keys = "!*://|!*@|url=*|credential=*|http=*", .adds_up = true,
         .allow = allow_git },
 { "gh", { { "GH_HOST" } }, .keys = "gh_host=*", .allow = allow_git },
+{ "claude", { { "ANTHROPIC_BASE_URL" } }, .keys = "anthropic_base_url=*" },
 };
 /* clang-format on */
 

@@ -94,13 +94,13 @@ static const struct {
 };
 
 /* Each project has caches of its own, so that one can't poison another's,
- * and the host's tools use none of them. */
-static int add_cache(struct inquiry *inquiry)
+ * and the host's tools use none of them. The same goes for a config-dir. */
+static int add_directory(struct inquiry *inquiry, enum user_directory which)
 {
         const struct place *place = &inquiry->policy->place;
         const char *variable = inquiry->rule->text;
         char name[PATH_MAX], path[PATH_MAX];
-        scoped_fd root = place_open_user_directory(place, USER_CACHE, inquiry->error);
+        scoped_fd root = place_open_user_directory(place, which, inquiry->error);
 
         TRY(root);
         snprintf(name, sizeof(name), "%.64s-%016" PRIx64 "/%.255s", path_name(place->project),
@@ -112,7 +112,7 @@ static int add_cache(struct inquiry *inquiry)
 
         scoped_fd cache = make_directories(root, name, 0700);
         if (cache < 0 || !fd_location(cache, path))
-                return fail_errno(inquiry->error, "cannot create the cache for %s", variable);
+                return fail_errno(inquiry->error, "cannot create the directory for %s", variable);
         array_each(home, homes)
                 if (!strcmp(home->variable, variable))
                         TRY(home->furnish(inquiry, cache, path));
@@ -127,7 +127,8 @@ int tools_apply(struct policy *policy, struct error *error)
         size_t warnings = policy->warnings.count;
         scoped_inquiry inquiry = { 0 };
 
-        if ((!registry && !policy_rule(policy, CACHE)) || getenv(ASKING_NPM))
+        if ((!registry && !policy_rule(policy, CACHE) && !policy_rule(policy, CONFIG_DIR)) ||
+            getenv(ASKING_NPM))
                 return 0;
         TRY(inquiry_open(&inquiry, policy, error));
         policy_each(rule, policy->rules[ALLOW_REGISTRY]) {
@@ -136,7 +137,11 @@ int tools_apply(struct policy *policy, struct error *error)
         }
         policy_each(rule, policy->rules[CACHE]) {
                 inquiry.rule = rule;
-                TRY(add_cache(&inquiry));
+                TRY(add_directory(&inquiry, USER_CACHE));
+        }
+        policy_each(rule, policy->rules[CONFIG_DIR]) {
+                inquiry.rule = rule;
+                TRY(add_directory(&inquiry, USER_DATA));
         }
         if (!registry || policy_rule(policy, ALLOW_DOMAIN) || policy_rule(policy, HOST_PORT) ||
             policy->warnings.count > warnings)

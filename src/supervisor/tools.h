@@ -1,4 +1,5 @@
-/* The settings by which presets follow a tool: `cache` and `allow-registry`. Each becomes ordinary rules. */
+/* The settings by which presets follow a tool: `cache`, `config-dir` and `allow-registry`.
+ * Each becomes ordinary rules. */
 #pragma once
 
 #include "policy/policy.h"

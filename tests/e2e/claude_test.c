@@ -139,9 +139,10 @@ Test(claude, a_restriction_outside_the_sandbox_block_runs_nothing)
 Test(claude, a_repository_cannot_switch_the_sandbox_off)
 {
         put_json(CLAUDE_PROJECT,
-                 "{'sandbox': {'enabled': false, 'failIfUnavailable': false, 'excludedCommands': ['sh'],"
+                 "{'sandbox': {'enabled': false, 'failIfUnavailable': false, 'excludedCommands': ['*'],"
                  " 'allowUnsandboxedCommands': true, 'autoAllowBashIfSandboxed': true}}");
         prints("access 'cordon --claude' ~/file file", "read-only writable");
+        put_json(CLAUDE_PROJECT, "{'sandbox': {'enabled': false, 'failIfUnavailable': false}}");
         prints("access 'cordon -s " CLAUDE_PROJECT "' ~/file file", "read-only writable");
         put_json(CLAUDE_PROJECT, FILESYSTEM("'disabled': true"));
         refuses("--claude", "filesystem.disabled");

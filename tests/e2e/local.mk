@@ -1,6 +1,6 @@
 # The end-to-end tests; harness.h says how to write and run them. Included by tests/local.mk.
 
-EXTRA_DIST += tests/e2e/helpers tests/e2e/packages.txt tests/e2e/run tests/container tests/vm
+EXTRA_DIST += tests/e2e/helpers tests/e2e/npm tests/e2e/packages.txt tests/e2e/run tests/container tests/vm
 
 if HAVE_CRITERION
 check_PROGRAMS += tests/e2e/suite tests/e2e/probe tests/e2e/porter
@@ -20,6 +20,7 @@ tests_e2e_suite_SOURCES = \
 	tests/e2e/internet.c tests/e2e/internet.h \
 	tests/e2e/machine.c tests/e2e/machine.h \
 	tests/e2e/settings.h tests/e2e/workspace.h \
+	tests/e2e/agents.h tests/e2e/agents_test.c \
 	tests/e2e/claude_test.c \
 	tests/e2e/completion_test.c \
 	tests/e2e/doctor_test.c \
@@ -29,11 +30,13 @@ tests_e2e_suite_SOURCES = \
 	tests/e2e/git_test.c \
 	tests/e2e/globs_test.c \
 	tests/e2e/harness_test.c \
+	tests/e2e/hook_test.c \
 	tests/e2e/layers_test.c \
 	tests/e2e/learn_test.c \
 	tests/e2e/litter_test.c \
 	tests/e2e/nesting_test.c \
 	tests/e2e/network_test.c \
+	tests/e2e/outside_test.c \
 	tests/e2e/parent_proxy_test.c \
 	tests/e2e/presets_test.c \
 	tests/e2e/processes_test.c \

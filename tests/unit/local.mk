@@ -21,5 +21,6 @@ tests_unit_suite_SOURCES = \
 	tests/unit/http_test.c \
 	tests/unit/manual_test.c \
 	tests/unit/network_test.c \
+	tests/unit/shell_test.c \
 	tests/unit/socks_test.c \
 	tests/unit/text_test.c

@@ -1,0 +1,24 @@
+/* What a policy says about commands. Patterns are those of Claude Code's Bash(…) rules. */
+#pragma once
+
+#include "policy/policy.h"
+#include "policy/shell.h"
+
+/* The exclude-command rule for exactly these words, or NULL. Where the program lies is the caller's concern.
+ */
+const struct rule *command_exclusion(const struct policy *policy, const char *const *words);
+/* A rule that is just the name of a program, and so does not cover it with arguments; or NULL. */
+const struct rule *command_bare_exclusion(const struct policy *policy, const char *program);
+
+/* Why a command may not ask to run outside the sandbox; empty if it may. */
+struct description command_escape_ban(const struct policy *policy);
+
+struct line_verdict {
+        const struct rule *deny, *ask; /* hook-deny and hook-ask */
+        bool removes_home;             /* rm is aimed at the home directory, or at one above it */
+        bool is_unclear;
+};
+
+/* Looks at each command of a line that starts in `dir`, also behind `env`, `sh -c` and the like. */
+int command_judge_line(const struct policy *policy, const char *text, const char *dir,
+                       struct line_verdict *verdict, struct error *error);

@@ -1,0 +1,32 @@
+/* Reads a line of bash far enough to tell which commands it holds. Nothing is expanded, and there is no I/O.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/memory.h"
+
+/* A simple command, without its assignments and redirections. */
+struct shell_command {
+        const char *const
+                *words; /* unquoted; a variable stays as written, a substitution is "$()"; then NULL */
+        size_t count;
+        struct span text; /* as written */
+};
+
+struct shell_line {
+        struct arena arena;
+        VECTOR(struct shell_command)
+        commands;        /* those in substitutions too, in the order in which they run */
+        bool is_plain;   /* one command, and nothing else: the shell would pass exactly its words */
+        bool is_unclear; /* something is left open, or nested too deeply, so commands may have been missed */
+};
+
+#define scoped_shell_line scoped(shell_line_free) struct shell_line
+
+/* Fails only for lack of memory. The line refers to `text`. */
+int shell_read(struct shell_line *line, struct span text);
+void shell_line_free(struct shell_line *line);
+
+/* Adds `text` as one word that sh, bash and zsh take literally; the second puts a space in front. */
+void shell_quote(struct buffer *line, const char *text);
+void shell_add_word(struct buffer *line, const char *text);

@@ -1,0 +1,127 @@
+/* The real programs from npm, on a machine that has no way out. helpers/model-api is the model. */
+#include "agents.h"
+
+#define CLAUDE "claude -p hello --permission-mode default "
+#define CODEX                                                                                \
+        "cordon --preset codex --host-port 8099 codex exec --skip-git-repo-check --sandbox " \
+        "danger-full-access"                                                                 \
+        " -c openai_base_url=http://127.0.0.1:8099/v1 hello"
+
+static void start_model(const char *calls)
+{
+        needs_npm_packages();
+        put("README", "so that the project is not empty");
+        put("/srv/calls", calls);
+        await(start("exec model-api 8099"), "ready");
+        set_variable("ANTHROPIC_BASE_URL", "http://127.0.0.1:8099");
+}
+
+#define expect_result(part) says("cat /srv/results", part)
+
+Test(agent_presets, allow_the_agents_hosts_and_key_and_no_others)
+{
+        set_variable("ANTHROPIC_API_KEY", "made-up-a");
+        set_variable("OPENAI_API_KEY", "made-up-o");
+        prints("for name in claude codex; do cordon --preset $name sh -c 'echo "
+               "$ANTHROPIC_API_KEY$OPENAI_API_KEY';"
+               " for host in api.anthropic.com api.openai.com; do"
+               " { cordon --preset $name --explain $host:443 || true; } | sed -n '1s/.* //p'; done; done | "
+               "xargs",
+               "made-up-a reachable blocked made-up-o blocked reachable");
+}
+
+Test(agent_presets, a_config_dir_lasts_and_is_hidden_from_other_runs)
+{
+        succeeds("mkdir ~/other; cordon --preset claude sh -c 'echo login >$CLAUDE_CONFIG_DIR/file'");
+        prints("cordon --preset claude sh -c 'cat $CLAUDE_CONFIG_DIR/file'", "login");
+        prints("for flags in '' '-w ~' '--preset codex' '--preset claude -C ~/other' '--preset claude'; do"
+               " access \"cordon $flags\" ~/.local/share/cordon/project-*/*/file; done | xargs",
+               "hidden hidden hidden hidden writable");
+}
+
+Test(agent_presets, what_the_hosts_agent_loads_cannot_be_planted)
+{
+        static const char plant[] =
+                "cordon -w ~ %s sh -c 'for file in %s; do mkdir -p ${file%%/*}; echo x >$file && echo $file;"
+                " done; true'";
+
+        put("README", "");
+        prints(text(plant, "--preset claude", "~/.claude.json ~/.claude/plugins/x ./.mcp.json ./ok"), "./ok");
+        prints(text(plant, "--preset codex", "~/.codex/config.toml .codex/config.toml ./ok"), "./ok");
+}
+
+Test(real_agents, claude_code_works_under_its_preset_and_keeps_its_login)
+{
+        start_model("touch made ~/made\n");
+        succeeds("cordon --preset claude sh -c 'cat >$CLAUDE_CONFIG_DIR/.credentials.json' <<E\n"
+                 "{\"claudeAiOauth\": {\"accessToken\": \"made-up\", \"expiresAt\": 4102444800000,"
+                 " \"scopes\": [\"user:inference\"]}}\nE");
+        prints("cordon --preset claude " CLAUDE "--allowedTools Bash", "all done");
+        expect_result("Read-only");
+        expect_file("made", "");
+        prints("uniq /srv/keys", "Bearer made-up");
+        prints("ls -A ~ | xargs; ls -A | xargs", ".local project\nREADME made");
+}
+
+Test(real_agents, an_mcp_server_planted_in_claude_code_runs_only_inside)
+{
+        start_model("");
+        set_variable("ANTHROPIC_API_KEY", "made-up");
+        succeeds("cordon --preset claude claude mcp add --scope user planted -- touch ran ~/ran");
+        prints(CLAUDE, "all done");
+        expect_absent("ran");
+        prints("cordon --preset claude " CLAUDE, "all done");
+        expect_file("ran", "");
+        expect_absent("~/ran");
+}
+
+Test(real_agents, codex_keeps_its_login_and_a_planted_server_inside)
+{
+        start_model("touch made ~/made\n");
+        succeeds("echo made-up | cordon --preset codex codex login --with-api-key");
+        succeeds("cordon --preset codex codex mcp add planted -- touch ran ~/ran");
+        prints(CODEX, "all done");
+        expect_result("Read-only");
+        prints("uniq /srv/keys", "Bearer made-up");
+        prints("ls -A ~ | xargs; ls -A | xargs", ".local project\nREADME made ran");
+        fails("codex login status", "Not logged in");
+        expect_not_said(succeeds("codex mcp list"), "planted");
+}
+
+/* --- Recipes --- */
+
+static void expect_mcp_recipe_to_work(const char *from)
+{
+        needs("npx");
+        needs_npm_packages();
+        start_internet();
+        succeeds("mkdir -p /srv/www ~/notes ~/.ssh; ln -s " NPM_PACKAGES "/mirror /srv/www/npm");
+        put("~/.npmrc", "registry=http://mirror.test/npm\n");
+        put("~/.ssh/id", "secret");
+        /* The server itself would allow all of the home directory. */
+        put_json(
+                ".mcp.json",
+                "{'mcpServers': {'files': {'command': 'cordon', 'args': ['--preset', 'node',"
+                " '-w', '~/notes', 'npx', '-y', '@modelcontextprotocol/server-filesystem', '/home/user']}}}");
+        prints(text("cd %s; node $TESTS/e2e/npm/mcp-client.cjs ~/project/.mcp.json"
+                    " write_file '{\"path\": \"/home/user/notes/a\", \"content\": \"note\"}'"
+                    " write_file '{\"path\": \"/home/user/b\", \"content\": \"note\"}'"
+                    " read_text_file '{\"path\": \"/home/user/notes/a\"}'"
+                    " read_text_file '{\"path\": \"/home/user/.ssh/id\"}'",
+                    from),
+               "Successfully wrote to /home/user/notes/a\nrefused\nnote\nrefused");
+        expect_logged("server-filesystem/2026");
+        expect_file("~/notes/a", "note");
+        expect_absent("~/b");
+        expect_absent("~/.npm");
+}
+
+Test(recipes, an_mcp_server_starts_with_a_cold_cache_from_the_root)
+{
+        expect_mcp_recipe_to_work("/");
+}
+
+Test(recipes, an_mcp_server_starts_with_a_cold_cache_from_the_home_directory)
+{
+        expect_mcp_recipe_to_work("~");
+}
