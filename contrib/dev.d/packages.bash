@@ -1,6 +1,6 @@
 # Builds cordon in each way that a distribution would, and checks the result. The work is in build-packages/.
 
-readonly package_checks=(static clang cross apparmor reproducible rpm deb distcheck)
+readonly package_checks=(static clang cross apparmor enforcement reproducible rpm deb distcheck)
 readonly workshop=$root/build-packages
 
 # unpack DIRECTORY: a fresh copy of what `make dist` ships.
@@ -16,6 +16,20 @@ compile() (
         quietly ./configure --disable-dependency-tracking --enable-werror "${@:2}"
         quietly make -s -j"$(nproc)"
 )
+
+# borrow DIRECTORY SOURCES-LINES PACKAGE...: unpacks them there.
+borrow() {
+        local deb
+        fetch "$1" "$2" download "${@:3}"
+        for deb in "$1"/*.deb; do
+                dpkg-deb --extract "$deb" "$1"
+        done
+}
+
+# Debian 13 has AppArmor 4, and a kernel that applies its rule for user namespaces.
+debian_13() {
+        archives | awk 'NR == 1 { $3 = "trixie"; print }'
+}
 
 in_root() {
         as_root "$root/contrib/checks/enter" "$@"
@@ -44,8 +58,6 @@ package_static() {
         install -D "$root/build-static/cordon" root/bin/cordon
         (($(stat -c %s root/bin/cordon) < 2000000)) || die "the static binary has passed 2 MB"
         [[ $(file root/bin/cordon) == *'static-pie linked'*', stripped' ]] || die "$(file root/bin/cordon)"
-        ln -s busybox root/bin/umount
-        ln -s busybox root/bin/env
         main_job root
 }
 
@@ -56,13 +68,10 @@ package_clang() {
 }
 
 package_cross() {
-        local deb libraries=$PWD/arm64/usr/lib/aarch64-linux-gnu
+        local libraries=$PWD/arm64/usr/lib/aarch64-linux-gnu
         need_packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
-        FOREIGN_ARCHITECTURE=arm64 fetch arm64 "$(archives)" download \
+        FOREIGN_ARCHITECTURE=arm64 borrow arm64 "$(archives)" \
                 {libcap{2,-dev},libinih{1,-dev},libjansson{4,-dev},libnl-3-{200,dev}}:arm64
-        for deb in arm64/*.deb; do
-                dpkg-deb --extract "$deb" arm64
-        done
         # Before the merge of /usr, some libraries are in /lib, with absolute links to them.
         [[ ! -d arm64/lib ]] || cp -a --remove-destination arm64/lib/*/* "$libraries"
         find "$libraries" -lname '/*' -execdir sh -c 'ln -sf "$(basename "$(readlink "$1")")" "$1"' - {} \;
@@ -79,12 +88,9 @@ package_cross() {
 }
 
 package_apparmor() {
-        local parser=(/sbin/apparmor_parser) base=/etc/apparmor.d deb
-        if [[ ! -e $base/abi/4.0 ]]; then # too old: borrow Debian 13's
-                fetch . "$(archives | awk 'NR == 1 { $3 = "trixie"; print }')" download apparmor libc6
-                for deb in *.deb; do
-                        dpkg-deb --extract "$deb" .
-                done
+        local parser=(/sbin/apparmor_parser) base=/etc/apparmor.d
+        if [[ ! -e $base/abi/4.0 ]]; then
+                borrow . "$(debian_13)" apparmor libc6
                 parser=(usr/lib/*/ld-linux*.so.? --library-path usr/lib/*-linux-gnu usr/sbin/apparmor_parser)
                 base=$PWD$base
         fi
@@ -94,9 +100,28 @@ package_apparmor() {
         quietly "${parser[@]}" checkout
 }
 
+package_enforcement() {
+        local image
+        need_packages busybox-static cpio qemu-system-x86
+        (cd "$root" && dev_static --enable-werror)
+        borrow root "$(debian_13)" apparmor libc6
+        borrow kernel "$(debian_13)" linux-image-cloud-amd64
+        image=$(dpkg-deb --field kernel/*.deb Depends | cut -d' ' -f1)
+        borrow kernel "$(debian_13)" "$image"
+        rm -r root/*.deb root/etc/apparmor/parser.conf root/usr/share root/usr/lib/*/gconv
+        install -D /bin/busybox root/bin/busybox
+        install "$root/build-static/cordon" root/usr/bin
+        install "$root/contrib/checks/apparmor" root/init
+        cp "$root/contrib/apparmor/cordon" root/etc/apparmor.d
+        (cd root && find . | cpio --quiet --create --format=newc --owner=0:0) >initramfs
+        timeout 600 qemu-system-x86_64 -m 512 -nographic -nic none -no-reboot -kernel kernel/boot/vmlinuz-* \
+                -initrd initramfs -append 'console=ttyS0 quiet panic=-1' </dev/null >console
+        grep -q 'apparmor: status 0' console || die "the profile fails; see $PWD/console"
+}
+
 # Twice, in different places, one of them out of tree. The marks show that the packager's flags arrive.
 package_reproducible() {
-        local flags=(CPPFLAGS=-DFROM_CPPFLAGS LDFLAGS=-Wl,-z,nodelete) place mark
+        local flags=(CPPFLAGS=-DFROM_CPPFLAGS 'LDFLAGS=-Wl,-z,nodelete') place mark
         need_packages devscripts
         compile first "${flags[@]}" CFLAGS="-O2 -g3 -ffile-prefix-map=$PWD/first=."
         (umask 077 && TZ=Asia/Tokyo LC_ALL=C.UTF-8 &&
@@ -135,7 +160,7 @@ make_root() {
 # Built and tested offline by an ordinary user, among the build dependencies alone; installed in another root.
 package_deb() {
         local library
-        need_packages devscripts iproute2 lintian mmdebstrap
+        need_packages busybox-static devscripts iproute2 lintian mmdebstrap
         unpack work/cordon
         cp -r work/cordon/contrib/debian work/cordon
         cp "$workshop"/cordon-*.tar.gz "work/$(cd "$workshop" && echo cordon-*.tar.gz | sed 's/-/_/; s/\.tar/.orig&/')"
