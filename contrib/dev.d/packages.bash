@@ -119,16 +119,17 @@ package_enforcement() {
         grep -q 'apparmor: status 0' console || die "the profile fails; see $PWD/console"
 }
 
-# Twice, in different places, one of them out of tree. The marks show that the packager's flags arrive.
+# stage DIRECTORY: builds and installs there, with a packager's flags that each leave a mark in the binary.
+stage() {
+        compile "$1" CPPFLAGS=-DFROM_CPPFLAGS LDFLAGS=-Wl,-z,nodelete CFLAGS="-O2 -g3 -ffile-prefix-map=$PWD/$1=."
+        quietly make -C "$1" install DESTDIR="$PWD/$1/staged"
+}
+
 package_reproducible() {
-        local flags=(CPPFLAGS=-DFROM_CPPFLAGS 'LDFLAGS=-Wl,-z,nodelete') place mark
+        local mark
         need_packages devscripts
-        compile first "${flags[@]}" CFLAGS="-O2 -g3 -ffile-prefix-map=$PWD/first=."
-        (umask 077 && TZ=Asia/Tokyo LC_ALL=C.UTF-8 &&
-                export TZ LC_ALL && compile second/place "${flags[@]}" CFLAGS="-O2 -g3 -ffile-prefix-map=$PWD/second/place=.")
-        for place in first second/place; do
-                quietly make -C $place install DESTDIR="$PWD/$place/staged"
-        done
+        stage first
+        (umask 077 && TZ=Asia/Tokyo LC_ALL=C.UTF-8 stage second/place)
         diff -r --no-dereference first/staged second/place/staged || die "two builds differ"
 
         hardened first/cordon
@@ -157,35 +158,53 @@ make_root() {
         quietly as_root mmdebstrap --mode=root --variant=apt --skip=cleanup/apt/lists "${@:2}" '' "$1" "${lines[@]}"
 }
 
-# Built and tested offline by an ordinary user, among the build dependencies alone; installed in another root.
-package_deb() {
-        local library
-        need_packages busybox-static devscripts iproute2 lintian mmdebstrap
+# Offline, as an ordinary user, among the build dependencies alone.
+build_debs() {
+        local tarball
+        tarball=$(basename "$workshop"/cordon-*.tar.gz .tar.gz)
         unpack work/cordon
         cp -r work/cordon/contrib/debian work/cordon
-        cp "$workshop"/cordon-*.tar.gz "work/$(cd "$workshop" && echo cordon-*.tar.gz | sed 's/-/_/; s/\.tar/.orig&/')"
+        cp "$workshop/$tarball.tar.gz" "work/${tarball/-/_}.orig.tar.gz"
         # shellcheck disable=SC2016 # for mmdebstrap's shell
         make_root builder --customize-hook='copy-in work /' --customize-hook='chroot "$1" chown -R nobody /work' \
                 --customize-hook='chroot "$1" apt-get -y --no-install-recommends build-dep /work/cordon'
         in_root builder setpriv --reuid=nobody --regid=nogroup --clear-groups \
                 env -C /work/cordon DEB_BUILD_OPTIONS="${DEB_BUILD_OPTIONS-}" dpkg-buildpackage --no-sign \
                 >build.log 2>&1 || die "dpkg-buildpackage failed; see $PWD/build.log"
-        grep -aE '^(unit|e2e).*Synthesis' build.log >&2 || true
         cp builder/work/*.deb .
-        # The one tag asks for a bug number in Debian's own tracker.
-        lintian --fail-on=error,warning --suppress-tags=initial-upload-closes-no-bugs builder/work/*.changes
+}
 
+# Most builders are chroots, which have no user namespaces. Prints the status of some end-to-end tests in one.
+status_in_chroot() {
+        in_root builder sh -c 'mount --rbind / /mnt && exec chroot --userspec=nobody:nogroup /mnt "$@"' - \
+                env -C /work/cordon "$@" tests/e2e/run --filter 'files/*' >>chroot.log 2>&1 && echo 0 || echo $?
+}
+
+install_debs() {
+        local library owner
         make_root user --include="$(printf '%s,' "$PWD"/{cordon,cordon-srt}_*.deb)" \
                 --hook-dir=/usr/share/mmdebstrap/hooks/file-mirror-automount
         as_root rm -f user/etc/resolv.conf
         hardened user/usr/bin/cordon
         for library in $(loaded_libraries); do
-                dpkg-deb --field cordon_*.deb Depends | grep -qF "$(in_root user dpkg --search "*/$library" | cut -d: -f1)" ||
-                        die "the package does not depend on $library"
+                owner=$(in_root user dpkg --search "*/$library" | cut -d: -f1)
+                [[ $(dpkg-deb --field cordon_*.deb Depends) == *"$owner"* ]] || die "nothing depends on $library"
         done
         main_job user
         [[ $(in_root user env HOME=/root srt 'echo one word') == 'one word' ]] || die "srt does not work"
-        quietly in_root user dpkg --purge cordon cordon-srt
+}
+
+package_deb() {
+        need_packages busybox-static devscripts iproute2 lintian mmdebstrap
+        build_debs
+        if [[ ${DEB_BUILD_OPTIONS-} != *nocheck* ]]; then
+                grep -aE '^(unit|e2e).*Synthesis' build.log >&2
+                [[ $(status_in_chroot) == 77 && $(status_in_chroot CORDON_MUST_WORK=1) == 1 ]] ||
+                        die "without user namespaces the tests should skip, unless they must work; see chroot.log"
+        fi
+        # The one tag asks for a bug number in Debian's own tracker.
+        lintian --fail-on=error,warning --suppress-tags=initial-upload-closes-no-bugs builder/work/*.changes
+        install_debs
 }
 
 package_distcheck() {

@@ -20,6 +20,8 @@ BuildRequires:  pkgconfig(libseccomp) >= 2.5
 BuildRequires:  pkgconfig(libssl) >= 3.0
 %if %{with criterion}
 BuildRequires:  pkgconfig(criterion)
+BuildRequires:  python3
+BuildRequires:  util-linux
 %endif
 
 # Loaded on demand, so rpm does not find them by itself.
