@@ -1,13 +1,12 @@
-"""What a container engine would tell runc: Docker's defaults, and a seccomp profile in the engines' format."""
+"""What a container engine would tell runc: Docker's defaults, and a seccomp profile."""
 
 import json
-import platform
 import subprocess
 import tempfile
 from pathlib import Path
 
-ADDITIONS = Path(__file__).resolve().parents[2] / "contrib/docker/seccomp-additions.json"
-PODMAN_PROFILE = Path("/usr/share/containers/seccomp.json")
+CONTRIB = Path(__file__).resolve().parents[2] / "contrib/docker"
+PODMAN_DEFAULT = Path("/usr/share/containers/seccomp.json")
 DOCKER_SOURCES = "golang-github-docker-docker-dev"
 
 CAPABILITIES = ["CAP_" + name for name in """AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL MKNOD
@@ -17,13 +16,8 @@ MASKED = ["/proc/" + name for name in """acpi asound interrupts kcore keys laten
 READ_ONLY = ["/proc/" + name for name in "bus fs irq sys sysrq-trigger".split()]
 VOLUMES = ["/home", "/mnt", "/srv", "/tmp", "/var/tmp"]  # where the root is read-only
 
-GO_ARCH, SECCOMP_ARCH = {
-    "x86_64": ("amd64", "SCMP_ARCH_X86_64"),
-    "aarch64": ("arm64", "SCMP_ARCH_AARCH64"),
-}[platform.machine()]
 
-
-def docker_profile(cache):
+def docker_default(cache):
     """Docker's default, out of Debian's package of its sources, which would bring all of Go's along."""
     kept = cache / "docker-default.json"
     if not kept.exists():
@@ -33,41 +27,23 @@ def docker_profile(cache):
                            shell=True, cwd=scratch, check=True)
             (found,) = Path(scratch).glob("**/profiles/seccomp/default.json")
             kept.write_bytes(found.read_bytes())
-    return json.loads(kept.read_text())
+    return kept
 
 
 def additions():
-    return json.loads(ADDITIONS.read_text())
+    return json.loads((CONTRIB / "seccomp-additions.json").read_text())
 
 
-def extended(profile, rules):
-    return {**profile, "syscalls": profile["syscalls"] + rules}
+def make_profile(default, rules):
+    made = subprocess.run([CONTRIB / "make-profile", default, "--additions", "/dev/stdin"],
+                          input=json.dumps(rules), stdout=subprocess.PIPE, text=True, check=True)
+    return json.loads(made.stdout)
 
 
 def load_profile(name, cache):
-    if name == "docker":
-        return docker_profile(cache)
-    if name == "docker+cordon":
-        return extended(docker_profile(cache), additions())
-    return json.loads((PODMAN_PROFILE if name == "podman" else Path(name)).read_text())
-
-
-def applies(rule):
-    """An engine keeps a rule or not by the architecture and the container's capabilities."""
-    only, unless = rule.get("includes") or {}, rule.get("excludes") or {}
-    return (GO_ARCH in only.get("arches", [GO_ARCH]) and set(only.get("caps", [])) <= set(CAPABILITIES)
-            and GO_ARCH not in unless.get("arches", []) and not set(unless.get("caps", [])) & set(CAPABILITIES))
-
-
-def seccomp(profile):
-    (native,) = (entry for entry in profile["archMap"] if entry["architecture"] == SECCOMP_ARCH)
-    return {
-        "defaultAction": profile["defaultAction"],
-        "defaultErrnoRet": profile.get("defaultErrnoRet"),
-        "architectures": [SECCOMP_ARCH, *native["subArchitectures"]],
-        "syscalls": [{key: rule.get(key) for key in ("names", "action", "args", "errnoRet")}
-                     for rule in profile["syscalls"] if applies(rule)],
-    }
+    if name in ("docker", "docker+cordon"):
+        return make_profile(docker_default(cache), [] if name == "docker" else additions())
+    return make_profile(PODMAN_DEFAULT if name == "podman" else name, [])
 
 
 def mount(kind, path, options, source=None):
@@ -101,6 +77,6 @@ def config(profile, uid, read_only):
             "rootfsPropagation": "rslave",
             "maskedPaths": MASKED,
             "readonlyPaths": READ_ONLY,
-            "seccomp": seccomp(profile),
+            "seccomp": profile,
         },
     }
