@@ -77,13 +77,15 @@ static int reopen_read_only(const struct init *init, struct passed_fd *passed, c
         char path[PATH_MAX];
         struct stat found;
 
+        if (status->st_uid != geteuid() &&
+            faccessat(AT_FDCWD, fd_path(passed->fd).text, W_OK, AT_EACCESS) < 0)
+                return 0;
         /* A file that can't be found by its name is left to Landlock. */
-        passed->is_exposed = status->st_nlink > 0;
+        passed->is_exposed = S_ISREG(status->st_mode) && status->st_nlink > 0 &&
+                             (fstatvfs(passed->fd, &mount) < 0 || !(mount.f_flag & ST_RDONLY));
         scoped_fd file = fd_location(passed->fd, path) ? open_in_host_tree(init, path) : -1;
         if (file < 0 || fstat(file, &found) < 0 || found.st_dev != status->st_dev ||
-            found.st_ino != status->st_ino || fstatvfs(file, &mount) < 0 || !(mount.f_flag & ST_RDONLY) ||
-            (found.st_uid != geteuid() &&
-             faccessat(AT_FDCWD, fd_path(passed->fd).text, W_OK, AT_EACCESS) < 0))
+            found.st_ino != status->st_ino || fstatvfs(file, &mount) < 0 || !(mount.f_flag & ST_RDONLY))
                 return 0;
 
         int copy = open(fd_path(file).text, flags | O_RDONLY | O_CLOEXEC);

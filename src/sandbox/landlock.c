@@ -66,12 +66,21 @@ int landlock_prepare(const struct command *command, int *ruleset, struct error *
 {
         uint64_t handled = WRITE_FILE | REFER;
 
+        /* Only where it is needed: it makes every open, even for reading, walk up to a rule. */
+        vector_each(passed, &command->passed) {
+                if (passed->is_exposed && command->init->has_landlock && version() >= 3)
+                        handled |= TRUNCATE;
+                else if (passed->is_exposed && !policy_number(command->init->plan->policy, WITHOUT_LANDLOCK))
+                        return fail(
+                                error, ENOTSUP,
+                                "descriptor %d is a file that has no name here, and keeping the command from "
+                                "changing it takes Linux 6.2, without --allow-nesting; pipe the file in, or "
+                                "to "
+                                "accept that: --without-landlock",
+                                passed->number);
+        }
         if (!command->init->has_landlock)
                 return 0;
-        /* Only where it is needed: it makes every open, even for reading, walk up to a rule. */
-        vector_each(passed, &command->passed)
-                if (passed->is_exposed && version() >= 3)
-                        handled |= TRUNCATE;
         *ruleset = (int)syscall(CREATE_RULESET, &handled, sizeof(handled), 0);
         if (*ruleset < 0)
                 return fail_errno(error, "cannot create a Landlock ruleset");

@@ -343,6 +343,24 @@ Test(files, a_read_only_stdin_cannot_be_truncated_by_path)
         prints("python3 -c \"$TRUNCATE\" <~/input; cat ~/input", "");
 }
 
+/* Landlock stops it from Linux 6.2; where it can't, cordon doesn't start. */
+Test(files, a_read_only_stdin_that_has_lost_its_name_cannot_be_truncated_either)
+{
+        const char *nameless = "ln ~/input ~/link; exec <~/link; rm ~/link;";
+
+        needs("python3");
+        put("~/input", "original");
+        set_variable("TRUNCATE", "import os; os.truncate('/proc/self/fd/0', 0)");
+        struct job *job = run(text("%s cordon python3 -c \"$TRUNCATE\"", nameless));
+        expect_said(job, job->status == 125 ? "takes Linux 6.2" : "PermissionError");
+        if (!user_is_root())
+                stops(text("%s cordon --allow-nesting python3 -c \"$TRUNCATE\"", nameless),
+                      "pipe the file in");
+        expect_file("~/input", "original");
+        prints(text("%s cordon --without-landlock cat", nameless), "original");
+        prints(text("%s python3 -c \"$TRUNCATE\"; cat ~/input", nameless), "");
+}
+
 Test(files, a_redirected_stdout_can_be_reopened)
 {
         succeeds("cordon -c 'echo out >/dev/stdout; echo err >/dev/stderr' >~/out 2>~/err");
