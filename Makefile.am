@@ -164,6 +164,8 @@ generated/filters.c: $(filter_compiler)
 dist_man_MANS = docs/cordon.1 docs/cordon.ini.5
 dist_doc_DATA = README.md docs/agents.md docs/architecture.md docs/network.md docs/performance.md docs/presets.md \
 dist_doc_DATA = README.md docs/architecture.md docs/install.md docs/network.md docs/performance.md docs/presets.md \
+dist_doc_DATA = README.md docs/architecture.md docs/containers.md \
+	docs/network.md docs/performance.md docs/presets.md \
 	docs/refusals.md docs/security.md docs/srt.md docs/workspace.md
 
 EXTRA_DIST = .clang-format .clang-tidy contrib src/policy/embed.sh $(embedded) $(filter_compiler)

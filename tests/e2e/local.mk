@@ -21,6 +21,7 @@ tests_e2e_suite_SOURCES = \
 	tests/e2e/machine.c tests/e2e/machine.h \
 	tests/e2e/settings.h tests/e2e/workspace.h \
 	tests/e2e/agents.h tests/e2e/agents_test.c \
+	tests/e2e/ci_test.c \
 	tests/e2e/claude_test.c \
 	tests/e2e/completion_test.c \
 	tests/e2e/doctor_test.c \
