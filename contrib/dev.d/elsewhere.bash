@@ -18,5 +18,5 @@ dev_test_vm() {
         need_packages busybox-static kmod qemu-system-x86
         build_suite
         cd build || return
-        as_root ../tests/vm/run "$@"
+        ../tests/vm/run "$@"
 }

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -23,8 +24,9 @@ def docker_default(cache):
     if not kept.exists():
         with tempfile.TemporaryDirectory() as scratch:
             Path(scratch).chmod(0o777)  # apt downloads as a user of its own
-            subprocess.run(f"apt-get download -qq {DOCKER_SOURCES} && dpkg-deb -x ./*.deb .",
-                           shell=True, cwd=scratch, check=True)
+            if subprocess.call(f"apt-get download -qq {DOCKER_SOURCES} && dpkg-deb -x ./*.deb .",
+                               shell=True, cwd=scratch):
+                sys.exit(f"cannot fetch Docker's default profile; run apt-get update, or put it in {kept}")
             (found,) = Path(scratch).glob("**/profiles/seccomp/default.json")
             kept.write_bytes(found.read_bytes())
     return kept
