@@ -108,6 +108,8 @@ static const struct machine *machine(void)
 
         if (test.machine.init)
                 return &test.machine;
+        if (access("/usr/bin/python3", X_OK) < 0 || access("/bin/mount", X_OK) < 0)
+                unavailable("not installed (see tests/e2e/packages.txt): the helpers need python3 and mount");
         enum boot_result result = machine_boot(&test.machine, why, sizeof(why));
         if (result == BOOT_UNSUPPORTED)
                 unavailable(why);
