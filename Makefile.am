@@ -10,6 +10,7 @@ bin_PROGRAMS = cordon
 cordon_LDADD = libcore.a $(DEPS_LIBS)
 cordon_SOURCES = \
 	src/cli/advice.c src/cli/advice.h \
+	src/cli/attendant.c src/cli/attendant.h \
 	src/cli/doctor.c src/cli/doctor.h \
 	src/cli/flags.c src/cli/flags.h \
 	src/cli/help.c src/cli/help.h \
@@ -19,8 +20,11 @@ cordon_SOURCES = \
 	src/cli/outside.c src/cli/outside.h \
 	src/cli/print.c src/cli/print.h \
 	src/cli/prompt.c src/cli/prompt.h \
+	src/cli/serve.c src/cli/serve.h \
+	src/cli/sessions.c src/cli/sessions.h \
 	src/cli/show.c src/cli/show.h \
-	src/cli/summary.c src/cli/summary.h
+	src/cli/summary.c src/cli/summary.h \
+	src/cli/survey.c src/cli/survey.h
 
 # Everything below the command line, so that the unit tests can link it too.
 noinst_LIBRARIES = libcore.a
@@ -75,6 +79,7 @@ libcore_a_SOURCES = \
 	src/policy/srt.c src/policy/srt.h \
 	src/policy/trust.c src/policy/trust.h \
 	src/policy/value.c src/policy/value.h \
+	src/protocol/wire.c src/protocol/wire.h \
 	src/proxy/answers.c src/proxy/answers.h \
 	src/proxy/connection.c src/proxy/connection.h \
 	src/proxy/dial.c src/proxy/dial.h \
@@ -114,17 +119,22 @@ libcore_a_SOURCES = \
 	src/sandbox/view.c src/sandbox/view.h \
 	src/supervisor/console.c src/supervisor/console.h \
 	src/supervisor/control.c src/supervisor/control.h \
+	src/supervisor/domains.c src/supervisor/domains.h \
 	src/supervisor/events.c src/supervisor/events.h \
 	src/supervisor/exclusion.c src/supervisor/exclusion.h \
 	src/supervisor/formats.c src/supervisor/formats.h \
 	src/supervisor/gate.c src/supervisor/gate.h \
 	src/supervisor/gateway.c src/supervisor/gateway.h \
 	src/supervisor/inquiry.c src/supervisor/inquiry.h \
+	src/supervisor/join.c src/supervisor/join.h \
 	src/supervisor/npm.c src/supervisor/npm.h \
-	src/supervisor/outbox.c src/supervisor/outbox.h \
+	src/supervisor/order.c src/supervisor/order.h \
 	src/supervisor/registries.c src/supervisor/registries.h \
+	src/supervisor/remotes.c src/supervisor/remotes.h \
+	src/supervisor/resident.c src/supervisor/resident.h \
 	src/supervisor/run.c src/supervisor/run.h \
 	src/supervisor/self.c src/supervisor/self.h \
+	src/supervisor/session.c src/supervisor/session.h \
 	src/supervisor/signals.c src/supervisor/signals.h \
 	src/supervisor/terminal.c src/supervisor/terminal.h \
 	src/supervisor/tools.c src/supervisor/tools.h
@@ -166,6 +176,7 @@ dist_doc_DATA = README.md docs/agents.md docs/architecture.md docs/network.md do
 dist_doc_DATA = README.md docs/architecture.md docs/install.md docs/network.md docs/performance.md docs/presets.md \
 dist_doc_DATA = README.md docs/architecture.md docs/containers.md \
 	docs/network.md docs/performance.md docs/presets.md \
+dist_doc_DATA = README.md docs/agents.md docs/architecture.md docs/network.md docs/performance.md docs/presets.md docs/protocol.md docs/sessions.md \
 	docs/refusals.md docs/security.md docs/srt.md docs/workspace.md
 
 EXTRA_DIST = .clang-format .clang-tidy contrib src/policy/embed.sh $(embedded) $(filter_compiler)
@@ -179,5 +190,6 @@ uninstall-hook:
 	rm -f $(DESTDIR)$(bindir)/srt
 endif
 
+include src/lib/local.mk
 include contrib/local.mk
 include tests/local.mk

@@ -36,6 +36,7 @@ AH_BOTTOM([#if defined __OPTIMIZE__ && !defined _FORTIFY_SOURCE && !defined __SA
 #endif])
 
 PKG_CHECK_MODULES([DEPS], [libcap libnl-3.0 inih jansson >= 2.13])
+PKG_CHECK_MODULES([JANSSON], [jansson])
 AC_SEARCH_LIBS([dlopen], [dl])
 
 dnl These are loaded when a policy needs them, so the build takes only their headers.
@@ -73,5 +74,5 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as er
 AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
 AC_SUBST([WERROR])
 
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile src/lib/cordon.pc])
 AC_OUTPUT

@@ -1,7 +1,7 @@
 #include <fcntl.h>
 #include <stdio.h>
-#include <time.h>
 
+#include "cli/attendant.h"
 #include "cli/doctor.h"
 #include "cli/flags.h"
 #include "cli/help.h"
@@ -9,76 +9,31 @@
 #include "cli/learn.h"
 #include "cli/outside.h"
 #include "cli/print.h"
-#include "cli/prompt.h"
+#include "cli/serve.h"
+#include "cli/sessions.h"
 #include "cli/show.h"
+#include "cli/survey.h"
 #include "policy/load.h"
 #include "supervisor/run.h"
-#include "supervisor/tools.h"
-
-struct session {
-        struct run run;
-        struct prompt prompt;
-        struct summary summary;
-};
-
-static void on_warning(void *context, const char *text)
-{
-        (void)context;
-        print_message("%s", text);
-}
-
-static void on_event(void *context, const struct event *event)
-{
-        struct session *session = context;
-
-        summary_add(&session->summary, event);
-        if (policy_number(session->run.policy, DEBUG))
-                print_message("%s %s %s: %s", event->action, event->kind, event->target, event->reason);
-}
-
-static bool on_question(void *context, const struct target *target)
-{
-        return prompt_ask(&((struct session *)context)->prompt, target);
-}
-
-static void on_end(void *context)
-{
-        prompt_close(&((struct session *)context)->prompt);
-}
 
 static int run_sandboxed(struct policy *policy, struct plan *plan, char **command, char **arguments,
-                         enum interrupt *interrupt)
+                         enum interrupt *interrupt, struct error *error)
 {
-        struct session session = { .run = { policy, plan, command, arguments } };
-        struct run *run = &session.run;
-        struct timespec started;
-        struct error error;
-        scoped_fd lessons = learn_open(plan, &error);
+        struct run run = { policy, plan, command, arguments };
+        scoped_attendant attendant = { 0 };
+        scoped_fd lessons = learn_open(plan, error);
 
-        if (lessons < 0 && lessons != -ENODATA) {
-                print_message("%s", error.message);
-                return EXIT_CORDON;
-        }
-        clock_gettime(CLOCK_REALTIME_COARSE, &started);
-        run_prepare(run);
-        summary_open(&session.summary, plan, command);
-        run->front =
-                (struct front){ &session, on_warning, on_event,
-                                prompt_open(&session.prompt, &run->console) ? on_question : NULL, on_end };
-        if (run_command(run, &error) < 0)
-                print_message("%s", error.message);
-        if (run->console.timed_out)
-                print_message("ended the command at its time limit: %s",
-                              rule_text(policy_rule(policy, TIMEOUT)).text);
-        if (run->console.is_over)
-                summary_print(&session.summary, run->console.status, &started);
-        if (run->console.is_over && lessons >= 0 && learn_write(lessons, &session.summary, &error) < 0) {
-                print_message("%s", error.message);
-                run->console.status = EXIT_CORDON;
-        }
-        summary_free(&session.summary);
-        *interrupt = run->console.is_over ? run->console.interrupt : NOT_INTERRUPTED;
-        return run->console.status;
+        if (lessons != -ENODATA)
+                TRY(lessons);
+        run_prepare(&run);
+        run.front = attendant_open(&attendant, &run.console, plan, command);
+        if (run_command(&run, error) < 0)
+                print_message("%s", error->message);
+        attendant_report(&attendant);
+        *interrupt = run.console.is_over ? run.console.interrupt : NOT_INTERRUPTED;
+        if (run.console.is_over && lessons >= 0)
+                TRY(learn_write(lessons, &attendant.summary, error));
+        return run.console.status;
 }
 
 static int print_about(const struct policy *policy)
@@ -92,12 +47,71 @@ static int print_about(const struct policy *policy)
         return 0;
 }
 
+/* Finds the one flag, if any, that takes the place of a command. */
+static int find_action(const struct policy *policy, bool has_words, struct error *error)
+{
+        static const enum setting_id actions[] = {
+                DOCTOR, TRUST, SESSIONS, STOP, SERVE, EXPLAIN, SHOW_POLICY
+        };
+        int action = COMMAND;
+
+        array_each(id, actions) {
+                const struct rule *rule = policy_rule(policy, *id);
+
+                if (!rule || (settings[*id].type == VALUE_SWITCH && !rule->number) || action == EXPLAIN)
+                        continue;
+                if (action != COMMAND)
+                        return fail(error, EINVAL, "--%s takes settings, but no command or other action",
+                                    settings[action].name);
+                action = (int)*id;
+        }
+
+        bool only_shows = action == EXPLAIN || action == SHOW_POLICY;
+        if (policy_number(policy, JSON) && !only_shows && action != DOCTOR && action != SESSIONS)
+                return fail(error, EINVAL,
+                            "--json goes with --show-policy, --explain, --doctor or --sessions");
+        if (action == TRUST && (has_words || policy_rule(policy, COMMAND)))
+                return fail(error, EINVAL, "--trust runs nothing; give it alone, and read what it prints");
+        if (action != COMMAND && !only_shows && (has_words || policy_rule(policy, COMMAND)))
+                return fail(error, EINVAL, "--%s takes settings, but no command or other action",
+                            settings[action].name);
+        if (action == SERVE && policy_rule(policy, SESSION))
+                return fail(error, EINVAL,
+                            "--serve can't go with --session; steer a session through its own socket");
+        return action;
+}
+
+static int run(struct policy *policy, char **arguments, int first, enum interrupt *interrupt,
+               struct error *error)
+{
+        const char *directory = policy->place.workdir;
+        bool joins = policy_rule(policy, SESSION);
+        scoped_visit visit = { 0 };
+        scoped_plan plan = { 0 };
+        char **command = NULL;
+
+        TRY(flags_command(policy, arguments + first, &command, error));
+
+        int status = joins ? sessions_enter(policy, &visit, arguments, error) : policy_load(policy, error);
+        /* A plan is too much work to do for each command of a session. */
+        if (!status &&
+            (!joins || policy_rule(policy, EXCLUDE_COMMAND) || policy_number(policy, UNSANDBOXED))) {
+                TRY(survey_and_warn(&plan, policy, error));
+                status = outside_run(&plan, arguments + first, command, error);
+        }
+        if (status)
+                return status;
+        if (!joins)
+                return run_sandboxed(policy, &plan, command, arguments, interrupt, error);
+        hide_command_line(policy, arguments);
+        return sessions_run(policy, &plan, &visit, command, directory, interrupt, error);
+}
+
 /* Returns the exit status, or fails. */
 static int act(int count, char **arguments, enum interrupt *interrupt, struct error *error)
 {
         scoped_policy policy = { 0 };
         scoped_plan plan = { 0 };
-        char **command = NULL;
         int first = flags_read(&policy, count, arguments, error);
 
         if (first < 0 ? hook_is_wanted(count, arguments) : policy_number(&policy, CLAUDE_HOOK))
@@ -107,40 +121,25 @@ static int act(int count, char **arguments, enum interrupt *interrupt, struct er
             policy_number(&policy, LIST_PRESETS))
                 return print_about(&policy);
 
-        if (policy_number(&policy, DOCTOR)) {
-                if (first < count || policy_rule(&policy, COMMAND) || policy_number(&policy, TRUST) ||
-                    policy_number(&policy, SHOW_POLICY) || policy_rule(&policy, EXPLAIN))
-                        return fail(error, EINVAL, "--doctor takes settings, but no command or other action");
+        int action = find_action(&policy, first < count, error);
+        TRY(action);
+        if (action == COMMAND)
+                return run(&policy, arguments, first, interrupt, error);
+        if (action == DOCTOR)
                 return doctor(&policy, arguments, count, error);
-        }
-
-        bool only_shows = policy_number(&policy, SHOW_POLICY) || policy_rule(&policy, EXPLAIN);
-        if (policy_number(&policy, JSON) && !only_shows)
-                return fail(error, EINVAL, "--json goes with --show-policy, --explain or --doctor");
-        if (policy_number(&policy, TRUST) && (only_shows || first < count || policy_rule(&policy, COMMAND)))
-                return fail(error, EINVAL, "--trust runs nothing; give it alone, and read what it prints");
-        if (!only_shows && !policy_number(&policy, TRUST))
-                TRY(flags_command(&policy, arguments + first, &command, error));
+        if (action == SESSIONS)
+                return sessions_list(&policy, error);
+        if (action == STOP)
+                return sessions_stop(policy_rule(&policy, STOP)->text, error);
 
         TRY(policy_load(&policy, error));
-        if (policy_number(&policy, TRUST))
+        if (action == TRUST)
                 return show_and_record_trust(&policy, error);
-        TRY(tools_apply(&policy, error));
-
-        int outcome = plan_survey(&plan, &policy, error);
-        vector_each(warning, &policy.warnings)
-                print_message("%s", *warning);
-        TRY(outcome);
-
-        if (policy_rule(&policy, EXPLAIN))
-                return show_verdict(&plan, policy_rule(&policy, EXPLAIN)->text, error);
-        if (only_shows)
-                return show_policy(&plan, stdout, error);
-        if (policy_number(&policy, DEBUG))
-                TRY(show_policy(&plan, stderr, error));
-
-        int status = outside_run(&plan, arguments + first, command, error);
-        return status ? status : run_sandboxed(&policy, &plan, command, arguments, interrupt);
+        if (action == SERVE)
+                return serve_owner(&policy, arguments, error);
+        TRY(survey_and_warn(&plan, &policy, error));
+        return action == EXPLAIN ? show_verdict(&plan, policy_rule(&policy, EXPLAIN)->text, error)
+                                 : show_policy(&plan, stdout, error);
 }
 
 /* A script that called us stops only if it too saw the Ctrl-C, and we die of it as the command did. */

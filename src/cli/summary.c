@@ -188,7 +188,6 @@ static void print_refusals(struct summary *summary, bool all)
 static void on_finding(void *context, const char *path, const char *what, const char *detail)
 {
         struct summary *summary = context;
-        scoped_buffer line = { 0 };
         const char *key = summary->findings.count < MOST_KEPT
                                   ? arena_printf(&summary->arena, "%s %s", path, detail ? detail : "")
                                   : NULL;
@@ -198,10 +197,7 @@ static void on_finding(void *context, const char *path, const char *what, const 
                         return;
         if (key && vector_push(&summary->findings, key) == 0 && summary->findings.count > MOST_FINDINGS)
                 return;
-        add_shortened(&line, path, strlen(path));
-        if (buffer_string(&line))
-                print_message("review %s before using it outside: %s appeared during the run%s%.100s",
-                              buffer_string(&line), what, detail ? ": " : "", detail ? detail : "");
+        print_message("%s", audit_describe(path, what, detail).text);
 }
 
 void summary_print(struct summary *summary, int status, const struct timespec *started)

@@ -1,5 +1,6 @@
 #include "plan/audit.h"
 
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/path.h"
@@ -113,4 +114,20 @@ int audit_workspace(const struct plan *plan, const struct timespec *started, aud
             path_join(path, plan->policy->place.project, ".git"))
                 TRY(on_found(&audit, path, git));
         return workspace_search(&(struct workspace_search){ plan, started, &audit, on_found, on_closed });
+}
+
+struct description audit_describe(const char *path, const char *what, const char *detail)
+{
+        enum {
+                KEPT = 100 /* at either end of a long path */
+        };
+        size_t length = strlen(path);
+        bool is_long = length > 2 * KEPT;
+        struct description line;
+
+        snprintf(line.text, sizeof(line.text),
+                 "review %.*s%s%s before using it outside: %s appeared during the run%s%.100s",
+                 is_long ? KEPT : 2 * KEPT, path, is_long ? "..." : "", is_long ? path + length - KEPT : "",
+                 what, detail ? ": " : "", detail ? detail : "");
+        return line;
 }

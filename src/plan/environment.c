@@ -152,13 +152,13 @@ static bool is_final_value(const struct policy *policy, const struct rule *rule)
         return !deny || !rule_is_firm(deny);
 }
 
-static int build(struct plan *plan)
+static int build(struct plan *plan, char *const *callers)
 {
         const struct policy *policy = plan->policy;
         bool has_proxy = policy_number(policy, NET) != NET_HOST;
 
         /* Copies, because init wipes the originals. */
-        for (char **entry = environ; entry && *entry; entry++) {
+        for (char *const *entry = callers; entry && *entry; entry++) {
                 if (decide_variable(policy, name_of(*entry)) || (has_proxy && names_a_proxy(name_of(*entry))))
                         continue;
 
@@ -179,7 +179,21 @@ static int build(struct plan *plan)
         return vector_push(&plan->environment, NULL);
 }
 
+int environment_for(const struct plan *plan, char *const *callers, struct arena *arena, string_list *out,
+                    struct error *error)
+{
+        struct plan copy = *plan;
+
+        copy.arena = *arena;
+        copy.environment = *out;
+
+        int outcome = build(&copy, callers);
+        *arena = copy.arena;
+        *out = copy.environment;
+        return outcome < 0 ? fail_memory(error) : 0;
+}
+
 int environment_plan(struct plan *plan, struct error *error)
 {
-        return build(plan) < 0 ? fail_memory(error) : 0;
+        return build(plan, environ) < 0 ? fail_memory(error) : 0;
 }

@@ -1,11 +1,10 @@
 /* A JSON document in which every value knows its line, which jansson does not record. */
 #pragma once
 
-#include <jansson.h>
-
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/span.h"
+#include "protocol/wire.h"
 
 struct node {
         json_t *json;
@@ -20,7 +19,6 @@ struct document {
 };
 
 #define scoped_document scoped(document_free) struct document
-#define scoped_json scoped(json_release) json_t *
 #define json_each(each, parent) for (const struct node *each = (parent)->first; each; each = each->next)
 
 /* The text must be one object, with no key repeated.
@@ -30,11 +28,6 @@ int document_parse(struct document *document, struct span text, const char *name
 void document_free(struct document *document);
 /* NULL if there is no such member, or no such object. */
 const struct node *node_member(const struct node *object, const char *key);
-
-static inline void json_release(json_t **json)
-{
-        json_decref(*json);
-}
 
 /* A JSON string of any bytes: those that aren't UTF-8 are spelled \xNN. NULL gives null. */
 json_t *json_text(const char *text);

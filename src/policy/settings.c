@@ -77,7 +77,7 @@ const struct setting settings[SETTING_COUNT] = {
         "set a variable" },
 [GIT_SAFE_DIRECTORY] = { "git-safe-directory", 0, VALUE_PATH, "DIR", LIST | WIDENS, 0,
         "let git use a repository that another user owns" },
-[KEEP_FD] = { "keep-fd", 0, VALUE_DESCRIPTOR, "N", LIST | WIDENS, EVERY_DOOR,
+[KEEP_FD] = { "keep-fd", 0, VALUE_DESCRIPTOR, "N", LIST | WIDENS | PER_COMMAND, EVERY_DOOR,
         "pass descriptor N on" },
 
 [ISOLATION] = { "isolation", 0, VALUE_CHOICE, "full|weak-proc", WIDENS, DOOR_READ | DOOR_ISOLATION,
@@ -89,7 +89,7 @@ const struct setting settings[SETTING_COUNT] = {
 [ALLOW_NESTING] = { "allow-nesting", 0, VALUE_SWITCH, NULL, WIDENS, DOOR_WRITE | DOOR_ISOLATION,
         "let the command make sandboxes of its own" },
 
-[TIMEOUT] = { "timeout", 0, VALUE_DURATION, "DURATION", WIDENS, 0,
+[TIMEOUT] = { "timeout", 0, VALUE_DURATION, "DURATION", WIDENS | PER_COMMAND, 0,
         "end the command after that long: 90s, 10m, 1h30m", "Limits" },
 
 [EXCLUDE_COMMAND] = { "exclude-command", 0, VALUE_TEXT, "PATTERN", LIST | WIDENS, EVERY_DOOR,
@@ -122,6 +122,17 @@ const struct setting settings[SETTING_COUNT] = {
 [LOCK] = { "lock", 0, VALUE_CHOICE, "network|read|write|isolation", LIST | MANAGED_ONLY, 0,
         "let only this file open that door" },
 
+[SESSION] = { "session", 0, VALUE_TEXT, "NAME", FLAG_ONLY, 0,
+        "run in a sandbox that stays; start it if need be", "Sessions" },
+[IDLE_TIMEOUT] = { "idle-timeout", 0, VALUE_DURATION, "DURATION", WIDENS | PER_COMMAND, 0,
+        "end a session that long after its last command" },
+[SESSIONS] = { "sessions", 0, VALUE_SWITCH, NULL, FLAG_ONLY, 0,
+        "list your sessions" },
+[STOP] = { "stop", 0, VALUE_TEXT, "NAME", FLAG_ONLY, 0,
+        "end one, and all that runs in it" },
+[SERVE] = { "serve", 0, VALUE_SWITCH, NULL, FLAG_ONLY, 0,
+        "run the commands that come over --control-fd" },
+
 [COMMAND] = { "command", 'c', VALUE_TEXT, "STRING", FLAG_ONLY, 0,
         "run STRING with the shell", "Running" },
 [CHDIR] = { "chdir", 'C', VALUE_TEXT, "DIR", FLAG_ONLY, 0,
@@ -135,9 +146,9 @@ const struct setting settings[SETTING_COUNT] = {
 
 [REPORT] = { "report", 0, VALUE_SWITCH, NULL, 0, 0,
         "watch files and calls too; always summarise", "Refusals" },
-[QUIET] = { "quiet", 'q', VALUE_SWITCH, NULL, WIDENS, 0,
+[QUIET] = { "quiet", 'q', VALUE_SWITCH, NULL, WIDENS | PER_COMMAND, 0,
         "print no summary of them" },
-[IGNORE_REFUSAL] = { "ignore-refusal", 0, VALUE_TEXT, "'[COMMAND => ]TEXT'", LIST | WIDENS, 0,
+[IGNORE_REFUSAL] = { "ignore-refusal", 0, VALUE_TEXT, "'[COMMAND => ]TEXT'", LIST | WIDENS | PER_COMMAND, 0,
         "leave out those whose target holds TEXT" },
 [LEARN] = { "learn", 0, VALUE_PATH, "FILE", FLAG_ONLY, 0,
         "add to FILE the rules that would have helped" },

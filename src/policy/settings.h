@@ -67,6 +67,12 @@ enum setting_id {
         NO_DEFAULTS,
         LOCK,
 
+        SESSION,
+        IDLE_TIMEOUT,
+        SESSIONS,
+        STOP,
+        SERVE,
+
         COMMAND,
         CHDIR,
         EVENTS,
@@ -126,6 +132,7 @@ enum setting_trait {
         NARROWS = 1 << 2,      /* a switch that narrows is widening when it is turned off */
         FLAG_ONLY = 1 << 3,    /* not in files */
         MANAGED_ONLY = 1 << 4, /* only in the administrator's file */
+        PER_COMMAND = 1 << 5,  /* the commands of a session may differ in it */
 };
 
 /* The words of the choices, in order. */

@@ -27,7 +27,18 @@ static struct answer *find(const struct proxy *proxy, const char *host)
 void judge(const struct proxy *proxy, const struct target *target, enum way_in way,
            struct judgement *judgement)
 {
+        judge_for(proxy, target, way, -1, judgement);
+}
+
+void judge_for(const struct proxy *proxy, const struct target *target, enum way_in way, int client,
+               struct judgement *judgement)
+{
         struct host_verdict verdict = decide_host(proxy->policy, target, way);
+
+        if (verdict.outcome == HOST_UNLISTED &&
+            (verdict.rule = proxy->hooks.granted(proxy->hooks.context, target, client)))
+                verdict.outcome = HOST_ALLOWED;
+
         bool may_ask = verdict.outcome == HOST_UNLISTED && proxy->hooks.ask && policy_may_ask(proxy->policy);
         const struct answer *answer = may_ask ? find(proxy, target->host) : NULL;
 

@@ -15,6 +15,10 @@ struct judgement {
         struct description why;
 };
 
+/* For the client on this socket. */
+void judge_for(const struct proxy *proxy, const struct target *target, enum way_in way, int client,
+               struct judgement *judgement);
+/* For whichever client may reach the most: for a look-up, or a report. */
 void judge(const struct proxy *proxy, const struct target *target, enum way_in way,
            struct judgement *judgement);
 /* Has the host asked about, unless that is under way. False if it can't be. */

@@ -282,7 +282,7 @@ enum progress connection_head_for(struct connection *connection, const struct ta
         connection->way = way;
         connection->order.target = *target;
         connection->order.route = decide_route(connection->proxy->policy, target, way);
-        judge(connection->proxy, target, way, &judgement);
+        judge_for(connection->proxy, target, way, connection->client.watch.fd, &judgement);
         return act_on(connection, &judgement);
 }
 
@@ -308,7 +308,8 @@ void connection_review(struct connection *connection)
         if (is_published(connection) ||
             !(awaits_answer(connection) || connection->dial || stream_is_open(&connection->server)))
                 return;
-        judge(connection->proxy, &order->target, connection->way, &judgement);
+        judge_for(connection->proxy, &order->target, connection->way, connection->client.watch.fd,
+                  &judgement);
         if (awaits_answer(connection)) {
                 if (judgement.outcome != JUDGED_OPEN)
                         connection_take_answer(connection, order->target.host, &judgement);

@@ -26,6 +26,8 @@ struct proxy_hooks {
         bool (*ask)(void *context, const struct target *target);
         /* A socket on the command's side, for published ports; or a negative errno. */
         int (*inner_socket)(void *context, int family);
+        /* A rule that allows an unlisted target for this client alone, or NULL. With -1: for any client. */
+        const struct rule *(*granted)(void *context, const struct target *target, int client);
 };
 
 enum service {

@@ -17,7 +17,8 @@ static bool may_greet(struct connection *connection, const char *name)
                 if (target_equal(&parsed, &named))
                         return true;
                 named = parsed;
-                judge(connection->proxy, &named, connection->way, &judgement);
+                judge_for(connection->proxy, &named, connection->way, connection->client.watch.fd,
+                          &judgement);
                 if (judgement.outcome == JUDGED_ALLOWED)
                         return true;
         }

@@ -34,6 +34,12 @@ void wipe_strings(char **list)
                 explicit_bzero(*list, strlen(*list));
 }
 
+void hide_command_line(const struct policy *policy, char **command_line)
+{
+        if (policy_accepts_weak_proc(policy))
+                wipe_strings(command_line + 1);
+}
+
 int sandbox_start(struct sandbox *sandbox, const struct sandbox_config *config, struct error *error)
 {
         /* Init makes the network namespace itself: that is the slowest, and we have other things to do. */
@@ -57,10 +63,7 @@ int sandbox_start(struct sandbox *sandbox, const struct sandbox_config *config, 
         if (init < 0)
                 return diagnose_namespaces(fail_errno(error, "cannot create the namespaces"), error);
         sandbox->init = init;
-        /* With a borrowed /proc the command can read our arguments too, and they may hold a proxy's password.
-         */
-        if (policy_accepts_weak_proc(config->plan->policy))
-                wipe_strings(config->command_line + 1);
+        hide_command_line(config->plan->policy, config->command_line);
         return ids_map(init, error);
 }
 

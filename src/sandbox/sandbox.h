@@ -61,6 +61,9 @@ struct news {
         char text[sizeof(struct error)];
 };
 
+/* With a borrowed /proc the command could read our arguments, and they may hold a proxy's password. */
+void hide_command_line(const struct policy *policy, char **command_line);
+
 /* The process must have no other threads yet. */
 int sandbox_start(struct sandbox *sandbox, const struct sandbox_config *config, struct error *error);
 /* Lets init build the view. The plan's placeholders must exist by now. */

@@ -7,10 +7,10 @@
 #include <time.h>
 
 #include "base/path.h"
-#include "supervisor/outbox.h"
 #include "supervisor/run.h"
 
 enum {
+        LARGEST_BACKLOG = 4 << 20,
         RETRY_DELAY = 100,
         LAST_WAIT = 1000
 };
@@ -56,18 +56,24 @@ static json_t *time_now(void)
         return json_sprintf("%s.%03ldZ", text, now.tv_nsec / 1000000);
 }
 
+/* Takes the value over. False if the line was dropped. */
+static bool enqueue(struct events *events, json_t *line)
+{
+        scoped_json owned = line;
+
+        return buffer_length(&events->outbox) < LARGEST_BACKLOG &&
+               line_add(&events->outbox, json_incref(owned)) == 0;
+}
+
 static void confess_losses(struct events *events)
 {
-        if (events->lost && outbox_add(&events->outbox, json_pack("{so ss sI}", "time", time_now(), "kind",
-                                                                  "lost", "count", (json_int_t)events->lost)))
+        if (events->lost && enqueue(events, json_pack("{so ss sI}", "time", time_now(), "kind", "lost",
+                                                      "count", (json_int_t)events->lost)))
                 events->lost = 0;
 }
 
-static void events_write(struct events *events, const struct event *event)
+static json_t *describe(const struct event *event)
 {
-        if (events->fd < 0)
-                return;
-
         json_t *line = json_pack("{so ss ss so so so}", "time", time_now(), "kind", event->kind, "action",
                                  event->action, "target", json_text(event->target), "rule",
                                  event->rule ? json_text(rule_text(event->rule).text) : json_null(), "reason",
@@ -78,15 +84,61 @@ static void events_write(struct events *events, const struct event *event)
                 json_object_set_new(line, "sent", json_integer((json_int_t)event->sent));
                 json_object_set_new(line, "received", json_integer((json_int_t)event->received));
         }
-        confess_losses(events);
-        events->lost += !outbox_add(&events->outbox, line);
-        flush(&events->retry);
+        return line;
 }
 
 static void record(struct run *run, const struct event *event)
 {
-        events_write(&run->events, event);
+        struct events *events = &run->events;
+        bool is_refusal = !strcmp(event->action, "deny");
+
+        if (events->fd >= 0) {
+                confess_losses(events);
+                events->lost += !enqueue(events, describe(event));
+                flush(&events->retry);
+        }
+        if (control_wants_event(&run->control, is_refusal)) {
+                json_t *message = describe(event);
+
+                json_object_set_new(message, "type", json_string("event"));
+                json_object_set_new(message, "code", json_integer(event->refusal));
+                control_tell_event(&run->control, message, is_refusal);
+        }
         run->front.event(run->front.context, event);
+}
+
+/* The reverse of rule_text(), as far as it takes to print the rule again. */
+static bool rule_from_text(struct rule *rule, char *text)
+{
+        char *value = strstr(text, " = "), *origin = NULL;
+        int setting =
+                value ? setting_find((struct span){ text, (size_t)(value - text) }, &(struct error){ 0 })
+                      : -1;
+
+        for (char *at = value; at && (at = strstr(at + 1, " (")); origin = at)
+                continue;
+        if (setting < 0 || !origin || origin < value + 3 || !origin[2])
+                return false;
+        text[strlen(text) - 1] = '\0';
+        *origin = '\0';
+        *rule = (struct rule){ .setting = setting, .origin.file = origin + 2, .text = value + 3 };
+        return true;
+}
+
+void events_replay(const json_t *message, const struct front *front)
+{
+        json_int_t code = message_number(message, "code");
+        struct description text;
+        struct rule rule;
+
+        snprintf(text.text, sizeof(text.text), "%s", message_text(message, "rule"));
+        if (*message_text(message, "action") && code >= 0 && code <= REFUSED_CALL)
+                front->event(front->context,
+                             &(struct event){ message_text(message, "kind"), message_text(message, "action"),
+                                              message_text(message, "target"),
+                                              rule_from_text(&rule, text.text) ? &rule : NULL,
+                                              message_text(message, "reason"),
+                                              .refusal = (enum refusal_kind)code });
 }
 
 void events_record_decision(void *context, const struct decision *decision)

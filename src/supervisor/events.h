@@ -3,9 +3,11 @@
 
 #include "base/buffer.h"
 #include "base/loop.h"
+#include "protocol/wire.h"
 #include "proxy/proxy.h"
 #include "sandbox/sandbox.h"
 
+struct front;
 struct run;
 
 struct event {
@@ -31,4 +33,6 @@ int events_open(struct events *events, struct run *run, struct error *error);
 /* These write the line, and tell the run's front. `context` is the run. */
 void events_record_decision(void *context, const struct decision *decision);
 void events_record_refusal(struct run *run, enum refusal_kind kind, const char *target);
+/* Tells a front of an event that has come from a session. */
+void events_replay(const json_t *message, const struct front *front);
 void events_close(struct events *events);

@@ -4,8 +4,8 @@ static bool ask(void *context, const struct target *target)
 {
         struct run *run = context;
 
-        return run->control.is_socket ? control_ask(&run->control, target)
-                                      : run->front.ask(run->front.context, target);
+        return run->control.takes_questions ? control_ask(&run->control, target)
+                                            : run->front.ask(run->front.context, target);
 }
 
 static int inner_socket(void *context, int family)
@@ -22,7 +22,7 @@ int gateway_serve(struct run *run, const struct entrance *entrance, int fd)
         return fd < 0 ? fd : proxy_serve(run->proxy, fd, service, entrance->port);
 }
 
-void gateway_follow_rules(struct run *run)
+void gateway_follow_rules(struct run *run, const struct policy *rules)
 {
         size_t sockets = run->entrances.sockets.count, routes = run->entrances.routes.count;
         struct error error;
@@ -30,7 +30,7 @@ void gateway_follow_rules(struct run *run)
         if (!run->sandbox.init)
                 return;
         proxy_review(run->proxy);
-        if (entrances_add(&run->entrances, run->policy, &error) < 0)
+        if (entrances_add(&run->entrances, rules, &error) < 0)
                 run_warn(run, "%s", error.message);
         for (; routes < run->entrances.routes.count; routes++)
                 if (sandbox_route(&run->sandbox, &run->entrances.routes.items[routes]) < 0)
@@ -92,7 +92,8 @@ static int publish(struct run *run, const struct rule *rule, struct error *error
 int gateway_open(struct run *run, struct error *error)
 {
         struct proxy_hooks hooks = { run, events_record_decision,
-                                     run->control.is_socket || run->front.ask ? ask : NULL, inner_socket };
+                                     run->control.takes_questions || run->front.ask ? ask : NULL,
+                                     inner_socket, remotes_granted };
 
         run->proxy = proxy_open(&run->loop, run->policy, &hooks);
         if (!run->proxy)

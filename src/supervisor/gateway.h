@@ -7,5 +7,5 @@
 int gateway_open(struct run *run, struct error *error);
 /* Takes over an entrance's socket, which may be a failure's negative errno. */
 int gateway_serve(struct run *run, const struct entrance *entrance, int fd);
-/* Brings the entrances and the open connections into line with changed domain lists. */
-void gateway_follow_rules(struct run *run);
+/* Brings the entrances and the open connections into line with new rules: the run's, or one command's. */
+void gateway_follow_rules(struct run *run, const struct policy *rules);

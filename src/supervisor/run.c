@@ -52,7 +52,9 @@ static int take_news(struct run *run, const struct news *news, int fd)
                                ? fail_errno(run->error, "cannot start the proxy")
                                : 0;
         if (news->head.kind != NEWS_REFUSED)
-                return console_hear(&run->console, &news->head, news->text, fd, run->error);
+                return run->resident.run
+                               ? resident_hear(&run->resident, news, fd, run->error)
+                               : console_hear(&run->console, &news->head, news->text, fd, run->error);
         events_record_refusal(run, news->head.value, news->text);
         return 0;
 }
@@ -91,19 +93,21 @@ static void allow_many_descriptors(void)
 
 static int start(struct run *run, struct error *error)
 {
-        struct sandbox_config config = { run->plan, &run->entrances, run->command_line };
+        struct sandbox_config config = { run->plan, &run->entrances, run->command_line, run->resident.run };
         struct launch launch = { .directory = run->policy->place.workdir,
                                  .arguments = (const char *const *)run->arguments };
 
         TRY(check_kept_descriptors(run, error));
         TRY(loop_open(&run->loop, error));
         TRY(control_open(&run->control, run, error));
-        TRY(console_open(&run->console, run->front.ask && !run->control.is_socket, &launch, error));
+        TRY(config.is_lasting ? resident_open(&run->resident, error)
+                              : console_open(&run->console, run->front.ask && !run->control.takes_questions,
+                                             &launch, error));
         allow_many_descriptors();
         TRY(events_open(&run->events, run, error));
         TRY(gateway_open(run, error));
         TRY(plan_prepare(run->plan, error));
-        config.needs_host_tree = sandbox_needs_host_tree(&launch);
+        config.needs_host_tree = config.is_lasting || sandbox_needs_host_tree(&launch);
         TRY(sandbox_start(&run->sandbox, &config, error));
         if (watch_start(&run->news, &run->loop, run->sandbox.news, EPOLLIN, on_news) < 0) {
                 run->sandbox.news = -1;
@@ -112,27 +116,33 @@ static int start(struct run *run, struct error *error)
         TRY(placeholders_hold(run->plan, error));
         sandbox_proceed(&run->sandbox);
         launch.environment = run->plan->environment.items;
-        return sandbox_launch(&run->sandbox, 0, &launch, error);
+        return config.is_lasting ? 0 : sandbox_launch(&run->sandbox, 0, &launch, error);
+}
+
+static bool is_over(const struct run *run)
+{
+        return run->console.is_over || run->resident.is_over;
 }
 
 int run_command(struct run *run, struct error *error)
 {
         run->error = error;
         run->outcome = start(run, error);
-        while (run->outcome >= 0 && !run->console.is_over)
+        while (run->outcome >= 0 && !is_over(run))
                 if (loop_step(&run->loop, error) < 0)
                         run->outcome = -EIO;
 
         watch_release(&run->news);
         /* After a proper end nothing runs inside, and tidying need not wait for the view to come down. */
-        if (!run->console.is_over)
+        if (!is_over(run))
                 sandbox_end(&run->sandbox);
         placeholders_release(run->plan);
         run->front.end(run->front.context);
         proxy_close(run->proxy);
-        control_close(&run->control);
+        resident_close(&run->resident, run->outcome < 0 ? error : NULL);
         console_close(&run->console);
         events_close(&run->events);
+        control_close(&run->control); /* late: to a peer, the hang-up means that all is done */
         entrances_free(&run->entrances);
         loop_close(&run->loop);
         sandbox_end(&run->sandbox);

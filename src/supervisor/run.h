@@ -6,6 +6,7 @@
 #include "supervisor/console.h"
 #include "supervisor/control.h"
 #include "supervisor/events.h"
+#include "supervisor/resident.h"
 
 /* The run's way to a person. The supervisor itself never prints. */
 struct front {
@@ -17,15 +18,18 @@ struct front {
         bool (*ask)(void *context, const struct target *target);
         /* The command has ended: give the terminal back. */
         void (*end)(void *context);
+        /* Only for a resident run: it takes commands from now on. */
+        void (*ready)(void *context);
 };
 
 struct run {
         /* Set by the caller. */
         struct policy *policy;
-        struct plan *plan; /* surveyed */
-        char **arguments;
+        struct plan *plan;   /* surveyed */
+        char **arguments;    /* NULL for a resident run */
         char **command_line; /* the process's own arguments */
         struct front front;
+        struct resident resident;
 
         struct loop loop;
         struct sandbox sandbox;

@@ -297,7 +297,7 @@ Test(locks, every_setting_that_widens_has_a_door)
         /* A preset's own rules have theirs. The others give the command nothing that it lacks. */
         static const enum setting_id doorless[] = { HOOK_PROMPT,        PRESET, ENV,
                                                     GIT_SAFE_DIRECTORY, EVENTS, QUIET,
-                                                    IGNORE_REFUSAL,     TIMEOUT };
+                                                    IGNORE_REFUSAL, TIMEOUT, IDLE_TIMEOUT };
 
         cr_assert_eq(EVERY_DOOR, (1 << COUNT(door_names)) - 1);
         array_each(setting, settings) {

@@ -4,6 +4,7 @@ EXTRA_DIST += tests/e2e/helpers tests/e2e/npm tests/e2e/packages.txt tests/e2e/r
 
 if HAVE_CRITERION
 check_PROGRAMS += tests/e2e/suite tests/e2e/probe tests/e2e/porter
+check_DATA = tests/e2e/installed/harness
 TESTS += tests/e2e/run
 endif
 
@@ -11,7 +12,8 @@ tests_e2e_probe_SOURCES = tests/e2e/probe.c
 tests_e2e_porter_SOURCES = tests/e2e/porter.c
 tests_e2e_porter_LDADD = libcore.a
 
-tests_e2e_suite_CPPFLAGS = $(AM_CPPFLAGS) -DBUILD_DIR='"$(abs_builddir)"' -DSOURCE_DIR='"$(abs_srcdir)"'
+tests_e2e_suite_CPPFLAGS = $(AM_CPPFLAGS) -DBUILD_DIR='"$(abs_builddir)"' -DSOURCE_DIR='"$(abs_srcdir)"' \
+	-DBIN_DIR='"$(bindir)"' -DLIB_DIR='"$(libdir)"' -DINCLUDE_DIR='"$(includedir)"' -DDOC_DIR='"$(docdir)"'
 tests_e2e_suite_CFLAGS = $(AM_CFLAGS) $(CRITERION_CFLAGS)
 tests_e2e_suite_LDADD = libcore.a $(DEPS_LIBS) $(CRITERION_LIBS)
 tests_e2e_suite_SOURCES = \
@@ -34,6 +36,7 @@ tests_e2e_suite_SOURCES = \
 	tests/e2e/hook_test.c \
 	tests/e2e/layers_test.c \
 	tests/e2e/learn_test.c \
+	tests/e2e/library_test.c \
 	tests/e2e/litter_test.c \
 	tests/e2e/nesting_test.c \
 	tests/e2e/network_test.c \
@@ -42,9 +45,11 @@ tests_e2e_suite_SOURCES = \
 	tests/e2e/presets_test.c \
 	tests/e2e/processes_test.c \
 	tests/e2e/protected_test.c \
+	tests/e2e/protocol_test.c \
 	tests/e2e/proxy_test.c \
 	tests/e2e/real_files_test.c \
 	tests/e2e/refusals_test.c \
+	tests/e2e/sessions_test.c \
 	tests/e2e/srt_test.c \
 	tests/e2e/steering_test.c \
 	tests/e2e/syscalls_test.c \
@@ -55,3 +60,19 @@ tests_e2e_suite_SOURCES = \
 	tests/e2e/unix_sockets_test.c \
 	tests/e2e/unproxied_test.c \
 	tests/e2e/weak_proc_test.c
+
+# The library is tested as it is installed, by programs that are built as a user's would be.
+installed = $(abs_builddir)/tests/e2e/installed
+build_on_library = $(CC) -std=gnu11 -pthread -Wall -Wextra $(WERROR) $(CFLAGS) $(LDFLAGS) -o $(installed)/$$(basename $$source .c) \
+	$(srcdir)/$$source $$(PKG_CONFIG_SYSROOT_DIR=$(installed) PKG_CONFIG_LIBDIR=$(installed)$(pkgconfigdir) \
+	$(PKG_CONFIG) --cflags --libs cordon)
+
+tests/e2e/installed/harness: cordon libcordon.la $(dist_examples_DATA) tests/e2e/library_user.c
+	$(AM_V_GEN)$(MAKE) $(AM_MAKEFLAGS) install DESTDIR=$(installed) >tests/e2e/installed.log 2>&1 && \
+	for source in tests/e2e/library_user.c contrib/examples/harness.c; do $(build_on_library) || exit; done
+
+EXTRA_DIST += tests/e2e/library_user.c
+CLEANFILES += tests/e2e/installed.log
+
+clean-local:
+	rm -rf tests/e2e/installed

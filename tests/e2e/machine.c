@@ -47,7 +47,7 @@ static const char *const directories[] = {
         "/dev",         "/dev/pts",       "/dev/shm",   "/etc",
         "/etc/ssl",     "/home",          "/home/user", "/home/user/project",
         "/mnt",         "/opt",           "/opt/e2e",   "/opt/e2e/bin",
-        "/opt/e2e/npm", "/opt/e2e/tests", "/proc",      "/root",
+        "/opt/e2e/installed", "/opt/e2e/npm", "/opt/e2e/tests", "/proc",      "/root",
         "/run",         "/srv",           "/tmp",       "/var",
         "/var/tmp",
 };
@@ -185,6 +185,7 @@ static void build_file_system(const struct machine *machine, const char *binary)
 {
         char cordon[sizeof(HOST) + PATH_MAX], probe[sizeof(cordon)], tests[sizeof(cordon)];
         char config[sizeof(cordon)], porter[sizeof(cordon)], npm[sizeof(cordon)] = "", pattern[PATH_MAX];
+        char installed[sizeof(cordon)] = "";
         const char *container = getenv("CORDON_TEST_CONTAINER");
 
         if (container) {
@@ -193,6 +194,8 @@ static void build_file_system(const struct machine *machine, const char *binary)
         }
         if (access(BUILD_DIR "/tests/e2e/npm/fetched", F_OK) == 0)
                 locate(BUILD_DIR "/tests/e2e/npm", npm);
+        if (access(BUILD_DIR "/tests/e2e/installed", F_OK) == 0)
+                locate(BUILD_DIR "/tests/e2e/installed", installed);
         locate(binary, cordon);
         locate(BUILD_DIR "/tests/e2e/probe", probe);
         locate(SOURCE_DIR "/tests", tests);
@@ -223,6 +226,8 @@ static void build_file_system(const struct machine *machine, const char *binary)
         bind_read_only(tests, MACHINE_TOOLS "/tests");
         if (npm[0])
                 bind_read_only(npm, MACHINE_TOOLS "/npm");
+        if (installed[0])
+                bind_read_only(installed, MACHINE_TOOLS "/installed");
         install_as(cordon, MACHINE_TOOLS "/bin/cordon");
         install(probe);
         each_match(MACHINE_TOOLS "/tests/e2e/helpers/*", install);

@@ -1,0 +1,139 @@
+#include "cli/serve.h"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+
+#include "cli/print.h"
+#include "cli/survey.h"
+#include "sandbox/descriptors.h"
+#include "supervisor/run.h"
+
+struct server {
+        struct run run;
+        int starter; /* a pipe to the process that waits for the session to be ready; or -1 */
+};
+
+/* Until the sandbox is ready, whoever started it is there to read stderr. */
+static void on_warning(void *context, const char *text)
+{
+        struct run *run = &((struct server *)context)->run;
+
+        if (run->resident.is_ready)
+                control_warn(&run->control, text);
+        else
+                print_message("%s", text);
+}
+
+static void on_event(void *context, const struct event *event)
+{
+        (void)context;
+        (void)event;
+}
+
+static void on_end(void *context)
+{
+        (void)context;
+}
+
+static void on_ready(void *context)
+{
+        struct server *server = context;
+
+        if (server->starter >= 0 && dup2(STDOUT_FILENO, STDERR_FILENO) >= 0)
+                send(server->starter, "", 1, MSG_NOSIGNAL);
+        close_fd(&server->starter);
+}
+
+/* Holding the caller's pipes would keep whoever reads them waiting. */
+static int let_go(int first, int second, struct error *error)
+{
+        scoped_fd null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+        if (null < 0 || dup2(null, STDIN_FILENO) < 0 || dup2(null, STDOUT_FILENO) < 0 ||
+            descriptors_keep_only((int[]){ 0, 1, 2, null, first, second }, 6) < 0)
+                return fail_errno(error, "cannot let go of the caller's descriptors");
+        return 0;
+}
+
+static int serve(struct policy *policy, int socket, int starter, char **arguments, struct error *error)
+{
+        scoped_json rules = session_list_rules(policy);
+        scoped_plan plan = { 0 };
+        struct server server = { { policy, &plan, NULL, arguments }, starter };
+        struct run *run = &server.run;
+
+        if (!rules)
+                return fail_memory(error);
+        run->resident = (struct resident){ run, socket, rules, session_digest_rules(policy) };
+        run->front = (struct front){ &server, on_warning, on_event, NULL, on_end, on_ready };
+        TRY(survey_and_warn(&plan, policy, error));
+        run_prepare(run);
+        return run_command(run, error);
+}
+
+static int check(const struct policy *policy, struct error *error)
+{
+        const struct rule *events = policy_rule(policy, EVENTS);
+
+        if (policy_rule(policy, LEARN))
+                return fail(error, EINVAL,
+                            "--learn is for a single command; leave out --session and --serve");
+        if (events && (!strncmp(events->text, "/dev/std", 8) || !strncmp(events->text, "/dev/fd/", 8) ||
+                       !strncmp(events->text, "/proc/", 6)))
+                return fail(error, EINVAL,
+                            "%s: a sandbox that stays keeps none of the caller's descriptors; name a file",
+                            rule_text(events).text);
+        return 0;
+}
+
+int serve_owner(struct policy *policy, char **arguments, struct error *error)
+{
+        int owner = (int)policy_number(policy, CONTROL_FD);
+
+        if (!owner)
+                return fail(error, EINVAL,
+                            "--serve takes its commands from a socket; name that with --control-fd");
+        TRY(check(policy, error));
+        TRY(let_go(owner, owner, error));
+        return serve(policy, -1, -1, arguments, error);
+}
+
+static _Noreturn void become_session(struct policy *policy, int socket, int starter, char **arguments)
+{
+        struct error error;
+        sigset_t none;
+        int outcome = let_go(socket, starter, &error);
+
+        sigemptyset(&none);
+        sigprocmask(SIG_SETMASK, &none, NULL);
+        /* Whoever connects is told who listened. */
+        if (outcome >= 0 && listen(socket, SOMAXCONN) < 0)
+                outcome = fail_errno(&error, "cannot open the session");
+        if (outcome >= 0)
+                outcome = serve(policy, socket, starter, arguments, &error);
+        if (outcome < 0)
+                print_message("%s", error.message);
+        exit(outcome < 0 ? EXIT_CORDON : 0);
+}
+
+int serve_in_background(struct policy *policy, int socket, char **arguments, struct error *error)
+{
+        scoped_fd name = socket;
+        scoped_fd ours = -1;
+        scoped_fd theirs = -1;
+
+        TRY(check(policy, error));
+
+        pid_t child = packet_pair(&ours, &theirs) < 0 ? -1 : fork();
+        if (child < 0)
+                return fail_errno(error, "cannot start the session");
+        /* It is no one's child, so that killing this command's tree of processes spares it. */
+        if (child == 0 && setsid() >= 0 && fork() == 0)
+                become_session(policy, name, theirs, arguments);
+        if (child == 0)
+                _exit(0);
+        close_fd(&name);
+        close_fd(&theirs);
+        waitpid(child, NULL, 0);
+        return recv(ours, &(char){ 0 }, 1, 0) == 1 ? 0 : EXIT_CORDON;
+}

@@ -1,0 +1,19 @@
+#include "cli/survey.h"
+
+#include "cli/print.h"
+#include "cli/show.h"
+#include "supervisor/tools.h"
+
+int survey_and_warn(struct plan *plan, struct policy *policy, struct error *error)
+{
+        TRY(tools_apply(policy, error));
+
+        int outcome = plan_survey(plan, policy, error);
+        vector_each(warning, &policy->warnings)
+                print_message("%s", *warning);
+        TRY(outcome);
+        if (policy_number(policy, DEBUG) && !policy_number(policy, SHOW_POLICY) &&
+            !policy_rule(policy, EXPLAIN))
+                return show_policy(plan, stderr, error);
+        return 0;
+}

@@ -1,0 +1,109 @@
+/*
+ * libcordon: starts sandboxes, and runs commands in them. libcordon(3) is the manual.
+ *
+ * A call that can fail returns a negative errno, and describes the failure in `error`, which may be NULL. The
+ * library never prints, exits, or touches a signal handler. Any number of threads may use a sandbox at once;
+ * a policy, a command or an event is for one thread at a time.
+ */
+#ifndef CORDON_H
+#define CORDON_H
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct cordon_error {
+        char message[1024];
+};
+
+/* --- Policies. The settings are checked when a sandbox is started. --- */
+
+struct cordon_policy;
+
+/* NULL if memory ran out. */
+struct cordon_policy *cordon_policy_new(void);
+void cordon_policy_free(struct cordon_policy *policy);
+/* Any of cordon(1)'s settings, without its dashes. A NULL value turns a switch on. */
+int cordon_policy_set(struct cordon_policy *policy, const char *name, const char *value);
+/* cordon's INI, srt's JSON or Claude Code's. */
+int cordon_policy_add_file(struct cordon_policy *policy, const char *path);
+int cordon_policy_add_text(struct cordon_policy *policy, const char *text);
+/* The cordon to start, instead of the one that was installed with the library. */
+int cordon_policy_set_program(struct cordon_policy *policy, const char *path);
+
+/* --- Sandboxes. --- */
+
+struct cordon_sandbox;
+
+int cordon_start(const struct cordon_policy *policy, struct cordon_sandbox **sandbox,
+                 struct cordon_error *error);
+/* Ends all that runs inside, waits for that, and frees the sandbox. No other thread may still be using it. */
+void cordon_close(struct cordon_sandbox *sandbox);
+/* Replaces the domain lists. Each ends with NULL, or is NULL. */
+int cordon_set_domains(struct cordon_sandbox *sandbox, const char *const *allow, const char *const *deny,
+                       struct cordon_error *error);
+
+/* --- Commands. One can be spawned any number of times. --- */
+
+struct cordon_command;
+
+/* `argv` ends with NULL. Returns NULL if memory ran out. */
+struct cordon_command *cordon_command_new(const char *const *argv);
+void cordon_command_free(struct cordon_command *command);
+int cordon_command_set_directory(struct cordon_command *command, const char *path);
+/* NAME=VALUE strings, ending with NULL, to which the policy is applied. */
+int cordon_command_set_environment(struct cordon_command *command, const char *const *environment);
+/* Gives the command `fd` as its descriptor `number`. It stays the caller's. 0, 1 and 2 default to /dev/null.
+ */
+int cordon_command_set_descriptor(struct cordon_command *command, int number, int fd);
+int cordon_command_set_timeout(struct cordon_command *command, unsigned milliseconds);
+/* Allows a host for this command and its children alone, while it runs. */
+int cordon_command_allow_domain(struct cordon_command *command, const char *host);
+
+struct cordon_exit {
+        int status; /* as a shell would give it; 124 after a time limit */
+        int signal; /* that killed it, or 0 */
+        int timed_out;
+};
+
+/* Returns the command's id, above 0, once it runs. -ENOENT: there is no such program; -EACCES: it can't be
+ * run. */
+int cordon_spawn(struct cordon_sandbox *sandbox, const struct cordon_command *command,
+                 struct cordon_error *error);
+/* Waits for the command's end, and forgets its id. Returns its status. `how` may be NULL. */
+int cordon_wait(struct cordon_sandbox *sandbox, int id, struct cordon_exit *how, struct cordon_error *error);
+/* With `whole_group`, to its process group. */
+int cordon_signal(struct cordon_sandbox *sandbox, int id, int signal, int whole_group);
+
+/* --- Events: decisions, questions, warnings, and commands' ends. --- */
+
+struct cordon_event;
+
+/* Readable whenever cordon_next_event() may have something. Poll it; don't read or close it. */
+int cordon_event_fd(struct cordon_sandbox *sandbox);
+/* Never waits: -EAGAIN if there is none, and -EPIPE if the sandbox has ended. */
+int cordon_next_event(struct cordon_sandbox *sandbox, struct cordon_event **event);
+void cordon_event_free(struct cordon_event *event);
+/* A field, such as "type", "target" or "id": "" or 0 where there is none. The text lasts as long as the
+ * event. */
+const char *cordon_event_text(const struct cordon_event *event, const char *field);
+long long cordon_event_number(const struct cordon_event *event, const char *field);
+
+enum cordon_verdict {
+        CORDON_DENY_ONCE,
+        CORDON_ALLOW_ONCE,
+        CORDON_DENY_HOST, /* for as long as the sandbox lasts */
+        CORDON_ALLOW_HOST
+};
+
+/* Answers the event of type "question" that has this id. A refused client is told the reason, which may be
+ * NULL. */
+int cordon_answer(struct cordon_sandbox *sandbox, int id, enum cordon_verdict verdict, const char *reason);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

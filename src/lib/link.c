@@ -1,0 +1,244 @@
+/*
+ * The socket to the supervisor, shared between threads. The library has no thread of its own: whichever needs
+ * a message reads for all, and files what is not for it.
+ */
+#include <limits.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+
+#include "lib/lib.h"
+
+enum {
+        MOST_EVENTS = 4096
+};
+
+struct key {
+        char text[24];
+};
+
+static struct key key_of(json_int_t id)
+{
+        struct key key;
+
+        snprintf(key.text, sizeof(key.text), "%lld", id);
+        return key;
+}
+
+int link_send(struct cordon_sandbox *sandbox, json_t *message, const int *fds, size_t count)
+{
+        pthread_mutex_lock(&sandbox->sending);
+
+        int outcome = line_add(&sandbox->out.outbox, message);
+        for (size_t i = 0; i < count && outcome >= 0; i++)
+                outcome = wire_attach(&sandbox->out, fds[i]);
+        if (outcome >= 0)
+                outcome = wire_flush(&sandbox->out, sandbox->socket, 0);
+        if (outcome < 0)
+                wire_free(&sandbox->out);
+        pthread_mutex_unlock(&sandbox->sending);
+        return outcome;
+}
+
+int link_request(struct cordon_sandbox *sandbox, json_t *message, const int *fds, size_t count)
+{
+        scoped_json owned = message;
+        int id;
+
+        pthread_mutex_lock(&sandbox->lock);
+        do
+                id = sandbox->last_id = sandbox->last_id % INT_MAX + 1;
+        while (json_object_get(sandbox->replies, key_of(id).text));
+
+        int outcome = json_object_set_new(sandbox->replies, key_of(id).text, json_null()) < 0 ? -ENOMEM : 0;
+        pthread_mutex_unlock(&sandbox->lock);
+
+        if (outcome >= 0)
+                outcome = json_object_set_new(owned, "id", json_integer(id)) < 0
+                                  ? -ENOMEM
+                                  : link_send(sandbox, json_incref(owned), fds, count);
+        if (outcome >= 0)
+                return id;
+        pthread_mutex_lock(&sandbox->lock);
+        json_object_del(sandbox->replies, key_of(id).text);
+        pthread_mutex_unlock(&sandbox->lock);
+        return outcome;
+}
+
+/* Only decisions and warnings are ever dropped, and then counted. */
+void link_add_event(struct cordon_sandbox *sandbox, json_t *event)
+{
+        bool is_vital = message_is(event, "question") || message_is(event, "exited");
+
+        if (!json_array_size(sandbox->events))
+                eventfd_write(sandbox->bell, 1);
+        if ((!is_vital && json_array_size(sandbox->events) >= MOST_EVENTS) ||
+            json_array_append(sandbox->events, event) < 0)
+                sandbox->lost++;
+}
+
+static void remove_event(struct cordon_sandbox *sandbox, size_t index)
+{
+        json_array_remove(sandbox->events, index);
+        if (!json_array_size(sandbox->events) && !sandbox->lost)
+                eventfd_read(sandbox->bell, &(eventfd_t){ 0 });
+}
+
+static void file(struct cordon_sandbox *sandbox, json_t *message)
+{
+        struct key key = key_of(message_number(message, "id"));
+        bool is_reply = message_is(message, "ready") || message_is(message, "started") ||
+                        message_is(message, "done") || message_is(message, "exited") ||
+                        message_is(message, "error");
+
+        /* A copy for each: jansson's values can't be shared between threads. */
+        if (is_reply && json_object_get(sandbox->replies, key.text)) {
+                json_object_set_new(sandbox->replies, key.text, json_deep_copy(message));
+                if (!message_is(message, "exited"))
+                        return;
+        }
+        link_add_event(sandbox, message);
+}
+
+static void read_messages(struct cordon_sandbox *sandbox)
+{
+        ssize_t length = wire_fill(&sandbox->in, sandbox->socket, MSG_DONTWAIT);
+        struct span line;
+
+        if (length == -EAGAIN)
+                return;
+        sandbox->has_ended |= length <= 0;
+        while (wire_take_line(&sandbox->in, &line) == 0) {
+                scoped_json message = json_loadb(line.data, line.length, 0, NULL);
+
+                sandbox->has_ended |= !message;
+                if (message)
+                        file(sandbox, message);
+        }
+        if (sandbox->is_polling)
+                eventfd_write(sandbox->nudge, 1);
+        pthread_cond_broadcast(&sandbox->changed);
+}
+
+static void await_change(struct cordon_sandbox *sandbox)
+{
+        struct pollfd waits[] = { { sandbox->socket, POLLIN }, { sandbox->nudge, POLLIN } };
+
+        if (sandbox->is_polling) {
+                pthread_cond_wait(&sandbox->changed, &sandbox->lock);
+                return;
+        }
+        sandbox->is_polling = true;
+        pthread_mutex_unlock(&sandbox->lock);
+        poll(waits, COUNT(waits), -1);
+        pthread_mutex_lock(&sandbox->lock);
+        sandbox->is_polling = false;
+        if (waits[1].revents)
+                eventfd_read(sandbox->nudge, &(eventfd_t){ 0 });
+        read_messages(sandbox);
+        pthread_cond_broadcast(&sandbox->changed); /* another may have to take over */
+}
+
+/* Whoever has waited for a command needs no event to say that it has ended. */
+static void forget(struct cordon_sandbox *sandbox, int id)
+{
+        json_object_del(sandbox->replies, key_of(id).text);
+        for (size_t i = json_array_size(sandbox->events); i--;)
+                if (message_is(json_array_get(sandbox->events, i), "exited") &&
+                    message_number(json_array_get(sandbox->events, i), "id") == id) {
+                        remove_event(sandbox, i);
+                        break;
+                }
+}
+
+static int await_reply(struct cordon_sandbox *sandbox, int id, bool accepts_start, json_t **reply)
+{
+        for (;; await_change(sandbox)) {
+                const json_t *latest = json_object_get(sandbox->replies, key_of(id).text);
+                bool has_started = message_is(latest, "started") || message_is(latest, "exited");
+
+                if (!latest)
+                        return -ECHILD;
+                if (accepts_start && has_started)
+                        return 0;
+                if (!json_is_null(latest) && !message_is(latest, "started")) {
+                        *reply = json_deep_copy(latest);
+                        forget(sandbox, id);
+                        return *reply ? 0 : -ENOMEM;
+                }
+                if (sandbox->has_ended)
+                        return -EPIPE;
+        }
+}
+
+int link_await(struct cordon_sandbox *sandbox, int id, bool accepts_start, json_t **reply,
+               struct error *error)
+{
+        int cancellation;
+
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+        pthread_mutex_lock(&sandbox->lock);
+
+        int outcome = await_reply(sandbox, id, accepts_start, reply);
+        pthread_mutex_unlock(&sandbox->lock);
+        pthread_setcancelstate(cancellation, NULL);
+
+        if (outcome == -ECHILD)
+                return fail(error, ECHILD, "there is no command %d to wait for", id);
+        if (outcome < 0)
+                return outcome == -EPIPE ? fail(error, EPIPE, "the sandbox has ended") : fail_memory(error);
+        if (!message_is(*reply, "error"))
+                return 0;
+
+        json_int_t status = message_number(*reply, "status");
+        return fail(error,
+                    status == 127   ? ENOENT
+                    : status == 126 ? EACCES
+                                    : EINVAL,
+                    "%s", message_text(*reply, "message"));
+}
+
+int cordon_event_fd(struct cordon_sandbox *sandbox)
+{
+        return sandbox->pollable;
+}
+
+/* An event is its JSON, under another name. */
+int cordon_next_event(struct cordon_sandbox *sandbox, struct cordon_event **event)
+{
+        json_t *next = NULL;
+
+        pthread_mutex_lock(&sandbox->lock);
+        if (!json_array_size(sandbox->events) && !sandbox->has_ended)
+                read_messages(sandbox);
+        if (json_array_size(sandbox->events)) {
+                next = json_incref(json_array_get(sandbox->events, 0));
+                remove_event(sandbox, 0);
+        } else if (sandbox->lost) {
+                next = json_pack("{ss ss sI}", "type", "event", "kind", "lost", "count", sandbox->lost);
+                sandbox->lost = 0;
+                remove_event(sandbox, 0);
+        }
+
+        int outcome = next ? 0 : sandbox->has_ended ? -EPIPE : -EAGAIN;
+        pthread_mutex_unlock(&sandbox->lock);
+        *event = (struct cordon_event *)next;
+        return outcome;
+}
+
+void cordon_event_free(struct cordon_event *event)
+{
+        json_decref((json_t *)event);
+}
+
+const char *cordon_event_text(const struct cordon_event *event, const char *field)
+{
+        return message_text((const json_t *)event, field);
+}
+
+long long cordon_event_number(const struct cordon_event *event, const char *field)
+{
+        return message_number((const json_t *)event, field) +
+               json_is_true(json_object_get((const json_t *)event, field));
+}

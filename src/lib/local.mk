@@ -1,0 +1,21 @@
+# libcordon. Included by Makefile.am.
+
+lib_LTLIBRARIES = libcordon.la
+include_HEADERS = src/cordon.h
+dist_man_MANS += docs/libcordon.3
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = src/lib/cordon.pc
+EXTRA_DIST += src/lib/cordon.map
+
+libcordon_la_CPPFLAGS = $(AM_CPPFLAGS) -DCORDON_PROGRAM='"$(bindir)/cordon"'
+libcordon_la_LDFLAGS = -Wl,-z,relro -Wl,-z,now -version-info 0:0:0 -no-undefined \
+	-Wl,--version-script=$(srcdir)/src/lib/cordon.map
+libcordon_la_LIBADD = $(JANSSON_LIBS)
+EXTRA_libcordon_la_DEPENDENCIES = src/lib/cordon.map
+libcordon_la_SOURCES = \
+	src/base/base64.c src/base/buffer.c src/base/error.c src/base/memory.c src/base/packet.c \
+	src/base/span.c src/base/text.c src/protocol/wire.c \
+	src/lib/command.c src/lib/lib.h src/lib/link.c src/lib/policy.c src/lib/sandbox.c
+
+examplesdir = $(docdir)/examples
+dist_examples_DATA = contrib/examples/harness.c contrib/examples/harness.mjs contrib/examples/harness.py

@@ -1,0 +1,163 @@
+/* Starting and ending a sandbox, and steering its network. */
+#include <stdio.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "lib/lib.h"
+
+enum {
+        GREETING_ID = 0 /* it has none */
+};
+
+int lib_report(int outcome, const struct error *cause, struct cordon_error *error)
+{
+        scoped_buffer text = { 0 };
+
+        if (outcome >= 0 || !error)
+                return outcome;
+        buffer_add_escaped(&text, span_of(cause->message));
+        snprintf(error->message, sizeof(error->message), "%.*s", SPAN_ARGS(buffer_span(&text)));
+        return outcome;
+}
+
+static int make_pollable(struct cordon_sandbox *sandbox)
+{
+        struct epoll_event readable = { .events = EPOLLIN };
+
+        return (sandbox->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0 ||
+                               (sandbox->nudge = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0 ||
+                               (sandbox->pollable = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
+                               epoll_ctl(sandbox->pollable, EPOLL_CTL_ADD, sandbox->bell, &readable) < 0
+                       ? -1
+                       : epoll_ctl(sandbox->pollable, EPOLL_CTL_ADD, sandbox->socket, &readable);
+}
+
+/* What cordon says before it is ready is on its stderr: warnings, and then the cause if it failed. */
+static void read_log(struct cordon_sandbox *sandbox, int log, bool has_failed, struct error *error)
+{
+        scoped_buffer text = { 0 };
+        struct span line;
+
+        if (lseek(log, 0, SEEK_SET) < 0 || buffer_read_all(&text, log, LONGEST_LINE) < 0)
+                return;
+        for (struct span rest = buffer_span(&text); span_take_item(&rest, '\n', &line);) {
+                span_take_prefix(&line, "cordon: ");
+
+                scoped_json warning = json_pack("{ss so}", "type", "warning", "message", json_bytes(line));
+                if (has_failed)
+                        error_set(error, "%.*s", SPAN_ARGS(line));
+                else
+                        link_add_event(sandbox, warning);
+        }
+}
+
+static int start(struct cordon_sandbox *sandbox, const struct cordon_policy *policy, struct error *error)
+{
+        scoped_fd log = memfd_create("cordon", MFD_CLOEXEC);
+        scoped_json greeting = NULL;
+        int pair[2];
+
+        sandbox->events = json_array();
+        sandbox->replies = json_pack("{sn}", "0");
+        if (!sandbox->events || !sandbox->replies)
+                return fail_memory(error);
+        if (log < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
+                return fail_errno(error, "cannot make a socket pair");
+        sandbox->socket = pair[0];
+
+        int outcome = make_pollable(sandbox) < 0
+                              ? fail_errno(error, "cannot make a descriptor to poll")
+                              : policy_launch(policy, pair[1], log, &sandbox->supervisor, error);
+        close(pair[1]);
+        TRY(outcome);
+        link_send(sandbox, json_pack("{ss sb}", "type", "subscribe", "events", true), NULL, 0);
+        outcome = link_await(sandbox, GREETING_ID, false, &greeting, error);
+        read_log(sandbox, log, outcome < 0, error);
+        return outcome == -EPIPE ? -EINVAL : outcome;
+}
+
+int cordon_start(const struct cordon_policy *policy, struct cordon_sandbox **sandbox,
+                 struct cordon_error *error)
+{
+        struct cordon_sandbox *made = malloc(sizeof(*made));
+        struct error cause;
+
+        *sandbox = NULL;
+        if (!made)
+                return lib_report(fail_memory(&cause), &cause, error);
+        *made = (struct cordon_sandbox){ .socket = -1,
+                                         .pollable = -1,
+                                         .bell = -1,
+                                         .nudge = -1,
+                                         .sending = PTHREAD_MUTEX_INITIALIZER,
+                                         .lock = PTHREAD_MUTEX_INITIALIZER,
+                                         .changed = PTHREAD_COND_INITIALIZER };
+
+        int outcome = start(made, policy, &cause);
+        if (outcome < 0)
+                cordon_close(made);
+        else
+                *sandbox = made;
+        return lib_report(outcome, &cause, error);
+}
+
+void cordon_close(struct cordon_sandbox *sandbox)
+{
+        char unread[4096];
+
+        if (!sandbox)
+                return;
+        /* The supervisor hangs up last, which we see even if the program reaps its children itself. */
+        if (sandbox->supervisor > 0 && shutdown(sandbox->socket, SHUT_WR) == 0)
+                while (recv(sandbox->socket, unread, sizeof(unread), 0) > 0)
+                        continue;
+        while (sandbox->supervisor > 0 && waitpid(sandbox->supervisor, NULL, 0) < 0 && errno == EINTR)
+                continue;
+        close_fd(&sandbox->socket);
+        close_fd(&sandbox->pollable);
+        close_fd(&sandbox->bell);
+        close_fd(&sandbox->nudge);
+        wire_free(&sandbox->in);
+        wire_free(&sandbox->out);
+        json_decref(sandbox->replies);
+        json_decref(sandbox->events);
+        free(sandbox);
+}
+
+int lib_request(struct cordon_sandbox *sandbox, json_t *message, const int *fds, size_t count,
+                struct cordon_error *error)
+{
+        int id = link_request(sandbox, message, fds, count);
+        scoped_json reply = NULL;
+        struct error cause;
+
+        errno = -id;
+
+        int outcome = id == -EMSGSIZE ? fail(&cause, E2BIG, "the request is longer than the limit of 1 MiB")
+                      : id < 0        ? fail_errno(&cause, "cannot send the request to the sandbox")
+                                      : link_await(sandbox, id, true, &reply, &cause);
+        return lib_report(outcome < 0 ? outcome : id, &cause, error);
+}
+
+int cordon_set_domains(struct cordon_sandbox *sandbox, const char *const *allow, const char *const *deny,
+                       struct cordon_error *error)
+{
+        TRY(lib_request(sandbox,
+                        json_pack("{ss so so}", "type", "domains", "allow", json_strings(allow), "deny",
+                                  json_strings(deny)),
+                        NULL, 0, error));
+        return 0;
+}
+
+int cordon_answer(struct cordon_sandbox *sandbox, int id, enum cordon_verdict verdict, const char *reason)
+{
+        json_t *message =
+                json_pack("{ss si sb sb ss*}", "type", "answer", "id", id, "allow",
+                          verdict == CORDON_ALLOW_ONCE || verdict == CORDON_ALLOW_HOST, "remember",
+                          verdict == CORDON_DENY_HOST || verdict == CORDON_ALLOW_HOST, "reason", reason);
+
+        return message ? link_send(sandbox, message, NULL, 0) : -EINVAL;
+}

@@ -1,0 +1,80 @@
+#include "supervisor/domains.h"
+
+#include "policy/srt.h"
+#include "supervisor/gateway.h"
+
+/* srt's lines repeat the whole settings, of which only the domain lists can change. */
+static void warn_of_late_restrictions(struct run *run, const struct policy *update)
+{
+        static const enum setting_id fixed[] = { DENY_READ, DENY_WRITE, DENY_ENV, STRICT_ALLOWLIST };
+
+        array_each(id, fixed)
+                policy_each(rule, update->rules[*id]) {
+                        bool in_force = false;
+
+                        policy_each(old, run->policy->rules[*id])
+                                in_force |= !strcmp(old->text, rule->text);
+                        if (!in_force)
+                                run_warn(run,
+                                         "%s is not in force: only the domain lists can change while the "
+                                         "command runs",
+                                         rule_text(rule).text);
+                }
+}
+
+int domains_take_settings(struct run *run, struct span line, unsigned number, struct error *error)
+{
+        const struct origin origin = { .layer = LAYER_CONTROL, .file = "control" };
+        scoped_policy update = { .place = run->policy->place };
+        scoped_document document = { 0 };
+
+        TRY(document_parse(&document, line, "control", number, error));
+        if (!node_member(&document.root, "network"))
+                return fail(error, EINVAL, "control:%u: the line has no \"network\" section", number);
+        TRY(srt_read(&update, &document.root, &origin, error));
+        if (update.warnings.count)
+                return fail(error, EINVAL, "%s", update.warnings.items[0]);
+        warn_of_late_restrictions(run, &update);
+        if (policy_take_domains(run->policy, &update))
+                run_warn(run, "control:%u: left out allowedDomains: the managed settings lock the network",
+                         number);
+        gateway_follow_rules(run, run->policy);
+        return 0;
+}
+
+int domains_add(struct policy *policy, enum setting_id setting, const json_t *hosts, const char *origin,
+                struct error *error)
+{
+        if (hosts && !json_is_array(hosts))
+                return fail(error, EINVAL, "hosts are given as an array of strings");
+        if (setting == ALLOW_DOMAIN && json_array_size(hosts) && policy->locks & DOOR_NETWORK)
+                return fail(error, EPERM, "no host can be allowed: the managed settings lock the network");
+        for (size_t i = 0; i < json_array_size(hosts); i++) {
+                const char *host = json_string_value(json_array_get(hosts, i));
+
+                if (!host)
+                        return fail(error, EINVAL, "hosts are given as an array of strings");
+                TRY(policy_add(policy, setting, span_of(host), &(struct origin){ LAYER_CONTROL, origin },
+                               error));
+        }
+        return 0;
+}
+
+int domains_take_lists(struct run *run, json_t *message, struct error *error)
+{
+        scoped_policy update = { .place = run->policy->place, .locks = run->policy->locks };
+        json_t *id, *allow, *deny;
+        json_error_t problem;
+        const char *type;
+
+        if (json_unpack_ex(message, &problem, JSON_STRICT, "{ss s?o so so}", "type", &type, "id", &id,
+                           "allow", &allow, "deny", &deny) < 0)
+                return fail(error, EINVAL, "not new domain lists: %s", problem.text);
+        if (policy_number(run->policy, NET) == NET_HOST)
+                return fail(error, ENOTSUP, "with --net host, nothing is filtered");
+        TRY(domains_add(&update, ALLOW_DOMAIN, allow, "control", error));
+        TRY(domains_add(&update, DENY_DOMAIN, deny, "control", error));
+        policy_take_domains(run->policy, &update);
+        gateway_follow_rules(run, run->policy);
+        return 0;
+}

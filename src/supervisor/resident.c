@@ -1,0 +1,185 @@
+#include "supervisor/resident.h"
+
+#include <inttypes.h>
+#include <sys/signalfd.h>
+
+#include "plan/audit.h"
+#include "supervisor/run.h"
+#include "supervisor/session.h"
+#include "supervisor/signals.h"
+
+enum {
+        AUDIT_DELAY = 1000, /* so that a burst of commands shares one search of the workspace */
+        RETRY_DELAY = 100,
+        MOST_FINDINGS = 20
+};
+
+json_t *resident_greeting(const struct resident *resident)
+{
+        const struct place *place = &resident->run->policy->place;
+
+        return json_pack("{ss si ss so so so}", "type", "ready", "protocol", PROTOCOL_VERSION, "version",
+                         PACKAGE_VERSION, "directory", json_bytes(span_of(place->workdir)), "project",
+                         json_bytes(span_of(place->project)), "digest",
+                         json_sprintf("%" PRIx64, resident->digest));
+}
+
+json_t *resident_status(const struct resident *resident)
+{
+        const struct run *run = resident->run;
+
+        return json_pack("{ss si sI so sO?}", "type", "status", "pid", getpid(), "commands",
+                         (json_int_t)resident->remotes.running, "directory",
+                         json_text(run->policy->place.workdir), "rules", resident->rules);
+}
+
+void resident_stop(struct resident *resident)
+{
+        if (!resident->run)
+                return;
+        /* The name is free at once. */
+        close_fd(&resident->socket);
+        watch_stop(&resident->door);
+        timer_stop(&resident->retry);
+        timer_stop(&resident->idle);
+        sandbox_stop(&resident->run->sandbox);
+}
+
+/* Someone who has been greeted is about to run something. */
+static void on_idle(struct timer *timer)
+{
+        struct resident *resident = holder_of(timer, struct resident, idle);
+        const struct control *control = &resident->run->control;
+
+        if (resident->remotes.running)
+                return;
+        if (control->peers.count > (control->owner != NULL))
+                timer_start(timer, &resident->run->loop, RETRY_DELAY, on_idle);
+        else
+                resident_stop(resident);
+}
+
+static void start_idling(struct resident *resident)
+{
+        unsigned patience = policy_number(resident->run->policy, IDLE_TIMEOUT);
+
+        if (patience)
+                timer_start(&resident->idle, &resident->run->loop, patience, on_idle);
+}
+
+struct findings {
+        struct run *run;
+        size_t count;
+};
+
+static void on_finding(void *context, const char *path, const char *what, const char *detail)
+{
+        struct findings *findings = context;
+
+        if (++findings->count <= MOST_FINDINGS)
+                run_warn(findings->run, "%s", audit_describe(path, what, detail).text);
+}
+
+static void audit(struct timer *timer)
+{
+        struct resident *resident = holder_of(timer, struct resident, audit);
+        struct findings findings = { resident->run };
+        struct timespec since = resident->audited;
+
+        clock_gettime(CLOCK_REALTIME_COARSE, &resident->audited);
+        audit_workspace(resident->run->plan, &since, on_finding, &findings);
+        if (findings.count > MOST_FINDINGS)
+                run_warn(resident->run, "and %zu more such files", findings.count - MOST_FINDINGS);
+}
+
+void resident_note_end(struct resident *resident)
+{
+        start_idling(resident);
+        if (!timer_is_running(&resident->audit))
+                timer_start(&resident->audit, &resident->run->loop, AUDIT_DELAY, audit);
+}
+
+static void reopen_door(struct timer *timer)
+{
+        watch_change(&holder_of(timer, struct resident, retry)->door, EPOLLIN);
+}
+
+static void on_door(struct watch *watch, uint32_t events)
+{
+        static const char refusal[] =
+                "{\"type\":\"error\",\"id\":null,\"status\":125,\"message\":\"only the user "
+                "who started a session can use it, from outside any sandbox\"}\n";
+        struct resident *resident = holder_of(watch, struct resident, door);
+        /* cppcheck-suppress nullPointer ; the address is optional */
+        scoped_fd visitor = accept4(watch->fd, NULL, NULL, SOCK_CLOEXEC);
+
+        (void)events;
+        if (visitor < 0) {
+                watch_change(watch, 0);
+                timer_start(&resident->retry, watch->loop, RETRY_DELAY, reopen_door);
+        } else if (session_trusts(visitor, &resident->standing, true)) {
+                control_admit(&resident->run->control, take_fd(&visitor));
+        } else {
+                send(visitor, refusal, strlen(refusal), MSG_DONTWAIT | MSG_NOSIGNAL);
+        }
+}
+
+static void on_signal(struct watch *watch, uint32_t events)
+{
+        struct signalfd_siginfo signal;
+
+        (void)events;
+        if (read(watch->fd, &signal, sizeof(signal)) > 0)
+                resident_stop(holder_of(watch, struct resident, signals));
+}
+
+int resident_open(struct resident *resident, struct error *error)
+{
+        static const int taken[] = { SIGHUP, SIGINT, SIGTERM, 0 };
+
+        inheritance_note(&resident->inheritance);
+        clock_gettime(CLOCK_REALTIME_COARSE, &resident->audited);
+        return signals_take(&resident->signals, &resident->run->loop, taken, on_signal, error);
+}
+
+static int become_ready(struct resident *resident, struct error *error)
+{
+        struct run *run = resident->run;
+
+        if (resident->socket >= 0) {
+                resident->standing = session_own_standing();
+                if (watch_start(&resident->door, &run->loop, take_fd(&resident->socket), EPOLLIN, on_door) <
+                    0)
+                        return fail_errno(error, "cannot open the session");
+        }
+        resident->is_ready = true;
+        run->front.ready(run->front.context);
+        control_greet_owner(&run->control);
+        start_idling(resident);
+        return 0;
+}
+
+int resident_hear(struct resident *resident, const struct news *news, int fd, struct error *error)
+{
+        if (news->head.command)
+                remotes_hear(resident->run, news, fd);
+        else if (news->head.kind == NEWS_STARTED)
+                return become_ready(resident, error);
+        else if (news->head.kind == NEWS_FAILED)
+                return fail(error, ECHILD, "%s", news->text);
+        else
+                resident->is_over = true;
+        return 0;
+}
+
+void resident_close(struct resident *resident, const struct error *failure)
+{
+        if (!resident->run)
+                return;
+        if (resident->is_ready)
+                audit(&resident->audit);
+        remotes_close(resident->run, failure ? failure->message : NULL);
+        close_fd(&resident->socket);
+        watch_stop(&resident->door);
+        watch_stop(&resident->signals);
+}

@@ -1,0 +1,89 @@
+/* libcordon and contrib/examples, as `make install` leaves them. library_user.c has the library's own scenes.
+ */
+#include "internet.h"
+
+#define INSTALLED MACHINE_TOOLS "/installed"
+
+static void use_installed_files(void)
+{
+        set_variable("LD_LIBRARY_PATH", INSTALLED LIB_DIR);
+        /* In a container, the cordon on PATH is a script that adds the flag which that needs. */
+        set_variable("CORDON", getenv("CORDON_TEST_CONTAINER") ? MACHINE_TOOLS "/bin/cordon"
+                                                               : INSTALLED BIN_DIR "/cordon");
+}
+
+static void play(const char *scene)
+{
+        use_installed_files();
+
+        struct job *job = succeeds(text(INSTALLED "/library_user %s", scene));
+        expect_stdout(job, "");
+        expect_stderr(job, "");
+}
+
+Test(library, builds_a_policy_from_calls_or_any_format)
+{
+        put("secret", "s3cret");
+        play("policies");
+}
+
+Test(library, spawns_waits_and_signals)
+{
+        play("commands");
+}
+
+NetworkTest(library, steers_the_network)
+{
+        play("network");
+}
+
+Test(library, serves_many_threads_at_once)
+{
+        play("threads");
+}
+
+Test(library, outlives_its_sandbox_without_a_signal)
+{
+        use_installed_files();
+
+        struct job *job = start("exec " INSTALLED "/library_user death");
+        await(job, "running");
+        succeeds("kill -9 $(pgrep -P $(pgrep -x library_user))");
+        expect_stderr(finish(job, 0), "");
+}
+
+Test(library, exports_its_header_and_calls_nothing_that_prints_exits_or_handles_signals)
+{
+        const char *library = INSTALLED LIB_DIR "/libcordon.so.0";
+
+        needs("nm");
+        succeeds(text("diff <(nm -D --defined-only %s | grep -o 'cordon_.*@@CORDON_1' | cut -d@ -f1 | sort)"
+                      " <(grep -o 'cordon_[a-z_]*(' " INSTALLED INCLUDE_DIR
+                      "/cordon.h | tr -d '(' | sort -u)",
+                      library));
+        expect_stdout(says(text("nm -Du %s | grep -c posix_spawn@", library), "1"), "1");
+        fails(text("nm -Du %s | grep -E ' "
+                   "_*(v?f?d?printf|f?puts|perror|exit|abort|assert_fail|signal|sigaction|fork)(_chk)?@'",
+                   library),
+              "");
+}
+
+Test(library, the_examples_agree_in_each_language)
+{
+        static const char *const programs[] = { INSTALLED "/harness",
+                                                "python3 " INSTALLED DOC_DIR "/examples/harness.py",
+                                                "node " INSTALLED DOC_DIR "/examples/harness.mjs" };
+
+        needs("python3 node");
+        start_internet();
+        use_installed_files();
+        array_each(program, programs) {
+                struct job *job = succeeds(text("%s 'echo hi >/tmp/x' 'cat /tmp/x; exit 3' 'curl -s "
+                                                "allowed.test' 'curl -s example.invalid'",
+                                                *program));
+
+                expect_said(job, "status 0\nhi\nstatus 3\nhello from allowed.test");
+                expect_said(job, "refused example.invalid:80");
+                expect_said(job, "this harness allows only .test");
+        }
+}

@@ -1,0 +1,252 @@
+/* Sessions, from the command line. Whatever they leave running ends with the test's machine. */
+#include "internet.h"
+
+#define S "cordon --session s "
+#define PID_OF_S                                                      \
+        "$(cordon --sessions --json | python3 -c 'import json, sys; " \
+        "print(json.load(sys.stdin)[0][\"pid\"])')"
+
+Test(sessions, commands_share_tmp_and_loopback_with_each_other_alone)
+{
+        succeeds(S "sh -c 'echo hello >/tmp/page; cd /tmp; python3 -m http.server 3000 >/dev/null 2>&1 &'");
+        expect_stdout(eventually(S "curl -fsS localhost:3000/page"), "hello");
+        fails("cordon --session other curl -fsS localhost:3000/page", "onnect");
+        fails("cordon --session other cat /tmp/page", "No such file");
+        fails("curl -fsS localhost:3000/page", "onnect");
+        expect_absent("/tmp/page");
+}
+
+Test(sessions, each_command_has_its_own_stdio_directory_and_status)
+{
+        put("sub/file", "one\ntwo\n");
+        expect_stderr(succeeds(S "true"), "");
+        prints("echo piped | " S "cat", "piped");
+        prints("{ " S "sh -c 'read line'; cat; } <sub/file", "two");
+        prints("cd sub; " S "pwd", MACHINE_PROJECT "/sub");
+        prints(S "-C sub sh -c 'echo $PWD'", MACHINE_PROJECT "/sub");
+        prints("umask 027; ulimit -n 99; " S "-c 'umask; ulimit -n' | xargs", "0027 99");
+        prints(S "--keep-fd 7 sh -c 'echo kept >&7; ls /proc/self/fd/ | grep -c .' 7>&1 | xargs", "kept 5");
+        prints("X=$'\\xff' " S "sh -c 'printf %s%s \"$X\" \"$1\" | od -An -tx1' - $'\\xfe'", " ff fe");
+        expect_stderr(exits(S "sh -c 'echo oops >&2; exit 7'", 7, ""), "oops");
+        exits(S "sh -c 'kill -9 $$'", 137, "");
+        exits(S "no-such-program", 127, "command not found");
+        exits(S "./sub/file", 126, "Permission denied");
+}
+
+Test(sessions, later_commands_are_as_confined_as_the_first)
+{
+        put("~/.ssh/id_rsa", "s3cret");
+        put("~/notes", "mine");
+        succeeds(S "--deny-env PRIVATE true");
+        fails(S "--deny-env PRIVATE cat ~/.ssh/id_rsa", "No such file");
+        fails(S "--deny-env PRIVATE touch ~/x", "Read-only file system");
+        fails(S "--deny-env PRIVATE sh -c 'echo x >/proc/self/fd/0' <~/notes", "Read-only file system");
+        expect_file("~/notes", "mine");
+        prints("PRIVATE=1 GITHUB_TOKEN=2 PUBLIC=3 " S
+               "--deny-env PRIVATE -c 'echo $PRIVATE$GITHUB_TOKEN$PUBLIC'",
+               "3");
+        prints(S "--deny-env PRIVATE grep -E '^(CapEff|CapBnd|NoNewPrivs|Seccomp):' /proc/self/status | cut "
+                 "-f2 | xargs",
+               "0000000000000000 0000000000000000 1 2");
+        stops(S "--deny-env PRIVATE --keep-fd 7 true 7<~", "is a directory");
+}
+
+Test(sessions, a_signal_reaches_only_its_own_command)
+{
+        struct job *first = start(
+                "exec " S "sh -c 'trap \"echo got; exit 3\" USR1; echo up; while sleep 0.02; do :; done'");
+        struct job *second = start("exec " S "sh -c 'echo up; cat'");
+
+        await(first, "up");
+        await(second, "up");
+        send_signal(first, SIGUSR1);
+        expect_said(finish(first, 3), "got");
+        type(second, "alive\n");
+        expect_said(finish(second, 0), "alive");
+}
+
+Test(sessions, a_command_dies_with_the_cordon_that_asked_for_it)
+{
+        struct job *job = start("exec " S "sh -c 'echo up; sleep 601; true'");
+
+        await(job, "up");
+        eventually("pgrep -fx 'sleep 601'");
+        send_signal(job, SIGKILL);
+        finish(job, KILLED_BY(SIGKILL));
+        eventually("! pgrep -fx 'sleep 601'");
+        succeeds(S "true");
+}
+
+Test(sessions, each_has_a_terminal_with_job_control)
+{
+        struct job *shell = start_shell();
+
+        succeeds(S "true");
+        type(shell, S "sh -c 'stty size; read line; echo got $line; read line'\n");
+        await(shell, "24 80");
+        type(shell, "\032");
+        await(shell, "Stopped");
+        type(shell, "fg\n");
+        await(shell, "read line");
+        type(shell, "this\n");
+        await(shell, "got this");
+        type(shell, "\003");
+        await(shell, PROMPT);
+        type(shell, "echo status=$?; " S "sh -c 'sleep 602 >/dev/null &'; echo left=$?\n");
+        await(shell, "status=130");
+        await(shell, "left=0");
+        eventually("pgrep -fx 'sleep 602'");
+}
+
+Test(sessions, one_command_cannot_spoil_the_next)
+{
+        static const char *const signals[] = { "TERM", "STOP", "KILL" };
+
+        array_each(name, signals) {
+                /* Inside its own PID namespace, and that inside the test's. */
+                run(text(S "sh -c '[ $PPID = 1 ] && kill -%s -1'", *name));
+                expect_stdout(eventually(S "echo fine"), "fine");
+        }
+}
+
+Test(sessions, a_time_limit_ends_one_command_and_all_that_it_started)
+{
+        succeeds(S "sh -c 'sleep 603 >/dev/null 2>&1 &'");
+        exits(S "--timeout 500ms bash -c 'set -m; sleep 604 & sleep 605'", 124, "time limit");
+        eventually("! pgrep -f '^sleep 60[45]'");
+        succeeds("pgrep -fx 'sleep 603'");
+}
+
+Test(sessions, other_rules_are_an_error_that_names_one)
+{
+        succeeds(S "-a a.test -a b.test true");
+        succeeds(S "-a b.test,a.test,a.test --quiet --timeout 1h true");
+        stops(S "-a a.test touch ran", "also has \"allow-domain = b.test\"");
+        stops(S "-a a.test -a b.test -w ~ touch ran", "lacks \"allow-write = /home/user\"");
+        stops("mkdir ~/other; cd ~/other; " S "-a a.test -a b.test touch ran", "started in " MACHINE_PROJECT);
+        put("sub/.cordon.ini", "deny-read = secret\n");
+        stops("cd sub; " S "-a a.test -a b.test touch ran", "has other rules");
+        put("~/.config/cordon/cordon.ini", "deny-read = ~/diary\n");
+        stops(S "-a a.test -a b.test touch ran", "deny-read = /home/user/diary");
+        prints("find ~ -name ran", "");
+}
+
+Test(sessions, are_listed_and_stopped)
+{
+        prints("cordon --sessions", "");
+        succeeds("cordon --session b true");
+
+        struct job *job = start("exec cordon --session a sh -c 'trap \"echo tidied; exit 9\" TERM; echo up; "
+                                "sleep 600 & wait'");
+        await(job, "up");
+        prints("cordon --sessions | awk '{ print $1, $3, $4 }'",
+               "NAME COMMANDS DIRECTORY\na 1 " MACHINE_PROJECT "\nb 0 " MACHINE_PROJECT);
+        succeeds("cordon --stop a");
+        expect_said(finish(job, 9), "tidied");
+        succeeds("cordon --session b sh -c 'trap \"\" TERM; sleep 606 >/dev/null 2>&1 &'; cordon --stop b");
+        prints("cordon --sessions; ls -A; pgrep -fx 'sleep 606' || true", "");
+        exits("cordon --stop b", 1, "no session b");
+        stops("cordon --session 'a b' true", "can't name a session");
+}
+
+Test(sessions, an_idle_one_ends_but_not_while_a_command_runs)
+{
+        prints(S "--idle-timeout 200ms sh -c 'touch /tmp/mark; sleep 0.6; echo done'", "done");
+        eventually("[ -z \"$(cordon --sessions)$(ls -A)\" ]");
+        fails(S "ls /tmp/mark", "No such file");
+        for (int i = 0; i < 10; i++)
+                succeeds("cordon --session brief --idle-timeout 5ms true");
+}
+
+Test(sessions, racing_starts_make_one)
+{
+        succeeds("for i in $(seq 12); do " S
+                 "touch /tmp/$i & pids+=($!); done; for p in ${pids[@]}; do wait $p; done");
+        prints(S "sh -c 'ls /tmp | wc -l'", "12");
+}
+
+Test(sessions, a_crashed_one_leaves_nothing_in_the_way)
+{
+        struct job *job = start("exec " S "sh -c 'touch /tmp/mark; echo up; sleep 607'");
+
+        await(job, "up");
+        succeeds("kill -9 " PID_OF_S);
+        expect_said(finish(job, 125), "the session has ended");
+        eventually("! pgrep -fx 'sleep 607'");
+        fails(S "ls /tmp/mark", "No such file");
+        prints("cordon --stop s; ls -A", "");
+}
+
+Test(sessions, a_failed_start_says_why_and_leaves_none)
+{
+        stops(S "--publish 61080 touch ran", "leads out of the sandbox");
+        stops(S "--learn rules.ini touch ran", "--learn");
+        prints("cordon --sessions; ls -A", "");
+}
+
+#define KNOCK                                                                            \
+        "import socket, sys\n"                                                           \
+        "s = socket.socket(socket.AF_UNIX); s.connect('\\0cordon/%s/s' % sys.argv[1])\n" \
+        "print(s.makefile().readline())\n"
+
+Test(sessions, only_its_user_can_join_and_not_from_a_sandbox)
+{
+        put("/tmp/knock", KNOCK);
+        put("knock", KNOCK);
+        succeeds(S "--unix-sockets all true");
+        says("python3 knock $UID", "\"ready\"");
+        fails(S "--unix-sockets all python3 knock $UID", "ConnectionRefused");
+        fails("cordon --net host --unix-sockets all python3 knock $UID", "ConnectionRefused");
+        says("setpriv --no-new-privs python3 knock $UID", "from outside any sandbox");
+        stops("setpriv --no-new-privs " S "--unix-sockets all touch ran", "sandbox");
+        expect_absent("ran");
+        if (user_is_root())
+                expect_said(finish(start_as(AS_SERVICE, "python3 /tmp/knock 0"), 0),
+                            "only the user who started");
+}
+
+Test(sessions, a_name_that_a_sandbox_has_taken_gets_no_command)
+{
+        put("squat", "import os, socket\n"
+                     "s = socket.socket(socket.AF_UNIX); s.bind('\\0cordon/%d/s' % os.getuid()); s.listen()\n"
+                     "print('up', flush=True); c = s.accept()[0]; print('got', c.recv(99))\n");
+
+        struct job *job = start("exec setpriv --no-new-privs python3 squat");
+        await(job, "up");
+        stops(S "true", "choose another name");
+        expect_said(finish(job, 0), "got b''");
+}
+
+NetworkTest(sessions, refusals_are_explained_and_approvals_shared)
+{
+        fails(S "--ask --deny-domain '*:81' curl -fsS other.test",
+              "blocked other.test:80: not in the allowlist (to allow: --allow-domain other.test)");
+        fails(S "--ask --deny-domain '*:81' curl -fsS other.test:81",
+              "denied by deny-domain = *:81 (command line)");
+
+        struct job *job = start_as(ON_TERMINAL, "exec " S "--ask --deny-domain '*:81' curl -fsS other.test");
+        await(job, "[n]o: ");
+        type(job, "r\n");
+        expect_said(finish(job, 0), "hello from other.test");
+        prints(S "--ask --deny-domain '*:81' curl -fsS other.test", "hello from other.test");
+}
+
+Test(sessions, what_a_command_plants_is_reported)
+{
+        succeeds(S "sh -c 'mkdir -p deep/.vscode; echo {} >deep/.vscode/tasks.json'");
+        says("cordon --stop s", "review " MACHINE_PROJECT "/deep/.vscode");
+}
+
+Test(sessions, many_commands_leave_no_descriptor_or_process_behind)
+{
+        const char *count =
+                "pid=" PID_OF_S "; init=$(pgrep -P $pid); ls /proc/$pid/fd | wc -l; pgrep -cP $init";
+
+        succeeds(S "true");
+
+        const char *before = eventually(text("{ %s; } | tee /dev/stderr | tail -1 | grep -qx 1", count))->err;
+        succeeds("ulimit -n 64; for i in $(seq 100); do cordon --session small cat </etc/passwd "
+                 ">/dev/null; done; cordon --stop small");
+        succeeds("for i in $(seq 20); do " S "true; done");
+        eventually(text("[ \"$(%s)\n\" = '%s' ]", count, before));
+}
