@@ -178,6 +178,19 @@ dist_doc_DATA = README.md docs/architecture.md docs/containers.md \
 	docs/network.md docs/performance.md docs/presets.md \
 dist_doc_DATA = README.md docs/agents.md docs/architecture.md docs/network.md docs/performance.md docs/presets.md docs/protocol.md docs/sessions.md \
 	docs/refusals.md docs/security.md docs/srt.md docs/workspace.md
+dist_doc_DATA = \
+	README.md \
+	docs/agents.md \
+	docs/architecture.md \
+	docs/containers.md \
+	docs/install.md \
+	docs/network.md \
+	docs/performance.md \
+	docs/presets.md \
+	docs/refusals.md \
+	docs/security.md \
+	docs/srt.md \
+	docs/workspace.md
 
 EXTRA_DIST = .clang-format .clang-tidy contrib src/policy/embed.sh $(embedded) $(filter_compiler)
 CLEANFILES = generated/embedded.c generated/filters.c generated/compile
