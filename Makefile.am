@@ -12,6 +12,7 @@ cordon_SOURCES = \
 	src/cli/advice.c src/cli/advice.h \
 	src/cli/attendant.c src/cli/attendant.h \
 	src/cli/doctor.c src/cli/doctor.h \
+	src/cli/first.c src/cli/first.h \
 	src/cli/flags.c src/cli/flags.h \
 	src/cli/help.c src/cli/help.h \
 	src/cli/hook.c src/cli/hook.h \
@@ -41,6 +42,7 @@ libcore_a_SOURCES = \
 	src/base/memory.c src/base/memory.h \
 	src/base/packet.c src/base/packet.h \
 	src/base/path.c src/base/path.h \
+	src/base/powers.c src/base/powers.h \
 	src/base/scoped.h \
 	src/base/span.c src/base/span.h \
 	src/base/text.c src/base/text.h \
@@ -78,6 +80,7 @@ libcore_a_SOURCES = \
 	src/policy/shell.c src/policy/shell.h \
 	src/policy/srt.c src/policy/srt.h \
 	src/policy/trust.c src/policy/trust.h \
+	src/policy/user.c src/policy/user.h \
 	src/policy/value.c src/policy/value.h \
 	src/protocol/wire.c src/protocol/wire.h \
 	src/proxy/answers.c src/proxy/answers.h \
@@ -177,6 +180,7 @@ dist_doc_DATA = README.md docs/architecture.md docs/install.md docs/network.md d
 dist_doc_DATA = README.md docs/architecture.md docs/containers.md \
 	docs/network.md docs/performance.md docs/presets.md \
 dist_doc_DATA = README.md docs/agents.md docs/architecture.md docs/network.md docs/performance.md docs/presets.md docs/protocol.md docs/sessions.md \
+dist_doc_DATA = README.md docs/architecture.md docs/hosts.md docs/network.md docs/performance.md docs/presets.md \
 	docs/refusals.md docs/security.md docs/srt.md docs/workspace.md
 dist_doc_DATA = \
 	README.md \

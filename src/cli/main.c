@@ -3,6 +3,7 @@
 
 #include "cli/attendant.h"
 #include "cli/doctor.h"
+#include "cli/first.h"
 #include "cli/flags.h"
 #include "cli/help.h"
 #include "cli/hook.h"
@@ -27,6 +28,7 @@ static int run_sandboxed(struct policy *policy, struct plan *plan, char **comman
                 TRY(lessons);
         run_prepare(&run);
         run.front = attendant_open(&attendant, &run.console, plan, command);
+        first_process_reap();
         if (run_command(&run, error) < 0)
                 print_message("%s", error->message);
         attendant_report(&attendant);
@@ -163,6 +165,8 @@ int main(int count, char **arguments)
         for (int fd = 0; fd <= STDERR_FILENO; fd++)
                 if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY | O_CLOEXEC) != fd)
                         return EXIT_CORDON;
+
+        first_process_take_signals();
 
         int status = act(count, arguments, &interrupt, &error);
         if (status >= 0 && (fflush(stdout) || ferror(stdout)))

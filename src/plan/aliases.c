@@ -139,7 +139,7 @@ int aliases_deny(struct plan *plan, struct policy *policy, struct error *error)
         int outcome = read_mounts(&mounts, &arena);
 
         if (outcome < 0)
-                error_set(error, "cannot list the host's mounts, for which cordon needs /proc: %s",
+                error_set(error, "cannot list the host's mounts: %s; as root, run mount -t proc proc /proc",
                           strerror(-outcome));
         else
                 outcome = deny_all(plan, policy, &mounts, error);

@@ -141,6 +141,24 @@ static int add_git_settings(struct plan *plan)
         return 0;
 }
 
+static int name_the_user(struct plan *plan)
+{
+        static const char *const variables[] = { "USER", "LOGNAME" };
+        const struct user *user = &plan->policy->place.user;
+        const char *options = value_of(plan, "TAR_OPTIONS");
+
+        array_each(variable, variables)
+                if (user->is_other && value_of(plan, *variable))
+                        TRY(assign(plan,
+                                   user->name ? arena_printf(&plan->arena, "%s=%s", *variable, user->name)
+                                              : arena_printf(&plan->arena, "%s=%u", *variable, user->uid)));
+        /* To tar, root may give files to their owners in the archive. The command has no such capability. */
+        if (user->uid == 0)
+                TRY(assign(plan, arena_printf(&plan->arena, "TAR_OPTIONS=--no-same-owner%s%s",
+                                              options ? " " : "", options ? options : "")));
+        return 0;
+}
+
 static bool is_final_value(const struct policy *policy, const struct rule *rule)
 {
         struct span name = name_of(rule->text);
@@ -169,6 +187,7 @@ static int build(struct plan *plan, char *const *callers)
                 TRY(point_at_proxy(plan));
         if (policy_rule(policy, CHDIR) && value_of(plan, "PWD"))
                 TRY(assign(plan, arena_printf(&plan->arena, "PWD=%s", policy->place.workdir)));
+        TRY(name_the_user(plan));
         TRY(set_tmpdir(plan));
         TRY(lend_caches(plan));
 

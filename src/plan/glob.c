@@ -213,7 +213,8 @@ static int examine(struct walk *walk, const struct visit *visit, int dir, const 
 
         if (type == DT_UNKNOWN) {
                 if (fstatat(dir, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
-                        return errno == EACCES && fstat(dir, &status) == 0 && status.st_uid == geteuid()
+                        return errno == EACCES && fstat(dir, &status) == 0 &&
+                                               plan_fears_closed(walk->plan, &status)
                                        ? deny_unknown(walk, visit)
                                        : 0;
                 type = IFTODT(status.st_mode);
@@ -283,8 +284,9 @@ static int list_directory(struct walk *walk, const struct visit *visit, int plac
                 if (errno == EMFILE || errno == ENFILE || errno == ENOMEM)
                         return fail_errno(walk->error, "cannot search %s", visit->path);
                 /* Its owner could open it up. Someone else's closed directory stays closed in the sandbox. */
-                return fstat(place, &status) == 0 && status.st_uid == geteuid() ? deny_unknown(walk, visit)
-                                                                                : 0;
+                return fstat(place, &status) == 0 && plan_fears_closed(walk->plan, &status)
+                               ? deny_unknown(walk, visit)
+                               : 0;
         }
         for (const struct dirent *entry; (errno = 0, entry = next_entry(dir)); names++)
                 TRY(examine(walk, visit, fd, entry->d_name, entry->d_type));

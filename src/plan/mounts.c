@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "plan/placeholder.h"
+#include "plan/resolve.h"
 #include "plan/survey.h"
 #include "plan/system.h"
 
@@ -57,7 +58,7 @@ static int choose(struct plan *plan, const struct path_rule *entry, const struct
         if (parent && verdict.access == parent->access &&
             !(verdict.access == ACCESS_PRIVATE && has_tmpfs_rule(entry)))
                 return 0;
-        if (lstat(mount->path, &status) < 0) {
+        if (look_at(mount->path, &status) < 0) {
                 if (errno != ENOENT && errno != ENOTDIR && errno != EACCES && errno != ELOOP &&
                     errno != ENAMETOOLONG)
                         return fail_errno(error, "cannot look at %s", mount->path);
@@ -199,7 +200,8 @@ static int plan_covers(struct plan *plan)
 
                 enum access access = plan_decide(plan, entry->path).access,
                             around = plan_decide(plan, above).access;
-                if (around >= ACCESS_READ && access < around && access != ACCESS_PRIVATE)
+                if (around >= ACCESS_READ && access < around && access != ACCESS_PRIVATE &&
+                    mount_holding(plan, entry->path)->kind != MOUNT_TEXT)
                         TRY(vector_push(&plan->covers,
                                         (struct cover){ entry->path, access == ACCESS_HIDDEN ? MOUNT_BLANK
                                                                                              : MOUNT_SEAL }));

@@ -11,6 +11,7 @@
 #include "plan/journal.h"
 #include "plan/survey.h"
 #include "plan/system.h"
+#include "policy/user.h"
 
 enum {
         MOST_TRIES = 2000,
@@ -62,7 +63,7 @@ static bool has_our_mode(const struct stat *status)
 {
         return S_ISDIR(status->st_mode) &&
                (status->st_mode & (S_ISVTX | S_IRGRP | S_IWGRP | S_IWOTH)) == S_ISVTX &&
-               status->st_uid == geteuid();
+               (status->st_uid == geteuid() || geteuid() == 0);
 }
 
 static enum owner owner_of(const char *path, struct stat *status)
@@ -114,6 +115,8 @@ static int write_new(int dir, const char *name, const char *text)
 {
         scoped_fd file = openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
 
+        if (file >= 0)
+                user_inherit_owner(dir, file);
         return file < 0 || write(file, text, strlen(text)) < 0 ? -1 : 0;
 }
 
@@ -155,7 +158,7 @@ static int create(const char *placeholder, enum placeholder_kind kind)
                 TRY(create(path, PLACEHOLDER_DIRECTORY));
                 parent = open_canonical(path, O_PATH | O_DIRECTORY);
         }
-        if (parent < 0 || ((kind == PLACEHOLDER_DIRECTORY ? mkdirat(parent, name, OUR_MODE)
+        if (parent < 0 || ((kind == PLACEHOLDER_DIRECTORY ? user_make_directory(parent, name, OUR_MODE)
                                                           : create_file(parent, name, texts[kind])) < 0 &&
                            errno != EEXIST))
                 return -errno;
@@ -282,10 +285,11 @@ static int plan_one(struct plan *plan, struct path_rule entry, struct error *err
         if (owner == THEIRS || (owner == NOBODYS && entry.placeholder == PLACEHOLDER_NONE))
                 return 0;
 
-        /* What we can't create, the command can't either, as long as the obstacle stays. */
+        /* What we can't create, the command can't either, as long as the obstacle stays.
+         * Another user can, where NFS takes root for nobody; then the placeholder fails, and says so. */
         for (path_set(dir, entry.path);
              path_strip_name(dir) && faccessat(AT_FDCWD, dir, W_OK | X_OK, AT_EACCESS) < 0;)
-                if (errno != ENOENT)
+                if (errno != ENOENT && !(errno == EACCES && plan->policy->place.user.is_other))
                         return errno == EROFS ? 0 : survey_keep_obstacle(plan, dir, entry.rule, error);
         return vector_push(&plan->placeholders, (struct placeholder){ entry.path, entry.placeholder, -1 }) < 0
                        ? fail_memory(error)

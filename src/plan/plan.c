@@ -9,6 +9,8 @@
 
 int plan_prepare(struct plan *plan, struct error *error)
 {
+        if (policy_accepts_weak_proc(plan->policy))
+                plan->callers_user_namespace = system_user_namespace();
         TRY(placeholders_plan(plan, error));
         TRY(mounts_plan(plan, error));
         return environment_plan(plan, error);
@@ -29,6 +31,12 @@ void plan_free(struct plan *plan)
         vector_free(&plan->placeholders);
         vector_free(&plan->environment);
         arena_free(&plan->arena);
+}
+
+/* Its owner could chmod it open, or with nesting just walk in. And NFS may let in others than root. */
+bool plan_fears_closed(const struct plan *plan, const struct stat *directory)
+{
+        return directory->st_uid == geteuid() || plan->policy->place.user.is_other;
 }
 
 struct path_verdict plan_decide(const struct plan *plan, const char *path)

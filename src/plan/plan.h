@@ -2,7 +2,7 @@
  * canonical paths, the mounts that show them, an environment. */
 #pragma once
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #include "policy/access.h"
 
@@ -32,6 +32,8 @@ struct mount {
         dev_t device; /* of a MOUNT_HOST, so that init can tell that it opened the same file */
         ino_t inode;
         const char *text; /* of a MOUNT_TEXT or a MOUNT_LINK */
+        /* In place of `text`, for a file that only the user may read. Init looks once it may proceed. */
+        const struct span *bytes;
 };
 
 /* A name in a writable mount that must not be renamed or removed, because a rule's path runs through it. */
@@ -64,6 +66,7 @@ struct unsearched {
 struct plan {
         struct arena arena;
         const struct policy *policy;
+        struct masks *masks; /* see plan/masks.h; or NULL */
 
         path_rules rules;
         size_t sorted; /* how many of them plan_decide() goes by */
@@ -78,8 +81,9 @@ struct plan {
         VECTOR(struct pin) pins;     /* by mount, and in each the deepest first */
         VECTOR(struct placeholder) placeholders;
         int journal;
-        VECTOR(struct cover) covers; /* in the order of paths */
-        string_list environment;     /* ends with NULL */
+        ino_t callers_user_namespace; /* known only with --weak-proc */
+        VECTOR(struct cover) covers;  /* in the order of paths */
+        string_list environment;      /* ends with NULL */
 };
 
 #define scoped_plan scoped(plan_free) struct plan
@@ -89,6 +93,9 @@ int plan_survey(struct plan *plan, struct policy *policy, struct error *error);
 /* Completes a surveyed plan for a run. Its mounts count on its placeholders, which are still to be made. */
 int plan_prepare(struct plan *plan, struct error *error);
 void plan_free(struct plan *plan);
+
+/* Whether the command might get into a directory that cordon could not. */
+bool plan_fears_closed(const struct plan *plan, const struct stat *directory);
 
 /* The verdict on a canonical path. */
 struct path_verdict plan_decide(const struct plan *plan, const char *path);

@@ -16,6 +16,20 @@ void resolved_free(struct resolved *resolved)
         arena_free(&resolved->arena);
 }
 
+int look_at(const char *path, struct stat *status)
+{
+        if (lstat(path, status) == 0)
+                return 0;
+
+        int code = errno;
+        scoped_fd any = code == ENOENT ? -1 : open_canonical(path, O_PATH);
+        scoped_fd dir = any < 0 ? -1 : open_canonical(path, O_PATH | O_DIRECTORY);
+        *status = (struct stat){ .st_mode = dir < 0 ? S_IFREG : S_IFDIR,
+                                 .st_uid = code == EACCES ? (uid_t)-1 : geteuid() };
+        errno = code;
+        return any < 0 ? -1 : 0;
+}
+
 /* Nearly every path is canonical already, which one call can show. */
 static bool resolve_at_once(struct resolved *resolved, const char *path)
 {
@@ -80,7 +94,7 @@ int resolve(struct resolved *resolved, const char *path, struct error *error)
                                     PATH_MAX - 1);
                 if (resolved->state != PATH_FOUND)
                         continue;
-                if (lstat(resolved->path, &status) < 0) {
+                if (look_at(resolved->path, &status) < 0) {
                         resolved->state = errno == ENOENT         ? PATH_ABSENT
                                           : errno == ENAMETOOLONG ? PATH_NOWHERE
                                                                   : PATH_BLOCKED;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits.h>
+#include <sys/stat.h>
 
 #include "policy/policy.h"
 
@@ -20,6 +21,12 @@ struct resolved {
 };
 
 #define scoped_resolved scoped(resolved_free) struct resolved
+
+/*
+ * lstat(), but also for the top of a mount that gives no answers. Of that it learns only the type. Its inode
+ * is 0, and it counts as the caller's unless it is closed to them: a stale one may come back.
+ */
+int look_at(const char *path, struct stat *status);
 
 /* `path` is absolute. */
 int resolve(struct resolved *resolved, const char *path, struct error *error);

@@ -11,6 +11,7 @@
 #include "plan/resolve.h"
 #include "plan/system.h"
 #include "policy/place.h"
+#include "policy/user.h"
 
 struct survey {
         struct plan *plan;
@@ -48,8 +49,7 @@ int survey_keep_obstacle(struct plan *plan, const char *path, const struct rule 
 {
         struct stat status;
 
-        /* The owner of a closed directory could chmod it open, or with nesting just walk in. */
-        if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid())
+        if (look_at(path, &status) == 0 && S_ISDIR(status.st_mode) && plan_fears_closed(plan, &status))
                 return survey_add(plan, path, rule->setting == DENY_READ ? DENY_READ : DENY_WRITE, rule,
                                   error);
         return survey_pin(plan, path, error);
@@ -269,15 +269,74 @@ static int add_unprotect(struct plan *plan, const struct rule *rule, struct erro
                        : 0;
 }
 
+/* Returns 1 if it made the directory, 0 if that was there, or -1. Those on the way are their parent's. */
+static int create_with_parents(const char *path)
+{
+        scoped_fd found = open_canonical(path, O_PATH | O_DIRECTORY);
+        char above[PATH_MAX];
+
+        if (found >= 0 || errno != ENOENT)
+                return found < 0 ? -1 : 0;
+        path_set(above, path);
+        path_strip_name(above);
+
+        scoped_fd parent = create_with_parents(above) < 0 ? -1 : open_canonical(above, O_PATH | O_DIRECTORY);
+        if (parent >= 0 && user_make_directory(parent, path_name(path), 0777) == 0)
+                return 1;
+        return parent >= 0 && errno == EEXIST ? 0 : -1;
+}
+
 static int create_directory(const struct plan *plan, const struct rule *rule, struct error *error)
 {
-        scoped_fd root = open_canonical("/", O_PATH);
+        const struct user *user = &plan->policy->place.user;
         char path[PATH_MAX];
 
         TRY(plan_resolve_safely(plan, rule, path, error));
 
-        scoped_fd dir = make_directories(root, path, 0777);
-        return dir < 0 ? fail_errno(error, "%s", rule_text(rule).text) : 0;
+        int is_new = create_with_parents(path);
+        scoped_fd dir = is_new < 0 ? -1 : open_canonical(path, O_PATH | O_DIRECTORY);
+        if (dir < 0 ||
+            (is_new && user->is_other && fchownat(dir, "", user->uid, user->gid, AT_EMPTY_PATH) < 0))
+                return fail_errno(error, "%s", rule_text(rule).text);
+        return 0;
+}
+
+/* Root's home, mostly. It has nothing for the command, so an empty one takes its place and lets it through.
+ */
+static int open_the_way(struct survey *survey, const char *path)
+{
+        const struct origin origin = { .layer = LAYER_BASE,
+                                       .file = "closed to the command's user",
+                                       .literal = true };
+        struct plan *plan = survey->plan;
+        char dir[PATH_MAX];
+        struct stat status;
+
+        for (const char *end = path; end && *end;) {
+                end = strchrnul(end + 1, '/');
+                span_to_string((struct span){ path, (size_t)(end - path) }, dir, sizeof(dir));
+                if ((!*end && path != survey->policy->place.home) || stat(dir, &status) < 0 ||
+                    user_can_search(&survey->policy->place.user, &status) ||
+                    plan_decide(plan, dir).access < ACCESS_READ)
+                        continue;
+                TRY(policy_add(survey->policy, TMPFS, span_of(dir), &origin, survey->error));
+                TRY(survey_deny(plan, dir, policy_rule(survey->policy, TMPFS), survey->error));
+                survey_sort(plan);
+        }
+        return 0;
+}
+
+static int open_the_ways(struct survey *survey)
+{
+        const struct place *place = &survey->policy->place;
+
+        if (!place->user.is_other)
+                return 0;
+        TRY(open_the_way(survey, place->home));
+        TRY(open_the_way(survey, place->workdir));
+        vector_each(path, &survey->plan->writable)
+                TRY(open_the_way(survey, *path));
+        return 0;
 }
 
 static int add_rules(struct survey *survey)
@@ -315,6 +374,8 @@ int plan_survey(struct plan *plan, struct policy *policy, struct error *error)
         struct survey survey = { .plan = plan, .policy = policy, .error = error };
 
         plan->policy = policy;
+        TRY(system_check_kernel(error));
+
         int outcome = system_add_rules(policy, error);
         if (outcome >= 0)
                 outcome = add_rules(&survey);
@@ -322,6 +383,7 @@ int plan_survey(struct plan *plan, struct policy *policy, struct error *error)
         vector_free(&survey.linked);
         TRY(outcome);
         survey_sort(plan);
+        TRY(open_the_ways(&survey));
         TRY(protect_plan(plan, policy, error));
         TRY(aliases_deny(plan, policy, error));
 

@@ -6,6 +6,7 @@
 #include <sys/utsname.h>
 
 #include "base/buffer.h"
+#include "base/kernel.h"
 #include "base/path.h"
 #include "policy/network.h"
 
@@ -47,10 +48,52 @@ enum access system_access(const char *path)
         return strcmp(path, "/dev") ? access : ACCESS_READ;
 }
 
+int system_check_kernel(struct error *error)
+{
+        struct utsname machine = { 0 };
+        char *rest;
+
+        /* The newest of the calls that cordon can't do without. */
+        if (syscall(SYS_mount_setattr, -1, "", -1, NULL, 0) == 0 || errno != ENOSYS)
+                return 0;
+        uname(&machine);
+
+        long major = strtol(machine.release, &rest, 10), minor = *rest ? strtol(rest + 1, NULL, 10) : 0;
+        if (major > 5 || (major == 5 && minor >= 12))
+                return fail(
+                        error, ENOSYS,
+                        "a seccomp profile or an emulated kernel hides mount_setattr(); in a container, use "
+                        "the profile in cordon's contrib/docker");
+        return fail(error, ENOSYS, "this is Linux %s, and cordon needs 5.12 or later; upgrade the kernel",
+                    machine.release);
+}
+
+ino_t system_user_namespace(void)
+{
+        struct stat status;
+
+        return stat("/proc/self/ns/user", &status) == 0 ? status.st_ino : 0;
+}
+
+/*
+ * In WSL2, the kernel hands a Windows program to /init, which has it started outside through one of these
+ * sockets. Hiding /init would do nothing: the kernel holds it open, and any program could talk as it does.
+ */
+static int hide_interop(struct policy *policy, struct error *error)
+{
+        const struct origin origin = { .layer = LAYER_BASE, .file = "WSL's interop" };
+
+        if (access("/run/WSL", F_OK) < 0)
+                return 0;
+        TRY(policy_add(policy, DENY_ENV, span_of("WSL_INTEROP"), &origin, error));
+        return policy_add(policy, DENY_READ, span_of("/run/WSL"), &origin, error);
+}
+
 int system_add_rules(struct policy *policy, struct error *error)
 {
         const struct origin cache = { .layer = LAYER_BASE, .file = "the host's name cache" };
 
+        TRY(hide_interop(policy, error));
         /* glibc asks nscd before anything else, and nscd would look the name up outside. */
         if (policy_unix_mode(policy) == UNIX_ALL && policy_number(policy, NET) != NET_HOST)
                 return policy_add(policy, DENY_READ, span_of("/var/run/nscd"), &cache, error);

@@ -8,7 +8,11 @@ bool system_owns(const char *path);
 /* The access to such a path. */
 enum access system_access(const char *path);
 
-/* Hides what would bypass the DNS stub. */
+int system_check_kernel(struct error *error);
+/* Tells the calling process's from any other. */
+ino_t system_user_namespace(void);
+
+/* Hides what would bypass the DNS stub, or start a Windows program. */
 int system_add_rules(struct policy *policy, struct error *error);
 /* Appends these mounts to the plan's, in no order. */
 int system_add_mounts(struct plan *plan, struct error *error);

@@ -10,6 +10,7 @@
 #include "policy/network.h"
 #include "policy/place.h"
 #include "policy/trust.h"
+#include "policy/user.h"
 
 static const struct embedded *find_embedded(const char *folder, const char *name)
 {
@@ -34,21 +35,20 @@ static int add_layer(struct policy *policy, const char *name, struct origin orig
                     : fail(error, ENOENT, "no built-in layer %s", name);
 }
 
-/* Where $HOME is not the account's home, as in many CI jobs, there are secrets in both. */
-static int add_account_secrets(struct policy *policy, struct error *error)
+/* Adds what a layer says about ~ for another home directory than $HOME. */
+static int add_layer_for_home(struct policy *policy, const char *name, enum layer layer, const char *home,
+                              struct error *error)
 {
         struct policy extra = { .place = policy->place };
-        char home[PATH_MAX];
 
-        if (!place_account_home(home) || !strcmp(home, "/") ||
-            (policy->place.home && !strcmp(home, policy->place.home)))
+        if (!home || !strcmp(home, "/") || (policy->place.home && !strcmp(home, policy->place.home)))
                 return 0;
         extra.place.home = arena_string(&policy->arena, home);
         if (!extra.place.home)
                 return fail_memory(error);
         extra.arena = policy->arena;
 
-        int outcome = add_layer(&extra, "secrets", (struct origin){ .layer = LAYER_SECRETS }, error);
+        int outcome = add_layer(&extra, name, (struct origin){ .layer = layer }, error);
         policy->arena = extra.arena;
         array_each(list, extra.rules)
                 for (struct link *link; (link = list_pop(list));)
@@ -67,13 +67,20 @@ static int add_protected_layers(struct policy *policy, struct error *error)
                 TRY(add_layer(policy, "workspace",
                               (struct origin){ .layer = LAYER_PROTECTED, .base = place->project }, error));
         TRY(add_layer(policy, "protected", (struct origin){ .layer = LAYER_PROTECTED }, error));
+        TRY(add_layer_for_home(policy, "protected", LAYER_PROTECTED, place->user.home, error));
+        TRY(add_layer_for_home(policy, "home", LAYER_PROTECTED, place->user.home, error));
         return add_layer(policy, "home", (struct origin){ .layer = LAYER_PROTECTED }, error);
 }
 
 int policy_load_secrets(struct policy *policy, struct error *error)
 {
+        char account[PATH_MAX];
+
         TRY(add_layer(policy, "secrets", (struct origin){ .layer = LAYER_SECRETS }, error));
-        return add_account_secrets(policy, error);
+        /* Where $HOME is not the account's home, as in many CI jobs, there are secrets in both. */
+        if (place_account_home(account))
+                TRY(add_layer_for_home(policy, "secrets", LAYER_SECRETS, account, error));
+        return add_layer_for_home(policy, "secrets", LAYER_SECRETS, policy->place.user.home, error);
 }
 
 static int add_built_in_layers(struct policy *policy, bool with_defaults, struct error *error)
@@ -262,6 +269,7 @@ int policy_load(struct policy *policy, struct error *error)
         bool has_srt_file = false;
 
         TRY(files_read(policy, &has_srt_file, error));
+        TRY(user_choose(policy, error));
         TRY(choose_profiles(policy, error));
         TRY(trust_apply(policy, error));
         TRY(add_presets(policy, error));

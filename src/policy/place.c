@@ -33,7 +33,8 @@ static bool holds(const char *dir, const char *name)
 
 bool place_is_broad(const struct place *place, const char *dir)
 {
-        return !strcmp(dir, "/") || (place->home && path_is_within(place->home, dir));
+        return !strcmp(dir, "/") || (place->home && path_is_within(place->home, dir)) ||
+               (place->user.home && path_is_within(place->user.home, dir));
 }
 
 bool place_find_work_tree(const struct place *place, const char *path, char *dir)

@@ -1,6 +1,8 @@
 /* A policy is rules, each with its origin. Readers add to it; then it is settled, and only consulted. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/list.h"
 #include "policy/host.h"
 #include "policy/settings.h"
@@ -56,11 +58,22 @@ struct rule {
         };
 };
 
+/* Whom the command runs as. */
+struct user {
+        uid_t uid;
+        gid_t gid;
+        bool is_other;           /* than the caller; only then does the rest count */
+        const char *name, *home; /* NULL without an account */
+        gid_t *groups;
+        size_t group_count;
+};
+
 /* Where cordon was started. The paths are canonical. */
 struct place {
         const char *workdir;
         const char *home;    /* NULL if there is none */
         const char *project; /* the root of the repository, or else the working directory */
+        struct user user;
 };
 
 struct policy {

@@ -137,6 +137,8 @@ const struct setting settings[SETTING_COUNT] = {
         "run STRING with the shell", "Running" },
 [CHDIR] = { "chdir", 'C', VALUE_TEXT, "DIR", FLAG_ONLY, 0,
         "act as if started in DIR" },
+[USER] = { "user", 0, VALUE_TEXT, "USER[:GROUP]", FLAG_ONLY, 0,
+        "for root: run as USER, not the directory's owner" },
 [EVENTS] = { "events", 0, VALUE_PATH, "FILE", WIDENS, 0,
         "append one JSON line for each decision" },
 [CONTROL_FD] = { "control-fd", 0, VALUE_DESCRIPTOR, "N", FLAG_ONLY, 0,

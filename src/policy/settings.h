@@ -75,6 +75,7 @@ enum setting_id {
 
         COMMAND,
         CHDIR,
+        USER,
         EVENTS,
         CONTROL_FD,
         DEBUG,

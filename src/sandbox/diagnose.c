@@ -1,44 +1,147 @@
 #include "sandbox/diagnose.h"
 
 #include <fcntl.h>
+#include <sched.h>
+#include <stdio.h>
 
 #include "base/buffer.h"
+#include "base/kernel.h"
 
+static bool starts_with(const char *file, const char *text)
+{
+        scoped_buffer content = { 0 };
+
+        if (buffer_read_file(&content, AT_FDCWD, file, 4096) < 0)
+                return false;
+
+        struct span rest = buffer_span(&content);
+        return span_take_prefix(&rest, text);
+}
+
+/* The kernel's own answer to this pair of flags is EINVAL, whoever asks. */
+static bool is_filtered(void)
+{
+        return syscall(SYS_clone, CLONE_NEWUSER | CLONE_FS, NULL, NULL, NULL, NULL) < 0 && errno != EINVAL;
+}
+
+/* A container's profile refuses these calls whole. cordon's and systemd's look at the flags. */
+static bool has_containers_filter(void)
+{
+        return unshare(0) < 0 ||
+               (!is_filtered() && syscall(SYS_mount_setattr, -1, "", -1, NULL, 0) < 0 && errno != EINVAL);
+}
+
+/* Finds a mount in a process's table: by its place if `id` is empty, else the place of the one with that id.
+ */
+static bool find_mount(const char *table, char id[16], bool *is_root)
+{
+        scoped_buffer text = { 0 };
+        struct span line, number, place;
+
+        if (buffer_read_file(&text, AT_FDCWD, table, 64 << 20) < 0)
+                return false;
+        for (struct span rest = buffer_span(&text); span_take_item(&rest, '\n', &line);) {
+                span_take_item(&line, ' ', &number);
+                for (int field = 0; field < 4; field++)
+                        span_take_item(&line, ' ', &place);
+                *is_root = span_is(place, "/");
+                if (*id ? span_is(number, id) : *is_root)
+                        return span_to_string(number, id, 16);
+        }
+        return false;
+}
+
+/* Either our root is no mount, or it is one that PID 1 sees somewhere below its own. */
+static bool is_in_chroot(void)
+{
+        char id[16] = "";
+        bool is_root;
+
+        return !find_mount("/proc/self/mountinfo", id, &is_root) ||
+               (find_mount("/proc/1/mountinfo", id, &is_root) && !is_root);
+}
+
+static bool is_for_root_only(void)
+{
+        return starts_with("/proc/sys/kernel/unprivileged_userns_clone", "0");
+}
+
+static bool has_dockers_apparmor_profile(void)
+{
+        return starts_with("/proc/self/attr/current", "docker-default") ||
+               starts_with("/proc/self/attr/current", "cri-containerd");
+}
+
+static bool is_restricted_by_apparmor(void)
+{
+        return starts_with("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1");
+}
+
+/* In the order in which the kernel would refuse. */
 static const struct cause {
-        const char *file, *value, *remedy;
+        bool (*applies)(void);
+        const char *remedy;
 } causes[] = {
-        { "/proc/sys/user/max_user_namespaces", "0\n",
-          "user namespaces are switched off; as root, run sysctl user.max_user_namespaces=15000" },
-        { "/proc/sys/kernel/unprivileged_userns_clone", "0\n",
+        { has_containers_filter,
+          "the container's seccomp profile forbids it; use the one in cordon's contrib/docker: docker run "
+          "--security-opt seccomp=seccomp.json" },
+        { is_filtered,
+          "a seccomp filter forbids user namespaces; an outer cordon needs --allow-nesting, and a "
+          "systemd unit RestrictNamespaces=no" },
+        { is_for_root_only,
           "user namespaces are for root only; as root, run sysctl kernel.unprivileged_userns_clone=1" },
-        { "/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1\n",
-          "AppArmor grants user namespaces only to programs with a profile; load the one in cordon's "
-          "contrib/apparmor" },
+        { is_in_chroot, "in a chroot, the kernel allows no user namespaces; run cordon as root, or enter the "
+                        "directory with unshare --mount and pivot_root, or with bwrap" },
+        { has_dockers_apparmor_profile,
+          "the container's AppArmor profile forbids mounting; add --security-opt apparmor=unconfined" },
+        { is_restricted_by_apparmor,
+          "AppArmor grants user namespaces only to programs with a profile; as root, copy cordon's "
+          "contrib/apparmor/cordon to /etc/apparmor.d and run apparmor_parser -r /etc/apparmor.d/cordon" },
 };
 
-static const char *remedy_for(int code)
+static const char *remedy_for_refusal(void)
 {
-        array_each(cause, causes) {
-                scoped_buffer value = { 0 };
-
-                if (buffer_read_file(&value, AT_FDCWD, cause->file, 64) == 0 &&
-                    span_is(buffer_span(&value), cause->value))
+        array_each(cause, causes)
+                if (cause->applies())
                         return cause->remedy;
+        return "a security module forbids user namespaces, or this is a chroot; the kernel's log may say "
+               "which";
+}
+
+/* The limits that can be read are those of our own user namespace, though the outer ones count too. */
+static void explain_limit(const char *symptom, struct error *error)
+{
+        static const char *const kinds[] = { "user", "mnt", "pid", "ipc", "uts", "cgroup" };
+        char path[64];
+
+        array_each(kind, kinds) {
+                snprintf(path, sizeof(path), "/proc/sys/user/max_%s_namespaces", *kind);
+                if (starts_with(path, "0")) {
+                        error_set(error,
+                                  "%.1024s: %s namespaces are switched off; as root, run sysctl "
+                                  "user.max_%s_namespaces=15000",
+                                  symptom, *kind, *kind);
+                        return;
+                }
         }
-        if (code == ENOSPC)
-                return "a limit in /proc/sys/user has been reached, or namespaces are nested 32 deep";
-        if (code == EINVAL || code == ENOSYS)
-                return "cordon needs Linux 5.12 or later, built with user namespaces";
-        return "user namespaces are forbidden here; a container needs a seccomp profile that allows them, an "
-               "outer cordon needs --allow-nesting, and a chroot can't have them";
+        error_set(error,
+                  "%.1024s: a limit in /proc/sys/user has been reached, here or outside the container, or "
+                  "namespaces are nested 32 deep",
+                  symptom);
 }
 
 int diagnose_namespaces(int outcome, struct error *error)
 {
         struct error symptom = *error;
 
-        if (outcome == -EPERM || outcome == -EACCES || outcome == -ENOSPC || outcome == -EINVAL ||
-            outcome == -ENOSYS)
-                error_set(error, "%.1024s: %s", symptom.message, remedy_for(-outcome));
+        if (outcome == -ENOSPC)
+                explain_limit(symptom.message, error);
+        else if (outcome == -EINVAL)
+                error_set(error,
+                          "%.1024s: this kernel was built without them; it needs CONFIG_USER_NS, "
+                          "CONFIG_PID_NS, CONFIG_IPC_NS, CONFIG_UTS_NS and CONFIG_NET_NS",
+                          symptom.message);
+        else if (outcome == -EPERM || outcome == -EACCES || outcome == -ENOSYS)
+                error_set(error, "%.1024s: %s", symptom.message, remedy_for_refusal());
         return outcome;
 }

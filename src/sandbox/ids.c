@@ -1,23 +1,66 @@
 #include "sandbox/ids.h"
 
 #include <fcntl.h>
+#include <grp.h>
+#include <linux/magic.h>
+#include <sched.h>
 #include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
 
 #include "base/buffer.h"
+#include "base/kernel.h"
+#include "base/powers.h"
 #include "sandbox/diagnose.h"
+#include "sandbox/init.h"
 
-static int write_proc_file(pid_t process, const char *name, struct span text)
+pid_t ids_clone(unsigned long namespaces)
 {
+        /* With no exit signal, init can be waited for even if the caller left SIGCHLD ignored. */
+        pid_t init = (pid_t)syscall(SYS_clone, namespaces, NULL, NULL, NULL, NULL);
+        int refusal = errno;
+
+        /* Root's ids would map to themselves anyway, and the command loses every capability either way. */
+        if (init < 0 && geteuid() == 0 &&
+            powers_include(POWER(CAP_SYS_ADMIN) | POWER(CAP_NET_ADMIN) | POWER(CAP_SETPCAP)))
+                return (pid_t)syscall(SYS_clone, namespaces & ~(unsigned long)CLONE_NEWUSER, NULL, NULL, NULL,
+                                      NULL);
+        errno = refusal;
+        return init;
+}
+
+/* /proc may be that of an outer PID namespace, where the process has another number. */
+static int open_in_proc(pid_t process)
+{
+        scoped_fd handle = (int)syscall(SYS_pidfd_open, process, 0);
+        scoped_buffer about = { 0 };
         char path[64];
 
-        snprintf(path, sizeof(path), "/proc/%d/%s", process, name);
-        scoped_fd fd = open(path, O_WRONLY | O_CLOEXEC);
+        if (handle < 0)
+                return -errno;
+        snprintf(path, sizeof(path), "/proc/self/fdinfo/%d", handle);
+        TRY(buffer_read_file(&about, AT_FDCWD, path, 1 << 16));
+
+        const char *line = buffer_string(&about) ? strstr(about.bytes, "\nPid:") : NULL;
+        if (!line)
+                return -ESRCH;
+        snprintf(path, sizeof(path), "/proc/%ld", strtol(line + strlen("\nPid:"), NULL, 10));
+
+        int dir = open(path, O_PATH | O_CLOEXEC);
+        return dir < 0 ? -errno : dir;
+}
+
+static int write_proc_file(int process, const char *name, struct span text)
+{
+        scoped_fd fd = openat(process, name, O_WRONLY | O_CLOEXEC);
+
         return fd < 0 || write(fd, text.data, text.length) < 0 ? -errno : 0;
 }
 
 /* Maps every id that exists here to itself, so that root sees the real owners of files.
  * It takes CAP_SETUID. */
-static int map_all_ids(pid_t process, const char *name)
+static int map_all_ids(int process, const char *name)
 {
         scoped_buffer ours = { 0 };
         scoped_buffer map = { 0 };
@@ -36,7 +79,7 @@ static int map_all_ids(pid_t process, const char *name)
         return map.failed ? -ENOMEM : write_proc_file(process, name, buffer_span(&map));
 }
 
-static int map_ids(pid_t process, const char *name, unsigned own)
+static int map_ids(int process, const char *name, unsigned own)
 {
         char line[64];
 
@@ -48,14 +91,60 @@ static int map_ids(pid_t process, const char *name, unsigned own)
         return write_proc_file(process, name, span_of(line));
 }
 
+/* A new namespace starts with an empty map. A kernel without user namespaces has none at all. */
+static bool needs_maps(int process)
+{
+        scoped_buffer map = { 0 };
+        int outcome = buffer_read_file(&map, process, "uid_map", 1 << 16);
+
+        return outcome != -ENOENT && !buffer_length(&map);
+}
+
 int ids_map(pid_t init, struct error *error)
 {
-        int outcome = map_ids(init, "uid_map", geteuid());
+        scoped_fd process = open_in_proc(init);
 
+        if (process < 0)
+                return fail(error, -process, "cannot find the sandbox's init in /proc: %s",
+                            strerror(-process));
+        if (geteuid() == 0 && !needs_maps(process))
+                return 0;
+
+        int outcome = map_ids(process, "uid_map", geteuid());
+        if (outcome == -EPERM && geteuid() == 0 && !powers_include(POWER(CAP_SETFCAP)))
+                return fail(error, EPERM,
+                            "cannot map root's id without CAP_SETFCAP; run cordon as an ordinary user, or "
+                            "give the container that capability: --cap-add SETFCAP");
         if (outcome >= 0)
-                outcome = map_ids(init, "gid_map", getegid());
+                outcome = map_ids(process, "gid_map", getegid());
         if (outcome < 0)
                 return diagnose_namespaces(
                         fail(error, -outcome, "cannot map the user's ids: %s", strerror(-outcome)), error);
+        return 0;
+}
+
+/* A pipe has no name, so its mode lets nobody else at it. */
+void ids_share_pipe(const struct init *init, int fd)
+{
+        struct statfs system;
+
+        if (init->plan->policy->place.user.is_other && fstatfs(fd, &system) == 0 &&
+            system.f_type == PIPEFS_MAGIC)
+                fchmod(fd, 0666);
+}
+
+int ids_assume(struct init *init, struct error *error)
+{
+        const struct user *user = &init->plan->policy->place.user;
+
+        if (!user->is_other)
+                return 0;
+        /* A change of ids cancels the signal. Should the supervisor die meanwhile, its line closes. */
+        if (setgroups(user->group_count, user->groups) < 0 ||
+            setresgid(user->gid, user->gid, user->gid) < 0 || prctl(PR_SET_KEEPCAPS, 1) < 0 ||
+            setresuid(user->uid, user->uid, user->uid) < 0 || powers_use(UINT64_MAX) < 0 ||
+            prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
+                return fail(error, errno, "cannot become user %u: %s; to stay root: --user root", user->uid,
+                            strerror(errno));
         return 0;
 }

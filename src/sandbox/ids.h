@@ -1,6 +1,16 @@
-/* Which users and groups exist in the sandbox's user namespace. */
+/* The sandbox's user namespace: whether there is one, who exists in it, and whom init becomes. */
 #pragma once
+
+#include <sys/types.h>
 
 #include "base/error.h"
 
+struct init;
+
+/* Like fork(), into these namespaces. Where no user namespace is to be had, root does without. */
+pid_t ids_clone(unsigned long namespaces);
 int ids_map(pid_t init, struct error *error);
+/* Init takes the ids that the command is to have, and keeps its capabilities. */
+int ids_assume(struct init *init, struct error *error);
+/* Lets another user open a pipe of root's again, as `> /dev/stdout` does. */
+void ids_share_pipe(const struct init *init, int fd);

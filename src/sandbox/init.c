@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 
 #include "sandbox/descriptors.h"
-#include "sandbox/diagnose.h"
+#include "sandbox/ids.h"
 #include "sandbox/landlock.h"
 #include "sandbox/members.h"
 
@@ -176,9 +176,7 @@ static int forget_caller(struct init *init, struct error *error)
 
 static int enter_view(struct init *init, struct error *error)
 {
-        int outcome = view_enter(init->plan, &init->props, error);
-
-        return outcome == -EPERM && init->props.dir < 0 ? diagnose_namespaces(outcome, error) : outcome;
+        return view_enter(init->plan, &init->props, error);
 }
 
 static int serve(struct init *init, const struct request *request)
@@ -252,6 +250,7 @@ static int (*const start_up[])(struct init *init, struct error *error) = {
         open_loop,
         open_network,     /* meanwhile the supervisor maps the ids and makes the placeholders */
         await_supervisor, /* before forget_caller, after which the maps could not be written */
+        ids_assume,
         forget_caller,
         descriptors_keep_host_tree,
         enter_view,

@@ -196,6 +196,19 @@ static int set_up_veth(struct network *network, struct error *error)
                        : 0;
 }
 
+static int enter_new_namespace(struct error *error)
+{
+        if (unshare(CLONE_NEWNET) == 0)
+                return 0;
+        /* The limit is that of the caller's user namespace, which can't be read from here. */
+        if (errno == ENOSPC)
+                return fail(
+                        error, ENOSPC,
+                        "cannot create the network namespace: they are switched off, or used up; as root, "
+                        "run sysctl user.max_net_namespaces=15000");
+        return diagnose_namespaces(fail_errno(error, "cannot create the network namespace"), error);
+}
+
 int network_set_up(struct network *network, enum net_mode mode, struct error *error)
 {
         /* On loopback an address brings its whole range. It also tells AI_ADDRCONFIG that there is IPv4. */
@@ -206,8 +219,7 @@ int network_set_up(struct network *network, enum net_mode mode, struct error *er
         if (mode == NET_HOST)
                 return 0;
 
-        if (unshare(CLONE_NEWNET) < 0)
-                return diagnose_namespaces(fail_errno(error, "cannot create the network namespace"), error);
+        TRY(enter_new_namespace(error));
 
         int outcome = open_netlink(&network->netlink);
         if (outcome >= 0)

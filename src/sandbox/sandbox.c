@@ -3,7 +3,6 @@
 #include <sched.h>
 #include <sys/wait.h>
 
-#include "base/kernel.h"
 #include "base/packet.h"
 #include "sandbox/descriptors.h"
 #include "sandbox/diagnose.h"
@@ -49,15 +48,14 @@ int sandbox_start(struct sandbox *sandbox, const struct sandbox_config *config, 
         scoped_fd requests = -1;
 
         *sandbox = (struct sandbox){ .news = -1, .requests = -1 };
-        if (policy_number(config->plan->policy, ALLOW_NESTING) && geteuid() == 0)
+        if (policy_number(config->plan->policy, ALLOW_NESTING) && config->plan->policy->place.user.uid == 0)
                 return fail(error, EPERM,
                             "--allow-nesting leaves /proc/sys uncovered, where root could change the "
                             "machine; run cordon as an ordinary user");
         if (packet_pair(&sandbox->news, &news) < 0 || packet_pair(&sandbox->requests, &requests) < 0)
                 return fail_errno(error, "cannot make a socket pair");
 
-        /* With no exit signal, init can be waited for even if the caller left SIGCHLD ignored. */
-        pid_t init = (pid_t)syscall(SYS_clone, flags, NULL, NULL, NULL, NULL);
+        pid_t init = ids_clone(flags);
         if (init == 0)
                 init_main(config, news, requests);
         if (init < 0)

@@ -11,6 +11,7 @@
 
 #include "base/buffer.h"
 #include "base/path.h"
+#include "base/powers.h"
 #include "base/thread.h"
 #include "sandbox/notify.h"
 
@@ -221,7 +222,11 @@ static int check_socket_file(struct init *init, int file)
 static void *connect_and_wait(void *argument)
 {
         struct errand *errand = argument;
-        int result = connect(errand->socket, &errand->address.any, errand->length) < 0 ? -errno : 0;
+        /* Without a user namespace, init's capabilities would count on the host's netlink groups. */
+        int result = powers_use(geteuid() == 0 ? POWER(CAP_DAC_OVERRIDE) : 0) < 0 ||
+                                     connect(errand->socket, &errand->address.any, errand->length) < 0
+                             ? -errno
+                             : 0;
 
         errand_close(errand); /* first, so that the command's own close() is the last */
         call_answer(&errand->call, result);

@@ -11,6 +11,8 @@
 #include <sys/stat.h>
 
 #include "base/path.h"
+#include "plan/system.h"
+#include "sandbox/diagnose.h"
 #include "sandbox/tree.h"
 
 enum {
@@ -50,6 +52,11 @@ int props_text(const struct props *props, size_t mount)
         return tree_copy(props->dir, numbered(mount).text, ATTR_READ_ONLY);
 }
 
+int props_edit_text(const struct props *props, size_t mount)
+{
+        return openat(props->dir, numbered(mount).text, O_RDWR | O_CLOEXEC);
+}
+
 int props_blank_file(const struct props *props)
 {
         return tree_copy(props->dir, "blank", ATTR_READ_ONLY);
@@ -64,9 +71,9 @@ int props_empty_directory(const struct props *props)
 static int copy_from_host(const struct mount *mount, unsigned attributes)
 {
         scoped_fd source = open_canonical(mount->path, O_PATH);
-        struct stat status;
+        struct stat status = { 0 }; /* as the planner has it of a stale mount */
 
-        if (source < 0 || fstat(source, &status) < 0)
+        if (source < 0 || (fstat(source, &status) < 0 && mount->inode))
                 return -1;
         if (mount->kind == MOUNT_HOST && (status.st_dev != mount->device || status.st_ino != mount->inode)) {
                 errno = ESTALE;
@@ -88,10 +95,11 @@ static int make_directory(const struct view *view, const struct mount *mount)
 
 static int make_text(const struct view *view, const struct mount *mount)
 {
-        scoped_fd file =
-                openat(view->props.dir, prop_name(view, mount).text, O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
+        struct span text = mount->bytes ? *mount->bytes : span_of(mount->text);
+        scoped_fd file = openat(view->props.dir, prop_name(view, mount).text, O_WRONLY | O_CREAT | O_CLOEXEC,
+                                mount->bytes ? 0600 : 0644);
 
-        if (file < 0 || write(file, mount->text, strlen(mount->text)) != (ssize_t)strlen(mount->text))
+        if (file < 0 || write(file, text.data, text.length) != (ssize_t)text.length)
                 return -1;
         return tree_copy(file, "", ATTR_READ_ONLY);
 }
@@ -197,6 +205,10 @@ static int fail_to_mount(const struct view *view, const struct mount *mount)
         if (errno == ESTALE || errno == ELOOP)
                 return fail(view->error, ESTALE,
                             "%s was replaced while the sandbox was being set up; try again", mount->path);
+        if (errno == ENOENT && system_owns(mount->path))
+                return fail(view->error, ENOENT,
+                            "this system has no %s; as root, run mount -t devtmpfs devtmpfs /dev",
+                            mount->path);
         if (errno == ENOSPC)
                 return fail(view->error, ENOSPC,
                             "cannot mount %s: the rules need more mounts than fs.mount-max allows; name "
@@ -247,9 +259,11 @@ static int pin_names(struct view *view, const struct mount *mount)
 
                 if (name < 0 && errno == ENOENT)
                         continue;
-                if (name < 0 || fstat(name, &status) < 0 ||
-                    tree_attach(tree_copy(view->props.dir, S_ISDIR(status.st_mode) ? "empty" : "blank", 0),
-                                name) < 0)
+
+                /* What can't be looked at is the top of a stale mount. */
+                bool is_file = name >= 0 && fstat(name, &status) == 0 && !S_ISDIR(status.st_mode);
+                if (name < 0 ||
+                    tree_attach(tree_copy(view->props.dir, is_file ? "blank" : "empty", 0), name) < 0)
                         return fail_errno(view->error, "cannot keep %s from being renamed",
                                           view->next_pin->path);
         }
@@ -266,10 +280,16 @@ static int make_proc(struct view *view)
                             "cannot mount a fresh /proc, because parts of this one are covered, as in a "
                             "container; "
                             "to accept that the command can list the container's processes: --weak-proc");
+        /* It is a user namespace that closes the memory of the container's processes to the command. */
+        if (view->borrows_proc && system_user_namespace() == view->plan->callers_user_namespace)
+                return fail(view->error, ENOTSUP,
+                            "--weak-proc needs user namespaces; allow those, or leave /proc uncovered");
         /* All of it read-only: the files of the user's other processes would be the command's to write. */
         if (view->borrows_proc)
                 view->proc = tree_copy(AT_FDCWD, "/proc", ATTR_READ_ONLY);
-        return view->proc < 0 ? fail_errno(view->error, "cannot mount /proc") : 0;
+        return view->proc < 0
+                       ? diagnose_namespaces(fail_errno(view->error, "cannot mount /proc"), view->error)
+                       : 0;
 }
 
 static int set_the_stage(struct view *view)
@@ -280,7 +300,13 @@ static int set_the_stage(struct view *view)
 
         /* Or what the host mounts later would arrive here, writable. */
         if (place < 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
-                return fail_errno(view->error, "cannot make the mounts private");
+                return errno == EINVAL ? fail(view->error, EINVAL,
+                                              "this is a chroot whose root is no mount point; before you "
+                                              "enter it, run "
+                                              "mount --rbind DIR DIR")
+                                       : diagnose_namespaces(
+                                                 fail_errno(view->error, "cannot make the mounts private"),
+                                                 view->error);
 
         TRY(make_proc(view));
         view->props.dir = tree_new("tmpfs", options, INERT);
@@ -296,6 +322,27 @@ static int set_the_stage(struct view *view)
         return 0;
 }
 
+static int change_root(const struct view *view)
+{
+        if (fchdir(view->root) < 0)
+                return fail_errno(view->error, "cannot enter the new root");
+        /* The old root ends up on top of the new one, from where it can be dropped. */
+        if (syscall(SYS_pivot_root, ".", ".") == 0)
+                return umount2(".", MNT_DETACH) < 0 ? fail_errno(view->error, "cannot drop the old root") : 0;
+        if (errno != EINVAL)
+                return fail(view->error, errno,
+                            "cannot change the root: %s; in a container, use the seccomp profile in cordon's "
+                            "contrib/docker",
+                            strerror(errno));
+
+        /* An initramfs can't be moved, nor can a chroot in a shared mount. To get out of a chroot of our own
+         * takes a capability, or a descriptor of a directory outside, and the command has neither. */
+        if (policy_number(view->plan->policy, ALLOW_NESTING))
+                return fail(view->error, EINVAL,
+                            "--allow-nesting can't work in an initramfs or a chroot; switch_root first");
+        return chroot(".") < 0 ? fail_errno(view->error, "cannot change the root") : 0;
+}
+
 static int build(struct view *view)
 {
         const struct plan *plan = view->plan;
@@ -306,10 +353,7 @@ static int build(struct view *view)
         while (plan->pins.count && view->next_pin < plan->pins.items + plan->pins.count)
                 TRY(pin_names(view, &plan->mounts.items[view->next_pin->mount]));
 
-        /* The old root ends up on top of the new one, from where it can be dropped. */
-        if (fchdir(view->root) < 0 || syscall(SYS_pivot_root, ".", ".") < 0 || umount2(".", MNT_DETACH) < 0)
-                return fail_errno(view->error,
-                                  "cannot change the root (in a chroot or an initramfs, the kernel won't)");
+        TRY(change_root(view));
         if (chdir(plan->policy->place.workdir) < 0)
                 return fail_errno(view->error, "cannot enter %s", plan->policy->place.workdir);
         return 0;

@@ -12,6 +12,7 @@ struct props {
 int view_enter(const struct plan *plan, struct props *props, struct error *error);
 
 /* Detached copies of what hides a path. Like system calls, they return -1 and set errno. */
+int props_edit_text(const struct props *props, size_t mount); /* no mount: the file, open for writing */
 int props_blank_file(const struct props *props);
 int props_empty_directory(const struct props *props);
 /* The file of a MOUNT_TEXT, by its index in the plan. */

@@ -98,20 +98,22 @@ static const struct {
 static int add_directory(struct inquiry *inquiry, enum user_directory which)
 {
         const struct place *place = &inquiry->policy->place;
+        const struct user *user = &place->user;
         const char *variable = inquiry->rule->text;
         char name[PATH_MAX], path[PATH_MAX];
         scoped_fd root = place_open_user_directory(place, which, inquiry->error);
 
         TRY(root);
         snprintf(name, sizeof(name), "%.64s-%016" PRIx64 "/%.255s", path_name(place->project),
-                 hash_more(HASH_START, span_of(place->project)), variable);
+                 hash_more(HASH_START, span_of(place->project)) + (user->is_other ? user->uid : 0), variable);
         /* Tools split their variables at spaces and colons. */
         for (char *letter = name; *letter != '/'; letter++)
                 if (!isalnum((unsigned char)*letter) && *letter != '-')
                         *letter = '_';
 
         scoped_fd cache = make_directories(root, name, 0700);
-        if (cache < 0 || !fd_location(cache, path))
+        if (cache < 0 || !fd_location(cache, path) ||
+            (user->is_other && fchownat(cache, "", user->uid, user->gid, AT_EMPTY_PATH) < 0))
                 return fail_errno(inquiry->error, "cannot create the directory for %s", variable);
         array_each(home, homes)
                 if (!strcmp(home->variable, variable))

@@ -34,6 +34,7 @@ tests_e2e_suite_SOURCES = \
 	tests/e2e/globs_test.c \
 	tests/e2e/harness_test.c \
 	tests/e2e/hook_test.c \
+	tests/e2e/hosts.h tests/e2e/hosts_test.c \
 	tests/e2e/layers_test.c \
 	tests/e2e/learn_test.c \
 	tests/e2e/library_test.c \
@@ -59,6 +60,7 @@ tests_e2e_suite_SOURCES = \
 	tests/e2e/trust_test.c \
 	tests/e2e/unix_sockets_test.c \
 	tests/e2e/unproxied_test.c \
+	tests/e2e/user_test.c \
 	tests/e2e/weak_proc_test.c
 
 # The library is tested as it is installed, by programs that are built as a user's would be.

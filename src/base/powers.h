@@ -1,0 +1,12 @@
+/* The calling thread's capabilities. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/capability.h>
+
+#define POWER(capability) (UINT64_C(1) << (capability))
+
+bool powers_include(uint64_t wanted);
+/* Makes those of the permitted ones effective that are in the set, and no others. 0, or -1 and errno. */
+int powers_use(uint64_t set);

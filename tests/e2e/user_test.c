@@ -1,0 +1,98 @@
+/* Root in a checkout that another uid owns, and --user. In root's pass, "user" is the account of uid 4321. */
+#include "hosts.h"
+#include "workspace.h"
+
+Test(user, root_works_as_the_owner_of_the_checkout)
+{
+        if (!is_real_root())
+                return;
+        make_repository(".");
+        prints("cordon id -u", "0");
+        succeeds("chown -R 1001:127 .");
+        prints("USER=root cordon sh -c 'id -u; id -G; echo $USER >/dev/stdout' | xargs", "1001 127 1001");
+        succeeds("cordon sh -c 'echo two >README; mkdir out /tmp/out; git config user.name A; git commit "
+                 "-qam two'");
+        prints("find . ! -uid 1001 -o ! -gid 127", "");
+        prints("cordon git log -1 --format=%an", "A");
+        prints("cordon grep -cE '^Cap(Prm|Eff|Bnd|Amb):\\s0+$' /proc/self/status", "4");
+        fails("cordon mkdir .vscode/x", "Read-only file system");
+        fails("cordon --user root touch mine", "Permission denied");
+        succeeds("cordon --allow-nesting unshare -U true");
+}
+
+Test(user, what_cordon_makes_there_is_the_owners)
+{
+        if (!is_real_root())
+                return;
+        make_repository(".");
+        succeeds("chown -R 4321:4321 .");
+
+        struct job *shell = start_sandbox("--create-dir a/b --create-dir /mnt/out -w /mnt/out");
+        inside(shell, "touch a/b/c /mnt/out/c");
+        prints("test -e .vscode/.gitignore; test -e .git/commondir; find . ! -uid 4321", "");
+        /* The owner's own run shares the placeholders. */
+        finish(start_as(AS_SERVICE | WITHOUT_INPUT, "cordon true; test -e .vscode"), 0);
+        finish(shell, 0);
+        prints("echo .* *", ".git README a src");
+}
+
+Test(user, is_chosen_by_name_or_number)
+{
+        succeeds("test $(cordon --user $(id -un) id -u) = $(id -u)");
+        stops("cordon --user nemo true", "/etc/passwd has no \"nemo\"");
+        stops("cordon --user 0:nemo true", "/etc/group has no \"nemo\"");
+        stops("cordon --user 4294967295 true", "/etc/passwd has no");
+        if (!is_real_root())
+                return;
+        succeeds("echo 'staff:*:50:other,user' >>/etc/group");
+        prints("cordon --user user id", "uid=4321(user) gid=4321(user) groups=4321(user),50(staff)");
+        prints("cordon --user 4321:nogroup id -G", "65534");
+        prints("cordon --user 77 id", "uid=77 gid=77 groups=77");
+        stops("setpriv --bounding-set -setuid cordon --user 77 true", "CAP_SETUID");
+
+        struct job *job = start("exec cordon --user 77 sh -c 'echo ready; exec sleep 1006'");
+        await(job, "ready");
+        send_signal(job, SIGKILL);
+        eventually("test -z \"$(pgrep -u 77 -r R,S)\"");
+}
+
+Test(user, gets_through_roots_closed_home_but_not_into_it)
+{
+        if (!is_real_root())
+                return;
+        put("~/diary", "s3cret");
+        succeeds("chown 1001 .");
+        prints("cordon cat ~/diary", "s3cret");
+        succeeds("cordon --cache STORE sh -c 'echo open >$STORE/file'; chmod 700 ~");
+        fails("cordon cat ~/diary", "No such file");
+        prints("cordon --cache STORE sh -c 'touch ~/.rc $PWD/made; cat $STORE/file'", "open");
+        expect_file("made", "");
+        expect_absent("~/.rc");
+}
+
+Test(user, the_owners_own_home_is_guarded_too)
+{
+        if (!is_real_root())
+                return;
+        succeeds("echo 'ann:*:1001:1001::/srv/ann:/bin/sh' >>/etc/passwd; mkdir -p /srv/ann/{.ssh,work};"
+                 "echo s3cret >/srv/ann/.ssh/id_rsa; touch /srv/ann/.bashrc; chown -R 1001 /srv/ann");
+        fails("cordon -C /srv/ann/work cat ../.ssh/id_rsa", "id_rsa");
+        prints("cordon -C /srv/ann/work --allow-read ../.ssh/id_rsa cat ../.ssh/id_rsa", "s3cret");
+        fails("cordon -C /srv/ann touch new", "too wide");
+        fails("cordon -C /srv/ann -w . sh -c 'touch new; echo x >.bashrc'", "Read-only file system");
+        expect_file("/srv/ann/new", "");
+}
+
+Test(user, tar_unpacks_an_archive_of_other_owners)
+{
+        succeeds("mkdir d; echo hi >d/f; tar -cf ~/a.tar --owner 501 --group 20 d; rm -r d");
+        prints("cordon tar -xf ~/a.tar; cat d/f; rm -r d", "hi");
+        if (!is_real_root())
+                return;
+        fails("cordon tar --same-owner -xf ~/a.tar -C /tmp", "Cannot change ownership");
+        prints("chown 1001 .; cordon tar -xf ~/a.tar; stat -c %u d/f; rm -r d", "1001");
+        /* As in a container with its capabilities dropped, where root can't become the owner. */
+        prints("chmod 777 .; setpriv --bounding-set -all,+setfcap cordon tar -xf ~/a.tar; stat -c %u d/f",
+               "0");
+        stops("setpriv --bounding-set -all cordon true", "--cap-add SETFCAP");
+}
