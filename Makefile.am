@@ -49,6 +49,7 @@ libcore_a_SOURCES = \
 	src/base/thread.c src/base/thread.h \
 	src/plan/aliases.c src/plan/aliases.h \
 	src/plan/audit.c src/plan/audit.h \
+	src/plan/devices.c src/plan/devices.h \
 	src/plan/entrances.c src/plan/entrances.h \
 	src/plan/environment.c src/plan/environment.h \
 	src/plan/git.c src/plan/git.h \
@@ -62,8 +63,10 @@ libcore_a_SOURCES = \
 	src/plan/resolve.c src/plan/resolve.h \
 	src/plan/survey.c src/plan/survey.h \
 	src/plan/system.c src/plan/system.h \
+	src/plan/table.c src/plan/table.h \
 	src/plan/workspace.c src/plan/workspace.h \
 	src/policy/access.c src/policy/access.h \
+	src/policy/amount.c src/policy/amount.h \
 	src/policy/claude.c src/policy/claude.h \
 	src/policy/commands.c src/policy/commands.h \
 	src/policy/embedded.h \
@@ -105,6 +108,7 @@ libcore_a_SOURCES = \
 	src/sandbox/cover.c src/sandbox/cover.h \
 	src/sandbox/descriptors.c src/sandbox/descriptors.h \
 	src/sandbox/diagnose.c src/sandbox/diagnose.h \
+	src/sandbox/fallback.c src/sandbox/fallback.h \
 	src/sandbox/feed.c src/sandbox/feed.h \
 	src/sandbox/gitsave.c src/sandbox/gitsave.h \
 	src/sandbox/ids.c src/sandbox/ids.h \
@@ -115,11 +119,14 @@ libcore_a_SOURCES = \
 	src/sandbox/network.c src/sandbox/network.h \
 	src/sandbox/notify.c src/sandbox/notify.h \
 	src/sandbox/observe.c src/sandbox/observe.h \
+	src/sandbox/overlay.c src/sandbox/overlay.h \
 	src/sandbox/runner.c src/sandbox/runner.h \
 	src/sandbox/sandbox.c src/sandbox/sandbox.h \
 	src/sandbox/tree.c src/sandbox/tree.h \
 	src/sandbox/unix.c src/sandbox/unix.h \
 	src/sandbox/view.c src/sandbox/view.h \
+	src/supervisor/cgroup.c src/supervisor/cgroup.h \
+	src/supervisor/changes.c src/supervisor/changes.h \
 	src/supervisor/console.c src/supervisor/console.h \
 	src/supervisor/control.c src/supervisor/control.h \
 	src/supervisor/domains.c src/supervisor/domains.h \
@@ -130,6 +137,7 @@ libcore_a_SOURCES = \
 	src/supervisor/gateway.c src/supervisor/gateway.h \
 	src/supervisor/inquiry.c src/supervisor/inquiry.h \
 	src/supervisor/join.c src/supervisor/join.h \
+	src/supervisor/limits.c src/supervisor/limits.h \
 	src/supervisor/npm.c src/supervisor/npm.h \
 	src/supervisor/order.c src/supervisor/order.h \
 	src/supervisor/registries.c src/supervisor/registries.h \
@@ -156,6 +164,7 @@ embedded = \
 	src/policy/presets/git.ini \
 	src/policy/presets/github.ini \
 	src/policy/presets/go.ini \
+	src/policy/presets/gpu.ini \
 	src/policy/presets/java.ini \
 	src/policy/presets/node.ini \
 	src/policy/presets/python.ini \
@@ -181,6 +190,8 @@ dist_doc_DATA = README.md docs/architecture.md docs/containers.md \
 	docs/network.md docs/performance.md docs/presets.md \
 dist_doc_DATA = README.md docs/agents.md docs/architecture.md docs/network.md docs/performance.md docs/presets.md docs/protocol.md docs/sessions.md \
 dist_doc_DATA = README.md docs/architecture.md docs/hosts.md docs/network.md docs/performance.md docs/presets.md \
+dist_doc_DATA = README.md docs/architecture.md docs/hosts.md docs/limits.md docs/overlays.md \
+	docs/network.md docs/performance.md docs/presets.md \
 	docs/refusals.md docs/security.md docs/srt.md docs/workspace.md
 dist_doc_DATA = \
 	README.md \

@@ -32,6 +32,7 @@ enum {
         MOVE_FROM_FD = 0x04,
         MOVE_TO_FD = 0x40,
         FS_CLOEXEC = 0x1,
+        FS_SET_FLAG = 0,
         FS_SET_STRING = 1,
         FS_CREATE = 6,
 

@@ -8,7 +8,8 @@
 /* The first is what all the others need. Each of the rest asks for one thing more. */
 static const struct check {
         const char *name;
-        const char *flags[4];
+        const char *flags[6];
+        bool heeds_warnings; /* it starts either way, and says what it does without */
 } checks[] = {
         { "user namespaces, mounts and seccomp", { LENIENT } },
         { "a fresh /proc", { "--isolation=full", "--without-landlock" } },
@@ -16,11 +17,13 @@ static const struct check {
         { "seccomp notifications, for --report and private Unix sockets",
           { LENIENT, "--unix-sockets=private" } },
         { "--net veth", { LENIENT, "--net=veth" } },
+        { "--overlay", { LENIENT, "--overlay=/bin" } },
+        { "a cgroup, for limits", { LENIENT, "--memory=1G", "--cpus=1", "--quiet=no" }, true },
 };
 
 /* Returns whether it works, or -ENOMEM. The command is cordon itself, the one program that is sure to be
  * there. */
-static int try_sandbox(const char *name, string_list *arguments, json_t *results)
+static int try_sandbox(const struct check *check, string_list *arguments, json_t *results)
 {
         static const char *const command[] = { "--", "/proc/self/exe", "--version", NULL };
         scoped_buffer said = { 0 };
@@ -31,12 +34,13 @@ static int try_sandbox(const char *name, string_list *arguments, json_t *results
                 TRY(vector_push(arguments, *word));
 
         bool works = run_self(arguments->items, (const char *const *)environ, STDERR_FILENO, &said) == 0;
+        works = works && !(check->heeds_warnings && buffer_length(&said));
         /* Any warnings come before the cause. */
         for (struct span rest = buffer_span(&said); span_take_item(&rest, '\n', &line);)
                 span_take_prefix(&line, "cordon: ");
         span_to_string(line, problem, sizeof(problem));
-        if (json_array_append_new(results, json_pack("{ss sb so}", "check", name, "works", works, "problem",
-                                                     json_text(works ? NULL : problem))) < 0)
+        if (json_array_append_new(results, json_pack("{ss sb so}", "check", check->name, "works", works,
+                                                     "problem", json_text(works ? NULL : problem))) < 0)
                 return -ENOMEM;
         return works;
 }
@@ -51,7 +55,7 @@ static int try_all(char **flags, int count, string_list *arguments, json_t *resu
                 for (const char *const *flag = check->flags; *flag; flag++)
                         TRY(vector_push(arguments, *flag));
 
-                int works = try_sandbox(check->name, arguments, results);
+                int works = try_sandbox(check, arguments, results);
                 TRY(works);
                 if (!works && check == checks)
                         break;
@@ -67,7 +71,7 @@ static int try_all(char **flags, int count, string_list *arguments, json_t *resu
                         TRY(vector_push(arguments, flags[i]));
         TRY(vector_push(arguments, "--doctor=no"));
         TRY(vector_push(arguments, "--json=no"));
-        return try_sandbox("a sandbox with your settings", arguments, results);
+        return try_sandbox(&(struct check){ "a sandbox with your settings" }, arguments, results);
 }
 
 int doctor(const struct policy *policy, char **flags, int count, struct error *error)

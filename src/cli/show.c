@@ -134,7 +134,7 @@ static bool can_be_created(const struct plan *plan, const char *path)
                         return false;
         for (path_set(existing, path); lstat(existing, &status) < 0 && path_strip_name(existing);)
                 continue;
-        return plan_decide(plan, existing).access == ACCESS_WRITE;
+        return plan_decide(plan, existing).access >= ACCESS_OVERLAY;
 }
 
 static int judge_path(const struct plan *plan, const char *subject, struct verdict *verdict,
@@ -143,6 +143,7 @@ static int judge_path(const struct plan *plan, const char *subject, struct verdi
         static const char *const words[] = { [ACCESS_HIDDEN] = "hidden",
                                              [ACCESS_PRIVATE] = "private",
                                              [ACCESS_READ] = "read-only",
+                                             [ACCESS_OVERLAY] = "overlaid",
                                              [ACCESS_WRITE] = "writable" };
         struct rule typed = { .setting = TMPFS,
                               .origin.literal = true }; /* any setting whose value is one path */
@@ -160,6 +161,8 @@ static int judge_path(const struct plan *plan, const char *subject, struct verdi
                 verdict->reason = (struct description){
                         "the host's is out of sight, and what is written there is thrown away"
                 };
+        else if (found.access == ACCESS_OVERLAY)
+                verdict->reason = (struct description){ "what is written there is thrown away" };
         else if (found.access == ACCESS_HIDDEN && can_be_created(plan, verdict->subject))
                 verdict->reason = (struct description){
                         "it does not exist; it can be created, and is covered as soon as it is"

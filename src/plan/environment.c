@@ -81,7 +81,7 @@ static bool is_writable_inside(const struct plan *plan, const char *dir)
         const struct mount *mount = mount_holding(plan, path);
         if (mount->access == ACCESS_PRIVATE)
                 return !strcmp(mount->path, path);
-        return mount->access == ACCESS_WRITE && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+        return mount->access >= ACCESS_OVERLAY && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
 static int set_tmpdir(struct plan *plan)
@@ -115,7 +115,7 @@ static int lend_caches(struct plan *plan)
                         enum access access =
                                 plan_decide(plan, realpath(path, canonical) ? canonical : path).access;
 
-                        if (access == ACCESS_WRITE || access == ACCESS_PRIVATE)
+                        if (access >= ACCESS_OVERLAY || access == ACCESS_PRIVATE)
                                 continue;
                 }
                 TRY(assign(plan,

@@ -4,10 +4,12 @@
 #include <sys/stat.h>
 
 #include "base/path.h"
+#include "plan/devices.h"
 #include "plan/placeholder.h"
 #include "plan/resolve.h"
 #include "plan/survey.h"
 #include "plan/system.h"
+#include "plan/table.h"
 
 static int compare_mounts(const void *a, const void *b)
 {
@@ -90,6 +92,8 @@ static int choose(struct plan *plan, const struct path_rule *entry, const struct
                                              : 0;
         if (verdict.access < ACCESS_READ)
                 mount->kind = mount->is_directory ? MOUNT_EMPTY : MOUNT_BLANK;
+        else if (verdict.access == ACCESS_OVERLAY && mount->is_directory)
+                mount->kind = MOUNT_OVERLAY;
         else
                 mount->kind = parent && parent->access == ACCESS_WRITE ? MOUNT_SEAL : MOUNT_HOST;
         return 1;
@@ -230,9 +234,28 @@ static int check_workdir(const struct plan *plan, struct error *error)
                     rule_is_firm(verdict.rule) ? "" : "add --allow-read ., or ");
 }
 
+/* overlayfs would show what those mounts cover, which is why the kernel refuses it in a user namespace. */
+static int check_overlays(const struct plan *plan, struct error *error)
+{
+        scoped_table table = { 0 };
+
+        if (policy_rule(plan->policy, OVERLAY))
+                TRY(table_read(&table, error));
+        vector_each(ours, &plan->mounts)
+                vector_each(theirs, &table.mounts)
+                        if (ours->kind == MOUNT_OVERLAY && path_is_within(theirs->path, ours->path) &&
+                            strcmp(theirs->path, ours->path) != 0)
+                                return fail(error, EINVAL,
+                                            "cannot overlay %s: another file system is mounted in it, at %s; "
+                                            "name directories that hold no mount",
+                                            ours->path, theirs->path);
+        return 0;
+}
+
 int mounts_plan(struct plan *plan, struct error *error)
 {
         TRY(system_add_mounts(plan, error));
+        TRY(devices_add_mounts(plan, error));
         vector_sort(&plan->mounts, compare_mounts);
 
         struct mount *fixed = plan->mounts.items;
@@ -244,6 +267,7 @@ int mounts_plan(struct plan *plan, struct error *error)
         free(fixed);
         TRY(outcome);
         TRY(check_workdir(plan, error));
+        TRY(check_overlays(plan, error));
         TRY(plan_pins(plan, error));
         return plan_covers(plan) < 0 ? fail_memory(error) : 0;
 }

@@ -1,6 +1,7 @@
 #include "plan/plan.h"
 
 #include "base/path.h"
+#include "plan/devices.h"
 #include "plan/environment.h"
 #include "plan/mounts.h"
 #include "plan/placeholder.h"
@@ -25,6 +26,7 @@ void plan_free(struct plan *plan)
         vector_free(&plan->covers);
         vector_free(&plan->writable);
         vector_free(&plan->sockets);
+        vector_free(&plan->devices);
         vector_free(&plan->unsearched);
         vector_free(&plan->mounts);
         vector_free(&plan->pins);
@@ -46,7 +48,9 @@ struct path_verdict plan_decide(const struct plan *plan, const char *path)
 
         if (!system_owns(path) || (verdict.access == ACCESS_HIDDEN && system_owns(verdict.rule->text)))
                 return verdict;
-        return (struct path_verdict){ system_access(path) };
+
+        const struct rule *device = devices_rule(plan, path);
+        return (struct path_verdict){ device ? ACCESS_WRITE : system_access(path), device };
 }
 
 bool plan_is_unprotected(const struct plan *plan, const char *path)

@@ -21,6 +21,7 @@ enum mount_kind {
         MOUNT_DEVICE,
         MOUNT_PROC,
         MOUNT_PTS,
+        MOUNT_OVERLAY,
 };
 
 struct mount {
@@ -29,7 +30,7 @@ struct mount {
         enum access access;
         size_t parent; /* the mount that it sits on; the root is its own */
         bool is_directory;
-        dev_t device; /* of a MOUNT_HOST, so that init can tell that it opened the same file */
+        dev_t device; /* of what is the host's, so that init can tell that it opened the same file */
         ino_t inode;
         const char *text; /* of a MOUNT_TEXT or a MOUNT_LINK */
         /* In place of `text`, for a file that only the user may read. Init looks once it may proceed. */
@@ -56,6 +57,12 @@ struct placeholder {
         bool was_displaced; /* known once it has been released */
 };
 
+struct device {
+        const char *path;
+        const struct rule *rule;
+        const char *target; /* if it is a link to the node */
+};
+
 /* Where a bounded search for a pattern stopped. */
 struct unsearched {
         const struct rule *rule;
@@ -75,6 +82,7 @@ struct plan {
         string_list git_urls;    /* keys of remotes that other files define, which a config could add to */
         string_list writable;    /* where a command may have left a symlink */
         string_list sockets;     /* the host's, that may be reached */
+        VECTOR(struct device) devices;
         VECTOR(struct unsearched) unsearched;
 
         VECTOR(struct mount) mounts; /* parents first */

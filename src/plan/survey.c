@@ -6,6 +6,7 @@
 
 #include "base/path.h"
 #include "plan/aliases.h"
+#include "plan/devices.h"
 #include "plan/glob.h"
 #include "plan/protect.h"
 #include "plan/resolve.h"
@@ -156,12 +157,27 @@ static int grant(struct survey *survey, const struct rule *rule, const struct re
                 if (system_access(resolved->path) != ACCESS_HIDDEN || rule_is_built_in(rule))
                         return 0;
                 return policy_warn(survey->policy, survey->error,
-                                   "%s has no effect: the sandbox has its own minimal /dev",
+                                   "%s has no effect: the sandbox has its own minimal /dev; see --device",
                                    rule_text(rule).text);
         }
         if (rule->path.wildcard_at)
                 return add_pattern(survey, rule, resolved->path);
         return survey_add(survey->plan, resolved->path, rule->setting, rule, survey->error);
+}
+
+/* Skipped, as an allow rule would be, it might let the command make the directory for good. */
+static int check_overlay(const struct rule *rule, const char *path, struct error *error)
+{
+        scoped_fd dir = open_canonical(path, O_PATH | O_DIRECTORY);
+
+        if (dir < 0 && errno == ENOENT)
+                return fail(error, ENOENT,
+                            "%s: there is no such directory; use --tmpfs, or --create-dir first",
+                            rule_text(rule).text);
+        if (dir >= 0 && system_owns(path))
+                return fail(error, EINVAL, "%s: the sandbox has its own /dev and /proc",
+                            rule_text(rule).text);
+        return dir < 0 ? fail_errno(error, "%s", rule_text(rule).text) : 0;
 }
 
 static int add_allow(struct survey *survey, const struct rule *rule)
@@ -172,6 +188,8 @@ static int add_allow(struct survey *survey, const struct rule *rule)
         TRY(check_spelling(survey, rule));
         fixed_part(rule, path);
         TRY(resolve(&resolved, path, survey->error));
+        if (rule->setting == OVERLAY)
+                TRY(check_overlay(rule, resolved.path, survey->error));
         if (resolved.state != PATH_FOUND)
                 return 0;
         if (rule->setting == ALLOW_WRITE) {
@@ -205,7 +223,7 @@ static int add_linked_allow(struct survey *survey, const struct rule *rule)
 
         const char *suspect = resolved_suspect_link(&resolved, &plan->policy->place, &plan->writable);
         enum access wanted = rule->setting == ALLOW_WRITE ? ACCESS_WRITE : ACCESS_READ;
-        if (suspect && plan_decide(plan, resolved.path).access < wanted)
+        if (suspect && (rule->setting == OVERLAY || plan_decide(plan, resolved.path).access < wanted))
                 return rule_is_built_in(rule) ? 0 : refuse_link(rule, suspect, resolved.path, survey->error);
 
         /* The links must show too, should they lie in a hidden directory. */
@@ -355,6 +373,8 @@ static int add_rules(struct survey *survey)
                 TRY(add_deny(survey, rule));
         policy_each(rule, rules[ALLOW_WRITE])
                 TRY(add_allow(survey, rule));
+        policy_each(rule, rules[OVERLAY])
+                TRY(add_allow(survey, rule));
         policy_each(rule, rules[ALLOW_READ])
                 TRY(add_allow(survey, rule));
 
@@ -384,6 +404,7 @@ int plan_survey(struct plan *plan, struct policy *policy, struct error *error)
         TRY(outcome);
         survey_sort(plan);
         TRY(open_the_ways(&survey));
+        TRY(devices_survey(plan, policy, error));
         TRY(protect_plan(plan, policy, error));
         TRY(aliases_deny(plan, policy, error));
 

@@ -30,7 +30,7 @@ void path_rules_sort(path_rules *rules)
 struct descent {
         const struct path_rule *covers[LAYER_COUNT]; /* each layer's deepest deny-read or tmpfs */
         const struct path_rule *firm, *denies_write, *allows_write, *lifted_by;
-        const struct path_rule *protects, *unprotects;
+        const struct path_rule *protects, *unprotects, *overlay;
 };
 
 static bool lifts(const struct policy *policy, const struct path_rule *allow, const struct path_rule *cover)
@@ -44,6 +44,13 @@ static bool lifts(const struct policy *policy, const struct path_rule *allow, co
         if (by == LAYER_WORKDIR)
                 return of == LAYER_BASE || (of != LAYER_SECRETS && deeper);
         return !rule_is_built_in(allow->rule) || (by == of && deeper);
+}
+
+/* Only what was asked for beside the overlay, or above it, may spoil a dry run. */
+static bool writes_through(const struct path_rule *allow, const struct path_rule *overlay)
+{
+        return allow->setting == ALLOW_WRITE && strlen(allow->path) > strlen(overlay->path) &&
+               allow->rule->origin.layer >= overlay->rule->origin.layer;
 }
 
 static void descend(struct descent *descent, const struct policy *policy, const struct path_rule *entry)
@@ -61,6 +68,10 @@ static void descend(struct descent *descent, const struct policy *policy, const 
         } else {
                 if (entry->setting == ALLOW_WRITE)
                         descent->allows_write = entry;
+                if (entry->setting == OVERLAY)
+                        descent->overlay = entry;
+                else if (descent->overlay && writes_through(entry, descent->overlay))
+                        descent->overlay = NULL;
                 array_each(cover, descent->covers)
                         if (*cover && lifts(policy, entry, *cover)) {
                                 *cover = NULL;
@@ -101,6 +112,8 @@ static struct path_verdict conclude(const struct descent *descent)
                 return (struct path_verdict){ ACCESS_PRIVATE, cover->rule };
         if (denies_write)
                 return (struct path_verdict){ ACCESS_READ, denies_write->rule };
+        if (descent->overlay)
+                return (struct path_verdict){ ACCESS_OVERLAY, descent->overlay->rule };
         if (descent->protects && !descent->unprotects)
                 return (struct path_verdict){ ACCESS_READ, descent->protects->rule };
         if (descent->allows_write)

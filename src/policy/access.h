@@ -16,7 +16,8 @@ enum placeholder_kind {
 /* A rule at one canonical path. The planner makes these, by following links and matching patterns. */
 struct path_rule {
         const char *path;
-        enum setting_id setting; /* ALLOW_WRITE, DENY_WRITE, ALLOW_READ, DENY_READ, TMPFS or UNPROTECT */
+        enum setting_id
+                setting; /* ALLOW_WRITE, DENY_WRITE, ALLOW_READ, DENY_READ, TMPFS, OVERLAY or UNPROTECT */
         const struct rule *rule;
         enum placeholder_kind placeholder;
 };
@@ -27,6 +28,7 @@ enum access {
         ACCESS_HIDDEN,
         ACCESS_PRIVATE, /* the host's is hidden, behind a writable tmpfs */
         ACCESS_READ,
+        ACCESS_OVERLAY, /* the host's shows, and changes to it are thrown away */
         ACCESS_WRITE,
 };
 

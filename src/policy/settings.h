@@ -10,9 +10,11 @@ enum setting_id {
         ALLOW_READ,
         DENY_READ,
         TMPFS,
+        OVERLAY,
         CACHE,
         CONFIG_DIR,
         CREATE_DIR,
+        DEVICE,
 
         UNPROTECT,
         ALLOW_GIT_CONFIG,
@@ -50,6 +52,10 @@ enum setting_id {
         ALLOW_NESTING,
 
         TIMEOUT,
+        MEMORY,
+        PIDS,
+        CPUS,
+        TMP_SIZE,
 
         EXCLUDE_COMMAND,
         UNSANDBOXED,
@@ -112,6 +118,9 @@ enum value_type {
         VALUE_DESCRIPTOR, /* 3 or more */
         VALUE_DEPTH,      /* 1 to 10 */
         VALUE_DURATION,   /* such as 90s or 1h30m; in milliseconds */
+        VALUE_SIZE,       /* 512M, 1.5G */
+        VALUE_COUNT,      /* of processes */
+        VALUE_CPUS,       /* 2, 0.5 */
         VALUE_NAME,       /* a relative path, without wildcards */
         VALUE_VARIABLE,   /* a variable's name, perhaps with wildcards */
         VALUE_ASSIGNMENT, /* NAME=VALUE */

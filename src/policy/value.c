@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
+#include "policy/amount.h"
 
 bool value_is_comma_separated(const struct setting *setting)
 {
@@ -342,6 +343,12 @@ int value_parse(struct rule *rule, struct span value, struct policy *policy, str
                 return parse_number(rule, value, 1, 10, policy, error);
         case VALUE_DURATION:
                 return parse_duration(rule, value, policy, error);
+        case VALUE_COUNT:
+                return parse_number(rule, value, 1, 4000000, policy, error);
+        case VALUE_SIZE:
+        case VALUE_CPUS:
+                TRY(amount_parse(rule, value, error));
+                break;
         case VALUE_NAME:
                 return parse_name(rule, value, policy, error);
         case VALUE_VARIABLE:

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/path.h"
+#include "plan/mounts.h"
 #include "sandbox/init.h"
 #include "sandbox/tree.h"
 
@@ -78,8 +79,10 @@ static void watch_directory(struct init *init, struct waypoint *directory)
          * the user's own programs don't replace files. */
         if (directory->fd < 0 && (errno == EACCES || errno == ENOENT))
                 return;
+        /* An overlay passes on no news of the host's directory. */
         if ((directory->fd < 0 || !note_fd(coverer, directory) ||
-             fcntl(directory->fd, F_SETSIG, SIGRTMIN) < 0 || fcntl(directory->fd, F_NOTIFY, DN_CREATE) < 0) &&
+             fcntl(directory->fd, F_SETSIG, SIGRTMIN) < 0 || fcntl(directory->fd, F_NOTIFY, DN_CREATE) < 0 ||
+             mount_holding(init->plan, directory->path)->kind == MOUNT_OVERLAY) &&
             !timer_is_running(&coverer->poll))
                 timer_start(&coverer->poll, &init->loop, POLL_INTERVAL, on_poll);
 }

@@ -72,6 +72,15 @@ static bool has_dockers_apparmor_profile(void)
                starts_with("/proc/self/attr/current", "cri-containerd");
 }
 
+/* Under cordon's profile, a command's label is "cordon//&cordon-command". */
+static bool is_command_under_apparmor(void)
+{
+        scoped_buffer label = { 0 };
+
+        return buffer_read_file(&label, AT_FDCWD, "/proc/self/attr/current", 4096) == 0 &&
+               buffer_string(&label) && strstr(label.bytes, "cordon-command");
+}
+
 static bool is_restricted_by_apparmor(void)
 {
         return starts_with("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1");
@@ -94,9 +103,13 @@ static const struct cause {
                         "directory with unshare --mount and pivot_root, or with bwrap" },
         { has_dockers_apparmor_profile,
           "the container's AppArmor profile forbids mounting; add --security-opt apparmor=unconfined" },
-        { is_restricted_by_apparmor,
-          "AppArmor grants user namespaces only to programs with a profile; as root, copy cordon's "
-          "contrib/apparmor/cordon to /etc/apparmor.d and run apparmor_parser -r /etc/apparmor.d/cordon" },
+        { is_command_under_apparmor,
+          "AppArmor keeps user namespaces from the outer cordon's command; as root, write \"userns,\" into "
+          "/etc/apparmor.d/local/cordon-command and run apparmor_parser -r /etc/apparmor.d/cordon" },
+        { is_restricted_by_apparmor, "AppArmor grants user namespaces only to programs with a profile; "
+                                     "install cordon-apparmor, or as root copy "
+                                     "cordon's contrib/apparmor/cordon to /etc/apparmor.d and run "
+                                     "apparmor_parser -r /etc/apparmor.d/cordon" },
 };
 
 static const char *remedy_for_refusal(void)

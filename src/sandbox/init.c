@@ -176,7 +176,12 @@ static int forget_caller(struct init *init, struct error *error)
 
 static int enter_view(struct init *init, struct error *error)
 {
-        return view_enter(init->plan, &init->props, error);
+        const struct policy *policy = init->plan->policy;
+
+        TRY(view_enter(init->plan, &init->props, error));
+        if (policy_rule(policy, OVERLAY) || policy_rule(policy, TMP_SIZE) || policy_rule(policy, MEMORY))
+                init_post(init, (struct news_head){ NEWS_PROPS }, "", init->props.dir);
+        return 0;
 }
 
 static int serve(struct init *init, const struct request *request)
@@ -245,19 +250,12 @@ static int report_readiness(struct init *init, struct error *error)
 }
 
 static int (*const start_up[])(struct init *init, struct error *error) = {
-        tie_to_supervisor,
-        close_descriptors,
-        open_loop,
+        tie_to_supervisor, close_descriptors, open_loop,
         open_network,     /* meanwhile the supervisor maps the ids and makes the placeholders */
         await_supervisor, /* before forget_caller, after which the maps could not be written */
-        ids_assume,
-        forget_caller,
-        descriptors_keep_host_tree,
-        enter_view,
-        landlock_check,
-        commands_open,
-        take_requests,
-        cover_start, /* while the command loads */
+        ids_assume,        forget_caller,     descriptors_keep_host_tree,
+        enter_view,        landlock_check,    commands_open,
+        take_requests,     cover_start, /* while the command loads */
         report_readiness,
 };
 

@@ -92,7 +92,7 @@ static void observe(struct init *init, const struct call *call, const struct cal
         struct path_verdict verdict = plan_decide(init->plan, path);
         if (!writes && (verdict.access == ACCESS_HIDDEN || (verdict.access == ACCESS_PRIVATE && missing)))
                 init_tell(init, NEWS_REFUSED, REFUSED_READ, path, -1);
-        if (!writes || verdict.access == ACCESS_WRITE || verdict.access == ACCESS_PRIVATE)
+        if (!writes || verdict.access >= ACCESS_OVERLAY || verdict.access == ACCESS_PRIVATE)
                 return;
         /* What would have failed anyway is no refusal. */
         if (verdict.access == ACCESS_READ &&

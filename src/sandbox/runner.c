@@ -217,11 +217,22 @@ static int restore_inheritance(struct self *self)
         return inheritance_restore(&self->launch.terms.inheritance);
 }
 
+static int shield_init(struct self *self)
+{
+        return fallback_shield_init(&self->init->config->fallback, self->init->plan->policy);
+}
+
+static int set_limits(struct self *self)
+{
+        return fallback_enforce(&self->init->config->fallback, self->init->plan->policy);
+}
+
 static const struct step {
         const char *name;
         int (*run)(struct self *self);
 } lockdown[] = {
         { "close init's descriptors", close_inits_descriptors },
+        { "rank below init for memory", shield_init },
         { "drop capabilities", drop_capabilities },
         { "load the seccomp filter", load_filter }, /* this and Landlock need no_new_privs */
         { "take the command", await_launch },       /* from here on, someone is waiting */
@@ -230,6 +241,7 @@ static const struct step {
         { "pass the descriptors on", place_descriptors },
         { "enter", enter_directory },
         { "restore the caller's limits and signals", restore_inheritance },
+        { "set the limits", set_limits },
 };
 
 /* execvp() says EACCES for a missing program too, if a directory on PATH can't be searched. */

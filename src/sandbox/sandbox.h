@@ -3,6 +3,7 @@
 
 #include "plan/entrances.h"
 #include "plan/plan.h"
+#include "sandbox/fallback.h"
 #include "sandbox/launch.h"
 
 struct sandbox_config {
@@ -12,6 +13,7 @@ struct sandbox_config {
         /* It runs any number of commands, numbered from 1. Otherwise it runs number 0, and ends with that. */
         bool is_lasting;
         bool needs_host_tree; /* see sandbox_needs_host_tree() */
+        struct fallback fallback;
 };
 
 struct sandbox {
@@ -22,6 +24,7 @@ struct sandbox {
 
 enum news_kind {
         NEWS_LISTENER, /* `fd` is the socket of entrance number `value` */
+        NEWS_PROPS,    /* `fd` is the tmpfs that holds the private directories and the overlays */
         NEWS_TERMINAL, /* `fd` is the master of the command's terminal */
         NEWS_STARTED,  /* `value` is its process id inside */
         NEWS_STOPPED,  /* by signal `value` */

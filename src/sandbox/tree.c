@@ -25,7 +25,8 @@ int tree_new(const char *type, const char *const *options, unsigned attributes)
         if (context < 0 || syscall(SYS_fsconfig, context, FS_SET_STRING, "source", type, 0) < 0)
                 return -1;
         for (; options && *options; options += 2)
-                if (syscall(SYS_fsconfig, context, FS_SET_STRING, options[0], options[1], 0) < 0)
+                if (syscall(SYS_fsconfig, context, options[1] ? FS_SET_STRING : FS_SET_FLAG, options[0],
+                            options[1], 0) < 0)
                         return -1;
         if (syscall(SYS_fsconfig, context, FS_CREATE, NULL, NULL, 0) < 0)
                 return -1;

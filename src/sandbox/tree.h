@@ -7,7 +7,8 @@
 
 /* A detached copy of a file or tree, with all mounts under it, and with these ATTR_ flags added. */
 int tree_copy(int dir, const char *name, unsigned attributes);
-/* A detached new file system. `options` is names and values in turn, ending with NULL. */
+/* A detached new file system. `options` is names and values in turn, ending with NULL; a flag has NULL for
+ * its value. */
 int tree_new(const char *type, const char *const *options, unsigned attributes);
 /* Mounts a detached tree on an open file. It takes the tree over, which may be a failure's -1. */
 int tree_attach(int tree, int target);

@@ -6,13 +6,16 @@
 
 #include <ctype.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 
 #include "base/path.h"
 #include "plan/system.h"
+#include "policy/amount.h"
 #include "sandbox/diagnose.h"
+#include "sandbox/overlay.h"
 #include "sandbox/tree.h"
 
 enum {
@@ -28,6 +31,7 @@ struct view {
         struct props *backstage;
         const struct pin *next_pin;
         struct error *error;
+        VECTOR(int) overlays; /* by mount, if there is any; -1 for the other kinds */
 };
 
 struct prop_name {
@@ -93,9 +97,14 @@ static int make_directory(const struct view *view, const struct mount *mount)
                          mount->access == ACCESS_PRIVATE ? 0 : ATTR_READ_ONLY);
 }
 
+static struct span text_of(const struct mount *mount)
+{
+        return mount->bytes ? *mount->bytes : span_of(mount->text);
+}
+
 static int make_text(const struct view *view, const struct mount *mount)
 {
-        struct span text = mount->bytes ? *mount->bytes : span_of(mount->text);
+        struct span text = text_of(mount);
         scoped_fd file = openat(view->props.dir, prop_name(view, mount).text, O_WRONLY | O_CREAT | O_CLOEXEC,
                                 mount->bytes ? 0600 : 0644);
 
@@ -121,6 +130,8 @@ static int make_tree(const struct view *view, const struct mount *mount, int tar
                 return copy_from_host(mount, ATTR_READ_ONLY | ATTR_NO_SUID | ATTR_NO_EXEC);
         case MOUNT_PROC:
                 return fcntl(view->proc, F_DUPFD_CLOEXEC, 0);
+        case MOUNT_OVERLAY:
+                return take_fd(&view->overlays.items[mount - view->plan->mounts.items]);
         case MOUNT_PTS:
                 return tree_new("devpts", pts_options, ATTR_NO_SUID | ATTR_NO_EXEC);
         default:
@@ -284,17 +295,55 @@ static int make_proc(struct view *view)
         if (view->borrows_proc && system_user_namespace() == view->plan->callers_user_namespace)
                 return fail(view->error, ENOTSUP,
                             "--weak-proc needs user namespaces; allow those, or leave /proc uncovered");
-        /* All of it read-only: the files of the user's other processes would be the command's to write. */
+        /* All of it read-only: the files of the user's other processes would be the command's to write.
+         * But an inner sandbox has to write its id maps. */
         if (view->borrows_proc)
-                view->proc = tree_copy(AT_FDCWD, "/proc", ATTR_READ_ONLY);
+                view->proc = tree_copy(AT_FDCWD, "/proc",
+                                       policy_number(view->plan->policy, ALLOW_NESTING) ? 0 : ATTR_READ_ONLY);
         return view->proc < 0
                        ? diagnose_namespaces(fail_errno(view->error, "cannot mount /proc"), view->error)
                        : 0;
 }
 
+/* overlayfs takes paths. The props have one until the new root covers them. */
+static int make_overlays(struct view *view)
+{
+        char store[64];
+
+        if (!policy_rule(view->plan->policy, OVERLAY))
+                return 0;
+        vector_each(mount, &view->plan->mounts) {
+                snprintf(store, sizeof(store), "/proc/%s", prop_name(view, mount).text);
+
+                scoped_fd tree = mount->kind == MOUNT_OVERLAY ? overlay_make(mount, store, view->error) : -1;
+                TRY(mount->kind == MOUNT_OVERLAY ? tree : 0);
+                if (vector_push(&view->overlays, tree) < 0)
+                        return fail_memory(view->error);
+                take_fd(&tree);
+        }
+        return 0;
+}
+
+/* The limit is for the command, so cordon's own files come on top. Empty files take memory too. */
+static int make_props(const struct plan *plan)
+{
+        const struct policy *policy = plan->policy;
+        uint64_t room = policy_size(policy, policy_rule(policy, TMP_SIZE) ? TMP_SIZE : MEMORY);
+        uint64_t page = (uint64_t)getpagesize(), own = 0;
+        char size[32], inodes[32];
+
+        vector_each(mount, &plan->mounts)
+                own += mount->kind == MOUNT_TEXT ? (text_of(mount).length + page - 1) / page * page : 0;
+        snprintf(size, sizeof(size), "%" PRIu64, room + own);
+        snprintf(inodes, sizeof(inodes), "%" PRIu64, room / 1024 + 16 * plan->mounts.count);
+        return tree_new("tmpfs",
+                        (const char *const[]){ "mode", "0755", room ? "size" : NULL, size, "nr_inodes",
+                                               inodes, NULL },
+                        INERT);
+}
+
 static int set_the_stage(struct view *view)
 {
-        static const char *const options[] = { "mode", "0755", NULL };
         const struct mount *root = view->plan->mounts.items;
         scoped_fd place = open_canonical("/proc", O_PATH);
 
@@ -309,12 +358,13 @@ static int set_the_stage(struct view *view)
                                                  view->error);
 
         TRY(make_proc(view));
-        view->props.dir = tree_new("tmpfs", options, INERT);
+        view->props.dir = make_props(view->plan);
         if (view->props.dir < 0 || tree_attach(fcntl(view->props.dir, F_DUPFD_CLOEXEC, 0), place) < 0 ||
             mknodat(view->props.dir, "blank", S_IFREG, 0) < 0 ||
             mkdirat(view->props.dir, "empty", 0555) < 0 ||
             (view->backstage->dir = tree_copy(view->props.dir, "", 0)) < 0)
                 return fail_errno(view->error, "cannot mount a tmpfs");
+        TRY(make_overlays(view));
 
         view->root = make_tree(view, root, -1);
         if (view->root < 0 || tree_attach(fcntl(view->root, F_DUPFD_CLOEXEC, 0), place) < 0)
@@ -369,6 +419,9 @@ int view_enter(const struct plan *plan, struct props *props, struct error *error
         close_fd(&view.props.dir);
         close_fd(&view.root);
         close_fd(&view.proc);
+        vector_each(overlay, &view.overlays)
+                close_fd(overlay);
+        vector_free(&view.overlays);
         props->borrows_proc = view.borrows_proc;
         return outcome;
 }

@@ -51,6 +51,10 @@ static int take_news(struct run *run, const struct news *news, int fd)
                 return gateway_serve(run, &run->entrances.sockets.items[news->head.value], fd) < 0
                                ? fail_errno(run->error, "cannot start the proxy")
                                : 0;
+        if (news->head.kind == NEWS_PROPS) {
+                run->limits.props = fd;
+                return 0;
+        }
         if (news->head.kind != NEWS_REFUSED)
                 return run->resident.run
                                ? resident_hear(&run->resident, news, fd, run->error)
@@ -108,7 +112,9 @@ static int start(struct run *run, struct error *error)
         TRY(gateway_open(run, error));
         TRY(plan_prepare(run->plan, error));
         config.needs_host_tree = config.is_lasting || sandbox_needs_host_tree(&launch);
+        TRY(limits_open(run, &config.fallback, error));
         TRY(sandbox_start(&run->sandbox, &config, error));
+        TRY(limits_attach(run, error));
         if (watch_start(&run->news, &run->loop, run->sandbox.news, EPOLLIN, on_news) < 0) {
                 run->sandbox.news = -1;
                 return fail_errno(error, "cannot listen to init");
@@ -141,10 +147,12 @@ int run_command(struct run *run, struct error *error)
         proxy_close(run->proxy);
         resident_close(&run->resident, run->outcome < 0 ? error : NULL);
         console_close(&run->console);
+        limits_review(run, run->console.status);
         events_close(&run->events);
         control_close(&run->control); /* late: to a peer, the hang-up means that all is done */
         entrances_free(&run->entrances);
         loop_close(&run->loop);
         sandbox_end(&run->sandbox);
+        limits_close(&run->limits);
         return run->outcome;
 }

@@ -6,6 +6,7 @@
 #include "supervisor/console.h"
 #include "supervisor/control.h"
 #include "supervisor/events.h"
+#include "supervisor/limits.h"
 #include "supervisor/resident.h"
 
 /* The run's way to a person. The supervisor itself never prints. */
@@ -39,6 +40,7 @@ struct run {
         struct events events;
         struct control control;
         struct console console;
+        struct limits limits;
 
         struct error *error;
         int outcome;

@@ -221,7 +221,11 @@ static const char *widening_value(const struct setting *setting)
         case VALUE_DESCRIPTOR:
         case VALUE_DURATION:
                 return "4567";
+        case VALUE_SIZE:
+                return "1G";
         case VALUE_DEPTH:
+        case VALUE_COUNT:
+        case VALUE_CPUS:
                 return "1";
         case VALUE_VARIABLE:
                 return "SAMPLE";
@@ -295,9 +299,20 @@ Test(locks, isolation_binds_its_settings_and_no_others)
 Test(locks, every_setting_that_widens_has_a_door)
 {
         /* A preset's own rules have theirs. The others give the command nothing that it lacks. */
-        static const enum setting_id doorless[] = { HOOK_PROMPT,        PRESET, ENV,
-                                                    GIT_SAFE_DIRECTORY, EVENTS, QUIET,
-                                                    IGNORE_REFUSAL, TIMEOUT, IDLE_TIMEOUT };
+        static const enum setting_id doorless[] = { HOOK_PROMPT,
+                                                    PRESET,
+                                                    ENV,
+                                                    GIT_SAFE_DIRECTORY,
+                                                    EVENTS,
+                                                    QUIET,
+                                                    IGNORE_REFUSAL,
+                                                    TIMEOUT,
+                                                    IDLE_TIMEOUT,
+                                                    OVERLAY,
+                                                    MEMORY,
+                                                    PIDS,
+                                                    CPUS,
+                                                    TMP_SIZE };
 
         cr_assert_eq(EVERY_DOOR, (1 << COUNT(door_names)) - 1);
         array_each(setting, settings) {

@@ -26,6 +26,7 @@ tests_e2e_suite_SOURCES = \
 	tests/e2e/ci_test.c \
 	tests/e2e/claude_test.c \
 	tests/e2e/completion_test.c \
+	tests/e2e/devices_test.c \
 	tests/e2e/doctor_test.c \
 	tests/e2e/explain_test.c \
 	tests/e2e/files_test.c \
@@ -42,6 +43,7 @@ tests_e2e_suite_SOURCES = \
 	tests/e2e/nesting_test.c \
 	tests/e2e/network_test.c \
 	tests/e2e/outside_test.c \
+	tests/e2e/overlay_test.c \
 	tests/e2e/parent_proxy_test.c \
 	tests/e2e/presets_test.c \
 	tests/e2e/processes_test.c \
@@ -51,6 +53,7 @@ tests_e2e_suite_SOURCES = \
 	tests/e2e/real_files_test.c \
 	tests/e2e/refusals_test.c \
 	tests/e2e/sessions_test.c \
+	tests/e2e/resources_test.c \
 	tests/e2e/srt_test.c \
 	tests/e2e/steering_test.c \
 	tests/e2e/syscalls_test.c \

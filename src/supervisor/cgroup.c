@@ -1,0 +1,228 @@
+/*
+ * A cgroup can't both hold processes and limit its children, so ours goes below the caller's only if that is
+ * the root, or holds nothing but cordon. Otherwise it goes beside it. No other process is ever moved.
+ */
+#include "supervisor/cgroup.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <sys/xattr.h>
+
+#include "base/buffer.h"
+#include "base/path.h"
+
+#define TOP "/sys/fs/cgroup"
+#define PREFIX "cordon-"
+#define SUPERVISOR PREFIX "supervisor"
+/* The processes are one level below the limits, which a nested sandbox could otherwise mount and lift. */
+#define LEAF "sandbox"
+
+static const char *const controller_names[] = { "memory", "pids", "cpu" };
+
+static int put(int dir, const char *file, const char *text)
+{
+        scoped_fd fd = openat(dir, file, O_WRONLY | O_CLOEXEC);
+
+        return fd < 0 || write(fd, text, strlen(text)) < 0 ? -errno : 0;
+}
+
+/* Empty if the file can't be read. */
+static const char *get(int dir, const char *file, struct buffer *text)
+{
+        buffer_free(text);
+        return buffer_read_file(text, dir, file, 1 << 16) == 0 && buffer_string(text) ? text->bytes : "";
+}
+
+static unsigned controllers_in(int dir, const char *file)
+{
+        scoped_buffer text = { 0 };
+        const char *list = get(dir, file, &text);
+        struct span rest = { list, strcspn(list, "\n") }, word;
+        unsigned found = 0;
+
+        while (span_take_item(&rest, ' ', &word))
+                for (size_t i = 0; i < COUNT(controller_names); i++)
+                        found |= (unsigned)span_is(word, controller_names[i]) << i;
+        return found;
+}
+
+static void switch_controllers(int dir, char sign, unsigned controllers)
+{
+        char word[16];
+
+        for (size_t i = 0; i < COUNT(controller_names); i++) {
+                snprintf(word, sizeof(word), "%c%s", sign, controller_names[i]);
+                if (controllers & 1u << i)
+                        put(dir, "cgroup.subtree_control", word);
+        }
+}
+
+static int open_own(void)
+{
+        scoped_buffer text = { 0 };
+        struct span rest = span_of(get(AT_FDCWD, "/proc/self/cgroup", &text)), line;
+        scoped_fd top = open_canonical(TOP, O_RDONLY | O_DIRECTORY);
+        char path[PATH_MAX];
+        struct statfs system;
+
+        if (top < 0 || fstatfs(top, &system) < 0 || system.f_type != CGROUP2_SUPER_MAGIC)
+                return -1;
+        while (span_take_item(&rest, '\n', &line))
+                if (span_take_prefix(&line, "0::") && span_to_string(line, path, sizeof(path)) &&
+                    !strstr(path, "/.."))
+                        return open_beneath(top, path, O_RDONLY | O_DIRECTORY);
+        return -1;
+}
+
+/* Root could write anywhere, so it goes by systemd's mark, or takes the top of its container or machine. */
+static bool is_delegated(int dir)
+{
+        if (faccessat(dir, "cgroup.procs", W_OK, AT_EACCESS) < 0 || faccessat(dir, ".", W_OK, AT_EACCESS) < 0)
+                return false;
+        return geteuid() != 0 || is_same_file(fd_path(dir).text, TOP) ||
+               fgetxattr(dir, "trusted.delegate", NULL, 0) > 0 ||
+               fgetxattr(dir, "user.delegate", NULL, 0) > 0;
+}
+
+static void move_back(int own, unsigned controllers)
+{
+        switch_controllers(own, '-', controllers);
+        put(own, "cgroup.procs", "0");
+        unlinkat(own, SUPERVISOR, AT_REMOVEDIR);
+}
+
+static bool make_room_below(struct cgroup *cgroup, int own, unsigned wanted)
+{
+        scoped_buffer text = { 0 };
+        char only_us[16];
+
+        wanted &= controllers_in(own, "cgroup.controllers");
+        if (!wanted || !is_delegated(own))
+                return false;
+        if (faccessat(own, "cgroup.type", F_OK, 0) < 0) { /* the root */
+                switch_controllers(own, '+', wanted);
+                return true;
+        }
+        snprintf(only_us, sizeof(only_us), "%d\n", getpid());
+        if (strcmp(get(own, "cgroup.procs", &text), only_us) != 0 ||
+            (mkdirat(own, SUPERVISOR, 0755) < 0 && errno != EEXIST))
+                return false;
+        if (put(own, SUPERVISOR "/cgroup.procs", "0") == 0)
+                switch_controllers(own, '+', wanted);
+        cgroup->vacated = wanted & controllers_in(own, "cgroup.subtree_control");
+        if (!cgroup->vacated)
+                move_back(own, wanted);
+        return cgroup->vacated;
+}
+
+/* Beside the caller's cgroup, its limits no longer apply. That on processes, which most have, is copied. */
+static int open_room_beside(int own, unsigned wanted)
+{
+        static const char *const limits[] = { "memory.max", "memory.high", "cpu.max" };
+        scoped_fd above = is_same_file(fd_path(own).text, TOP) ? -1 : openat(own, "..", O_RDONLY | O_CLOEXEC);
+        scoped_buffer text = { 0 };
+
+        if (above < 0 || !is_delegated(above))
+                return -1;
+        array_each(file, limits)
+                if (strtoull(get(own, *file, &text), NULL, 10))
+                        return -1;
+        switch_controllers(above, '+', wanted);
+        return take_fd(&above);
+}
+
+static void remove_cgroup(int parent, const char *name)
+{
+        char leaf[PATH_MAX];
+
+        snprintf(leaf, sizeof(leaf), "%s/" LEAF, name);
+        unlinkat(parent, leaf, AT_REMOVEDIR);
+        unlinkat(parent, name, AT_REMOVEDIR);
+}
+
+/* Those of runs that were killed. The kernel refuses to remove one that is in use. */
+static void sweep(int parent)
+{
+        scoped_dir listing = opendir(fd_path(parent).text);
+
+        for (const struct dirent *entry; listing && (entry = next_entry(listing));) {
+                struct span name = span_of(entry->d_name);
+                uint64_t owner;
+
+                if (span_take_prefix(&name, PREFIX) && span_take_until(&name, '-', &name) &&
+                    span_to_number(name, 10, INT32_MAX, &owner) && kill((pid_t)owner, 0) < 0 &&
+                    errno == ESRCH)
+                        remove_cgroup(parent, entry->d_name);
+        }
+}
+
+void cgroup_open(struct cgroup *cgroup, unsigned wanted)
+{
+        scoped_fd own = wanted ? open_own() : -1;
+        scoped_buffer text = { 0 };
+
+        *cgroup = (struct cgroup){ .parent = -1, .dir = -1 };
+        if (own < 0)
+                return;
+
+        bool is_below = make_room_below(cgroup, own, wanted);
+        cgroup->parent = is_below ? take_fd(&own) : open_room_beside(own, wanted);
+        if (cgroup->parent < 0)
+                return;
+        sweep(cgroup->parent);
+        /* The address tells apart two that have the same number in different PID namespaces. */
+        snprintf(cgroup->name, sizeof(cgroup->name), PREFIX "%d-%x", getpid(), (unsigned)(uintptr_t)&text);
+        if (mkdirat(cgroup->parent, cgroup->name, 0755) == 0)
+                cgroup->dir = open_beneath(cgroup->parent, cgroup->name, O_RDONLY | O_DIRECTORY);
+        if (cgroup->dir >= 0 && mkdirat(cgroup->dir, LEAF, 0755) == 0)
+                cgroup->controllers = wanted & controllers_in(cgroup->dir, "cgroup.controllers");
+        if (cgroup->controllers && !is_below)
+                put(cgroup->dir, "pids.max", get(own, "pids.max", &text));
+        if (!cgroup->controllers)
+                cgroup_close(cgroup);
+}
+
+int cgroup_set(const struct cgroup *cgroup, const char *file, const char *format, ...)
+{
+        char text[64];
+        va_list arguments;
+
+        va_start(arguments, format);
+        vsnprintf(text, sizeof(text), format, arguments);
+        va_end(arguments);
+        return put(cgroup->dir, file, text);
+}
+
+int cgroup_add(const struct cgroup *cgroup, pid_t process)
+{
+        return cgroup_set(cgroup, LEAF "/cgroup.procs", "%d", process);
+}
+
+uint64_t cgroup_count(const struct cgroup *cgroup, const char *file, const char *key)
+{
+        scoped_buffer text = { 0 };
+        struct span rest = span_of(get(cgroup->dir, file, &text)), line;
+        uint64_t count;
+
+        while (span_take_item(&rest, '\n', &line))
+                if (span_take_prefix(&line, key) && span_to_number(span_trim(line), 10, UINT64_MAX, &count))
+                        return count;
+        return 0;
+}
+
+void cgroup_close(struct cgroup *cgroup)
+{
+        if (!cgroup->name[0])
+                return;
+        remove_cgroup(cgroup->parent, cgroup->name);
+        if (cgroup->vacated)
+                move_back(cgroup->parent, cgroup->vacated);
+        close_fd(&cgroup->dir);
+        close_fd(&cgroup->parent);
+        *cgroup = (struct cgroup){ .parent = -1, .dir = -1 };
+}

@@ -1,0 +1,29 @@
+/* A cgroup v2 for one sandbox, made only in a part of the tree that has been handed to the caller. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+enum controller {
+        CONTROLS_MEMORY = 1 << 0,
+        CONTROLS_PIDS = 1 << 1,
+        CONTROLS_CPU = 1 << 2,
+};
+
+struct cgroup {
+        unsigned controllers; /* that it has; with none, there is no cgroup and the rest doesn't count */
+        int parent, dir;
+        char name[32];
+        unsigned vacated; /* the controllers that we enabled in our own cgroup, after stepping out of it */
+};
+
+/* Gets as many of the wanted controllers as are to be had. */
+void cgroup_open(struct cgroup *cgroup, unsigned wanted);
+/* These return 0 or a negative errno. */
+int cgroup_set(const struct cgroup *cgroup, const char *file, const char *format, ...) printf_like(3, 4);
+int cgroup_add(const struct cgroup *cgroup, pid_t process);
+/* A counter in a file such as memory.events, or 0. */
+uint64_t cgroup_count(const struct cgroup *cgroup, const char *file, const char *key);
+/* Its processes must have ended. */
+void cgroup_close(struct cgroup *cgroup);

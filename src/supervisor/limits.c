@@ -1,0 +1,158 @@
+#include "supervisor/limits.h"
+
+#include <inttypes.h>
+#include <sched.h>
+#include <sys/statvfs.h>
+
+#include "base/buffer.h"
+#include "policy/amount.h"
+#include "supervisor/changes.h"
+#include "supervisor/run.h"
+
+enum {
+        PERIOD = 100000 /* microseconds */
+};
+
+static const struct limit {
+        enum setting_id setting;
+        enum controller controller;
+        const char *weakened;
+} kinds[] = {
+        { MEMORY, CONTROLS_MEMORY, "--memory limits each process, not their sum" },
+        { PIDS, CONTROLS_PIDS, NULL },
+        { CPUS, CONTROLS_CPU, "--cpus only keeps the command to whole processors" },
+};
+
+static int set_in_cgroup(const struct cgroup *cgroup, const struct policy *policy)
+{
+        if (cgroup->controllers & CONTROLS_MEMORY) {
+                TRY(cgroup_set(cgroup, "memory.max", "%" PRIu64, policy_size(policy, MEMORY)));
+
+                /* Or the rest would go there. A kernel without swap has no such file. */
+                int outcome = cgroup_set(cgroup, "memory.swap.max", "0");
+                TRY(outcome == -ENOENT ? 0 : outcome);
+        }
+        if (cgroup->controllers & CONTROLS_PIDS) {
+                uint64_t inherited = cgroup_count(cgroup, "pids.max", ""),
+                         wanted = policy_number(policy, PIDS) + 1;
+
+                if (!inherited || wanted < inherited) /* one is init */
+                        TRY(cgroup_set(cgroup, "pids.max", "%" PRIu64, wanted));
+        }
+        if (cgroup->controllers & CONTROLS_CPU)
+                TRY(cgroup_set(cgroup, "cpu.max", "%u %u", policy_number(policy, CPUS) * (PERIOD / WHOLE_CPU),
+                               PERIOD));
+        return 0;
+}
+
+/* Not just uid 0 of some user namespace: the one that owns /proc. */
+static bool runs_as_the_machines_root(const struct policy *policy)
+{
+        struct stat status;
+
+        return stat("/proc", &status) < 0 ||
+               (status.st_uid == policy->place.user.uid && status.st_uid != 65534);
+}
+
+int limits_open(struct run *run, struct fallback *fallback, struct error *error)
+{
+        const struct policy *policy = run->policy;
+        struct cgroup *cgroup = &run->limits.cgroup;
+        scoped_buffer weakened = { 0 };
+        unsigned wanted = 0;
+
+        array_each(kind, kinds)
+                wanted |= policy_number(policy, kind->setting) ? kind->controller : 0;
+        cgroup_open(cgroup, wanted);
+
+        int outcome = set_in_cgroup(cgroup, policy);
+        if (outcome < 0)
+                return fail(error, -outcome, "cannot set the limits in cgroup %s: %s", cgroup->name,
+                            strerror(-outcome));
+
+        unsigned lacking = wanted & ~cgroup->controllers;
+        *fallback = (struct fallback){ lacking & CONTROLS_MEMORY, lacking & CONTROLS_PIDS,
+                                       lacking & CONTROLS_CPU, sched_getcpu() };
+        if (fallback->pids && runs_as_the_machines_root(policy))
+                return fail(
+                        error, ENOTSUP,
+                        "--pids: no cgroup v2 is delegated here, and root is exempt from the resource limit; "
+                        "add --user, or use systemd-run --scope -p Delegate=yes cordon ...");
+        array_each(kind, kinds)
+                if (lacking & kind->controller && kind->weakened)
+                        buffer_printf(&weakened, "%s%s", buffer_length(&weakened) ? ", and " : "",
+                                      kind->weakened);
+        if (buffer_length(&weakened) && buffer_string(&weakened) && !policy_number(policy, QUIET))
+                run_warn(run,
+                         "no cgroup v2 is delegated here, so %s (to get one: systemd-run %s--scope -p "
+                         "Delegate=yes cordon ...)",
+                         buffer_string(&weakened), geteuid() ? "--user " : "");
+        return 0;
+}
+
+int limits_attach(struct run *run, struct error *error)
+{
+        const struct cgroup *cgroup = &run->limits.cgroup;
+        int outcome = cgroup->controllers ? cgroup_add(cgroup, run->sandbox.init) : 0;
+
+        return outcome < 0 ? fail(error, -outcome, "cannot move the sandbox into cgroup %s: %s", cgroup->name,
+                                  strerror(-outcome))
+                           : 0;
+}
+
+/* Whether a counter has gone up since the last look. */
+static bool has_risen(const struct cgroup *cgroup, enum controller controller, const char *file,
+                      const char *key, uint64_t *seen)
+{
+        uint64_t before = *seen;
+
+        if (cgroup->controllers & controller)
+                *seen = cgroup_count(cgroup, file, key);
+        return *seen > before;
+}
+
+static bool is_full(int props)
+{
+        struct statvfs room;
+
+        return props > 0 && fstatvfs(props, &room) == 0 && (!room.f_bavail || !room.f_favail);
+}
+
+void limits_review(struct run *run, int status)
+{
+        const struct policy *policy = run->policy;
+        struct limits *limits = &run->limits;
+        const struct cgroup *cgroup = &limits->cgroup;
+        bool was_killed = has_risen(cgroup, CONTROLS_MEMORY, "memory.events", "oom_kill ", &limits->killed);
+        bool was_refused = has_risen(cgroup, CONTROLS_PIDS, "pids.events", "max ", &limits->refused_forks);
+        const struct rule *space = policy_rule(policy, policy_rule(policy, TMP_SIZE) ? TMP_SIZE : MEMORY);
+
+        if (policy_number(policy, REPORT) && limits->props > 0)
+                changes_report(run, limits->props);
+        if (policy_number(policy, QUIET) || (!status && !policy_number(policy, REPORT)))
+                return;
+        if (was_killed)
+                run_warn(run, "a process was killed at the limit %s",
+                         rule_text(policy_rule(policy, MEMORY)).text);
+        if (was_refused)
+                run_warn(run, "a new process or thread was refused at the limit %s",
+                         rule_text(policy_rule(policy, PIDS)).text);
+        if (space && is_full(limits->props)) {
+                run_warn(run, "the private directories are full, at the limit %s", rule_text(space).text);
+                return;
+        }
+        /* Nothing counts the refusals of a resource limit. */
+        array_each(kind, kinds)
+                if (status && status != EXIT_TIMED_OUT && status != EXIT_CORDON && status != EXIT_NOT_FOUND &&
+                    kind->setting != CPUS && policy_number(policy, kind->setting) &&
+                    !(cgroup->controllers & kind->controller))
+                        run_warn(run, "the command may have met the limit %s; only a cgroup could tell",
+                                 rule_text(policy_rule(policy, kind->setting)).text);
+}
+
+void limits_close(struct limits *limits)
+{
+        if (limits->props > 0)
+                close_fd(&limits->props);
+        cgroup_close(&limits->cgroup);
+}

@@ -1,0 +1,98 @@
+/* --overlay. Before Linux 6.6 it is refused, which is then all that each test checks. */
+#include "workspace.h"
+
+static bool has_overlays(void)
+{
+        bool has_attributes =
+                run("python3 -ISc 'import os; os.setxattr(\".\", \"user.a\", bytes())'")->status == 0;
+
+        if (!has_attributes)
+                stops("cordon --overlay /srv true", "Linux 6.6");
+        return has_attributes;
+}
+
+Test(overlay, anything_can_be_written_and_the_host_keeps_none_of_it)
+{
+        if (!has_overlays())
+                return;
+        make_repository(".");
+        put("~/.bashrc", "old\n");
+        set_variable("BEFORE", succeeds(SNAPSHOT("~"))->out);
+
+        struct job *shell = start_sandbox("--overlay ~");
+        inside(shell,
+               "echo new >>~/.bashrc && mkdir .vscode ~/.local && rm -r src && mkdir src && chmod 0 README");
+        inside(shell, "touch .git/hooks/pre-commit && git config core.pager less && mv ~/.bashrc src/rc");
+        inside(shell, "test \"$(cat src/*)\" = \"$(printf 'old\\nnew')\"");
+        succeeds("diff <(" SNAPSHOT("~") ") <(printf %s \"$BEFORE\")");
+        expect_stderr(finish(shell, 0), "");
+        succeeds("diff <(" SNAPSHOT("~") ") <(printf %s \"$BEFORE\")");
+        prints("cordon --overlay ~ cat ~/.bashrc", "old");
+        says("cordon --overlay ~ --explain README", "overlaid");
+}
+
+Test(overlay, hidden_paths_stay_hidden_and_denied_ones_read_only)
+{
+        if (!has_overlays())
+                return;
+        put("~/.ssh/id_rsa", "s3cret");
+        put("a/key", "s3cret");
+        put("a/kept", "kept");
+        always_pass("--overlay ~ --deny-read a/key --deny-read a/later --deny-write a/kept");
+        expect_not_said(says("cordon sh -c 'ln a/key link; cp -a ~/.ssh a /tmp; mv ~/.ssh ~/moved; mv a b;"
+                             " grep -r s3c ~ /tmp; echo tried'",
+                             "tried"),
+                        "s3cret");
+        prints("cordon --allow-read ~/.ssh/id_rsa cat ~/.ssh/id_rsa", "s3cret");
+        fails("cordon sh -c 'echo x >a/kept'", "Read-only file system");
+
+        struct job *shell = start_sandbox("");
+        put("a/later", "s3cret");
+        eventually_inside(shell, "! grep -qs s3cret a/later");
+        finish(shell, 0);
+}
+
+Test(overlay, only_a_deeper_rule_of_as_high_a_layer_writes_through)
+{
+        if (!has_overlays())
+                return;
+        succeeds("mkdir out cache /tmp/warm; echo warm >/tmp/warm/file");
+        put("~/rules.ini", "allow-write = " MACHINE_PROJECT "/cache\n");
+        succeeds("cordon -s ~/rules.ini -w . --overlay . -w out touch top out/made cache/made");
+        prints("find . -type f", "./out/made");
+        succeeds("cordon --overlay cache touch top cache/made");
+        prints("find . -type f | sort", "./out/made\n./top");
+        prints("cordon --overlay /tmp/warm sh -c 'echo bad >>/tmp/warm/file; cat /tmp/warm/file'",
+               "warm\nbad");
+        expect_file("/tmp/warm/file", "warm");
+        succeeds("mkdir 'a,b:c\\d'; cordon --overlay 'a,b:c\\d' touch 'a,b:c\\d/made'; rmdir 'a,b:c\\d'");
+}
+
+Test(overlay, the_report_lists_what_differs)
+{
+        if (!has_overlays())
+                return;
+        succeeds("mkdir -p gone/in redone kept; for f in same edited mode gone/in/f redone/{a,b} kept/old; do"
+                 " echo one >$f; done; ln -s same link");
+        put("~/install",
+            "touch same; echo two >edited; chmod +x mode; rm -r gone redone kept/old; ln -sf mode link\n"
+            "mkdir -p redone new/sub; echo one >redone/a; touch new/sub/f brief 'x\033y'; rm brief\n");
+        prints("cordon --overlay . sh ~/install 2>&1", "");
+        prints("cordon --overlay . --report sh ~/install 2>&1 | sed \"s|cordon: overlay: ||; s|$PWD/||\"",
+               "changed edited\ndeleted gone/\ndeleted kept/old\nchanged link\nchanged mode\nadded new/\n"
+               "added new/sub/\nadded new/sub/f\ndeleted redone/b\nadded x\\x1by");
+}
+
+Test(overlay, says_why_it_cannot_be_had)
+{
+        succeeds("mkdir -p sub/disk; touch file; ln -s /srv link");
+        as_admin("mount -t tmpfs none sub/disk");
+        stops("cordon --overlay . touch ran", "mounted in it, at " MACHINE_PROJECT "/sub/disk");
+        stops("cordon --overlay absent touch ran", "no such directory");
+        stops("cordon --overlay file touch ran", "Not a directory");
+        stops("cordon --overlay link touch ran", "could have planted");
+        stops("cordon --overlay /proc touch ran", "its own /dev and /proc");
+        expect_absent("ran");
+        if (has_overlays())
+                succeeds("cordon --overlay sub/disk touch sub/disk/made; test ! -e sub/disk/made");
+}
