@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include "base/buffer.h"
 #include "base/kernel.h"
@@ -18,17 +19,20 @@ static bool starts_with(const char *file, const char *text)
         return span_take_prefix(&rest, text);
 }
 
-/* The kernel's own answer to this pair of flags is EINVAL, whoever asks. */
+/* The kernel's own answer to these arguments is EINVAL, whoever asks. */
 static bool is_filtered(void)
 {
-        return syscall(SYS_clone, CLONE_NEWUSER | CLONE_FS, NULL, NULL, NULL, NULL) < 0 && errno != EINVAL;
+        const unsigned long flags = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS |
+                                    CLONE_NEWCGROUP | CLONE_FS;
+
+        return (syscall(SYS_clone, flags, NULL, NULL, NULL, NULL) < 0 && errno != EINVAL) ||
+               (syscall(SYS_mount_setattr, -1, "", -1, NULL, 0) < 0 && errno != EINVAL);
 }
 
-/* A container's profile refuses these calls whole. cordon's and systemd's look at the flags. */
-static bool has_containers_filter(void)
+/* Of the usual filters, only cordon's minds a change to the limits of a process that doesn't exist. */
+static bool is_filtered_by_cordon(void)
 {
-        return unshare(0) < 0 ||
-               (!is_filtered() && syscall(SYS_mount_setattr, -1, "", -1, NULL, 0) < 0 && errno != EINVAL);
+        return is_filtered() && prlimit(-1, RLIMIT_CORE, &(struct rlimit){ 0 }, NULL) < 0 && errno == EPERM;
 }
 
 /* Finds a mount in a process's table: by its place if `id` is empty, else the place of the one with that id.
@@ -91,12 +95,10 @@ static const struct cause {
         bool (*applies)(void);
         const char *remedy;
 } causes[] = {
-        { has_containers_filter,
-          "the container's seccomp profile forbids it; use the one in cordon's contrib/docker: docker run "
-          "--security-opt seccomp=seccomp.json" },
+        { is_filtered_by_cordon, "this is a sandbox already; the outer cordon needs --allow-nesting" },
         { is_filtered,
-          "a seccomp filter forbids user namespaces; an outer cordon needs --allow-nesting, and a "
-          "systemd unit RestrictNamespaces=no" },
+          "a seccomp profile forbids it; for a container, make the one in cordon's contrib/docker and add "
+          "--security-opt seccomp=FILE; for a systemd unit, set RestrictNamespaces=no" },
         { is_for_root_only,
           "user namespaces are for root only; as root, run sysctl kernel.unprivileged_userns_clone=1" },
         { is_in_chroot, "in a chroot, the kernel allows no user namespaces; run cordon as root, or enter the "

@@ -151,11 +151,11 @@ static void sweep(int parent)
         scoped_dir listing = opendir(fd_path(parent).text);
 
         for (const struct dirent *entry; listing && (entry = next_entry(listing));) {
-                struct span name = span_of(entry->d_name);
+                struct span name = span_of(entry->d_name), number;
                 uint64_t owner;
 
-                if (span_take_prefix(&name, PREFIX) && span_take_until(&name, '-', &name) &&
-                    span_to_number(name, 10, INT32_MAX, &owner) && kill((pid_t)owner, 0) < 0 &&
+                if (span_take_prefix(&name, PREFIX) && span_take_until(&name, '-', &number) &&
+                    span_to_number(number, 10, INT32_MAX, &owner) && kill((pid_t)owner, 0) < 0 &&
                     errno == ESRCH)
                         remove_cgroup(parent, entry->d_name);
         }

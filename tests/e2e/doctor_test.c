@@ -51,7 +51,7 @@ Test(doctor, tells_a_containers_seccomp_profile_from_an_outer_cordon)
         expect_remedy("refusing EPERM clone,unshare,mount,mount_setattr", "", "--security-opt seccomp=");
         expect_remedy("refusing EPERM pivot_root", "", "contrib/docker");
         expect_remedy("refusing ENOSYS mount_setattr", "", "contrib/docker");
-        expect_remedy("cordon", "", "an outer cordon needs --allow-nesting");
+        expect_remedy("cordon", "", "the outer cordon needs --allow-nesting");
 }
 
 Test(doctor, knows_an_old_kernel)

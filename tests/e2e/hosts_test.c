@@ -75,13 +75,17 @@ Test(hosts, as_pid_1_it_reaps_orphans_and_passes_signals_on)
         finish(job, 7);
 }
 
-Test(hosts, as_pid_1_it_can_be_ended_before_the_command_starts)
+/* It waits for room in a pipe. */
+Test(hosts, as_pid_1_it_can_be_ended_outside_a_run_too)
 {
-        struct job *job =
-                start("mkfifo ~/events; exec unshare -Urpf --mount-proc cordon --doctor --events ~/events");
+        succeeds("unshare -Urpf --mount-proc true; mkfifo ~/full");
+        await(start("exec 3<>~/full; dd if=/dev/zero of=~/full oflag=nonblock bs=1 2>&- || echo full; exec "
+                    "sleep 1000"),
+              "full");
 
-        eventually("kill $(pgrep -ox cordon)");
-        eventually("! pgrep -x cordon || ! kill $(pgrep -ox cordon)");
+        struct job *job = start("exec unshare -Urpf --mount-proc cordon --help >~/full");
+        eventually("pgrep -x cordon");
+        eventually("! pkill -x cordon");
         finish(job, 128 + SIGTERM);
 }
 

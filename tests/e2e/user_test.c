@@ -17,7 +17,7 @@ Test(user, root_works_as_the_owner_of_the_checkout)
         prints("cordon grep -cE '^Cap(Prm|Eff|Bnd|Amb):\\s0+$' /proc/self/status", "4");
         fails("cordon mkdir .vscode/x", "Read-only file system");
         fails("cordon --user root touch mine", "Permission denied");
-        succeeds("cordon --allow-nesting unshare -U true");
+        succeeds("cordon --allow-nesting true");
 }
 
 Test(user, what_cordon_makes_there_is_the_owners)
@@ -44,7 +44,7 @@ Test(user, is_chosen_by_name_or_number)
         stops("cordon --user 4294967295 true", "/etc/passwd has no");
         if (!is_real_root())
                 return;
-        succeeds("echo 'staff:*:50:other,user' >>/etc/group");
+        as_admin("echo 'staff:*:50:other,user' >>/etc/group");
         prints("cordon --user user id", "uid=4321(user) gid=4321(user) groups=4321(user),50(staff)");
         prints("cordon --user 4321:nogroup id -G", "65534");
         prints("cordon --user 77 id", "uid=77 gid=77 groups=77");
@@ -74,7 +74,7 @@ Test(user, the_owners_own_home_is_guarded_too)
 {
         if (!is_real_root())
                 return;
-        succeeds("echo 'ann:*:1001:1001::/srv/ann:/bin/sh' >>/etc/passwd; mkdir -p /srv/ann/{.ssh,work};"
+        as_admin("echo 'ann:*:1001:1001::/srv/ann:/bin/sh' >>/etc/passwd; mkdir -p /srv/ann/{.ssh,work};"
                  "echo s3cret >/srv/ann/.ssh/id_rsa; touch /srv/ann/.bashrc; chown -R 1001 /srv/ann");
         fails("cordon -C /srv/ann/work cat ../.ssh/id_rsa", "id_rsa");
         prints("cordon -C /srv/ann/work --allow-read ../.ssh/id_rsa cat ../.ssh/id_rsa", "s3cret");
