@@ -181,9 +181,8 @@ status_in_chroot() {
 }
 
 install_debs() {
-        local library owner
-        make_root user --include="$(printf '%s,' "$PWD"/{cordon,cordon-srt}_*.deb)" \
-                --hook-dir=/usr/share/mmdebstrap/hooks/file-mirror-automount
+        local library owner debs=("$PWD"/{cordon,cordon-srt}_*.deb)
+        make_root user "${debs[@]/#/--include=}" --hook-dir=/usr/share/mmdebstrap/hooks/file-mirror-automount
         as_root rm -f user/etc/resolv.conf
         hardened user/usr/bin/cordon
         for library in $(loaded_libraries); do

@@ -20,6 +20,7 @@ BuildRequires:  pkgconfig(libseccomp) >= 2.5
 BuildRequires:  pkgconfig(libssl) >= 3.0
 %if %{with criterion}
 BuildRequires:  pkgconfig(criterion)
+BuildRequires:  procps
 BuildRequires:  python3
 BuildRequires:  util-linux
 %endif
