@@ -195,6 +195,7 @@ dist_doc_DATA = README.md docs/architecture.md docs/hosts.md docs/limits.md docs
 	docs/refusals.md docs/security.md docs/srt.md docs/workspace.md
 dist_doc_DATA = \
 	README.md \
+dist_doc_DATA = README.md \
 	docs/agents.md \
 	docs/architecture.md \
 	docs/containers.md \
@@ -204,6 +205,10 @@ dist_doc_DATA = \
 	docs/presets.md \
 	docs/refusals.md \
 	docs/security.md \
+	docs/protocol.md \
+	docs/refusals.md \
+	docs/security.md \
+	docs/sessions.md \
 	docs/srt.md \
 	docs/workspace.md
 
