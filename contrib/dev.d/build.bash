@@ -37,6 +37,9 @@ build() {
 
 # check DIRECTORY [MAKE-ARG]...
 check() {
+        quietly tests/e2e/npm/fetch build-npm
+        mkdir -p "$1/tests/e2e"
+        ln -sfn "$root/build-npm" "$1/tests/e2e/npm"
         quietly make -C "$1" -j"$(nproc)" check TESTS=
         VERBOSE=1 make --no-print-directory -s -C "$@" check # VERBOSE: show the logs of failed tests
 }
