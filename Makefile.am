@@ -184,27 +184,18 @@ generated/filters.c: $(filter_compiler)
 	generated/compile >$@.tmp && mv $@.tmp $@
 
 dist_man_MANS = docs/cordon.1 docs/cordon.ini.5
-dist_doc_DATA = README.md docs/agents.md docs/architecture.md docs/network.md docs/performance.md docs/presets.md \
-dist_doc_DATA = README.md docs/architecture.md docs/install.md docs/network.md docs/performance.md docs/presets.md \
-dist_doc_DATA = README.md docs/architecture.md docs/containers.md \
-	docs/network.md docs/performance.md docs/presets.md \
-dist_doc_DATA = README.md docs/agents.md docs/architecture.md docs/network.md docs/performance.md docs/presets.md docs/protocol.md docs/sessions.md \
-dist_doc_DATA = README.md docs/architecture.md docs/hosts.md docs/network.md docs/performance.md docs/presets.md \
-dist_doc_DATA = README.md docs/architecture.md docs/hosts.md docs/limits.md docs/overlays.md \
-	docs/network.md docs/performance.md docs/presets.md \
-	docs/refusals.md docs/security.md docs/srt.md docs/workspace.md
 dist_doc_DATA = \
 	README.md \
-dist_doc_DATA = README.md \
 	docs/agents.md \
 	docs/architecture.md \
 	docs/containers.md \
+	docs/hosts.md \
 	docs/install.md \
+	docs/limits.md \
 	docs/network.md \
+	docs/overlays.md \
 	docs/performance.md \
 	docs/presets.md \
-	docs/refusals.md \
-	docs/security.md \
 	docs/protocol.md \
 	docs/refusals.md \
 	docs/security.md \
