@@ -177,8 +177,7 @@ static void add_excluded_call(struct buffer *call, struct exclusion *exclusion)
 
 /* --- The answer --- */
 
-/* With no decision, Claude Code goes by its own rules and mode. With no `call`, it keeps the one that it has.
- */
+/* With no decision, Claude Code goes by its own rules and mode. With no `call`, it keeps its own. */
 static int answer(const struct hook *hook, const char *decision, const char *reason, struct buffer *call)
 {
         const char *note = hook->exclusion.note.text;
@@ -224,7 +223,7 @@ static int decide(struct hook *hook)
 {
         const struct policy *policy = &hook->policy;
         scoped_buffer call = { 0 };
-        struct line_verdict verdict;
+        struct line_verdict verdict = { 0 };
 
         TRY(command_judge_line(policy, hook->command, field(hook, "cwd"), &verdict, hook->error));
         if (verdict.deny)

@@ -138,8 +138,7 @@ static void try_rules(struct judge *judge, struct span text)
                         judge->verdict->ask = rule;
 }
 
-/* Where a word leads, at worst: an unknown variable may be empty, and dir/ followed by a star is all of dir.
- */
+/* Where a word leads, at worst: an unknown variable may be empty, and a last star is the whole directory. */
 static bool locate(const struct place *place, const char *dir, const char *word, char *path)
 {
         struct span rest = span_of(word), name;
@@ -237,7 +236,7 @@ static bool runs_its_arguments(const char *const *words)
         if (is_named(words[0], "command"))
                 return words[1] && strcasecmp(words[1], "-v") != 0;
         return is_named(words[0],
-                        "builtin doas env exec ionice nice nohup setsid stdbuf sudo time timeout xargs");
+                        "! { builtin doas env exec ionice nice nohup setsid stdbuf sudo time timeout xargs");
 }
 
 static int judge_command(struct judge *judge, const struct shell_command *command)

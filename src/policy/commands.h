@@ -4,8 +4,7 @@
 #include "policy/policy.h"
 #include "policy/shell.h"
 
-/* The exclude-command rule for exactly these words, or NULL. Where the program lies is the caller's concern.
- */
+/* The exclude-command rule for exactly these words, or NULL. It does not ask where the program lies. */
 const struct rule *command_exclusion(const struct policy *policy, const char *const *words);
 /* A rule that is just the name of a program, and so does not cover it with arguments; or NULL. */
 const struct rule *command_bare_exclusion(const struct policy *policy, const char *program);

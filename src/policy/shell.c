@@ -78,7 +78,7 @@ static void take_digits(struct reader *reader, struct buffer *word, unsigned bas
                              span_to_number((struct span){ reader->rest.data, 1 }, 16, base - 1, &digit);
              take_byte(reader))
                 value = value * base + (unsigned)digit;
-        buffer_add(word, &(char){ (char)(value && value < 0x80 ? value : '?') }, 1);
+        buffer_printf(word, "%c", value && value < 0x80 ? (int)value : '?');
 }
 
 /* What follows $'. Only what could spell a program's name, or end one, is decoded. */
@@ -160,6 +160,7 @@ static bool read_expansion(struct reader *reader, struct buffer *word)
                 return false;
         reader->line->is_plain = false;
         if (take(reader, "${")) {
+                reader->line->is_unclear |= is_next(reader, " \t\n|"); /* commands, since bash 5.3 */
                 buffer_printf(word, "${");
                 read_until(reader, word, '}');
                 buffer_printf(word, "}");
@@ -227,6 +228,9 @@ static const char *read_word(struct reader *reader, struct span *written)
                 if (take(reader, "$'")) {
                         reader->line->is_plain = false;
                         read_escapes(reader, &word);
+                } else if (take(reader, "$\"")) {
+                        reader->line->is_plain = false;
+                        read_until(reader, &word, '"');
                 } else if (take(reader, "'")) {
                         read_single_quotes(reader, &word);
                 } else if (take(reader, "\"")) {

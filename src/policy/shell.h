@@ -1,5 +1,4 @@
-/* Reads a line of bash far enough to tell which commands it holds. Nothing is expanded, and there is no I/O.
- */
+/* Reads a line of bash far enough to tell which commands it holds. No expansion, and no I/O. */
 #pragma once
 
 #include "base/buffer.h"

@@ -1,5 +1,4 @@
-/* exclude-command on this host: whether a command runs outside the sandbox, and which program it then means.
- */
+/* exclude-command on this host: whether a command runs outside the sandbox, and as which program. */
 #pragma once
 
 #include <limits.h>

@@ -124,7 +124,8 @@ Test(commands, a_deny_rule_finds_its_command_behind_wrappers)
                 "curl",           "a && curl x",          "A=1 'curl' x",      "/usr/bin/curl x",
                 "a $(curl x)",    "timeout 5 curl x",     "sudo -u me curl x", "env A=b nice -n 1 curl x",
                 "a | xargs curl", "bash -lc 'a; curl x'", "eval 'cur''l x'",   "time curl x",
-                "git  push -f",   "say \"a b\"",          "command curl x",
+                "git  push -f",   "say \"a b\"",          "command curl x",    "$\"curl\"",
+                "time { curl; }",
         };
         static const char *const others[] = {
                 "echo curl x", "curly",          "command -v curl",    "a 'b; curl x'",
