@@ -5,10 +5,12 @@
 #include "base/path.h"
 #include "cli/flags.h"
 #include "cli/print.h"
+#include "cli/sessions.h"
 #include "policy/commands.h"
 #include "policy/load.h"
 #include "supervisor/exclusion.h"
 #include "supervisor/inquiry.h"
+#include "supervisor/session.h"
 #include "supervisor/tools.h"
 
 enum {
@@ -22,6 +24,7 @@ struct hook {
         char self[PATH_MAX];
         string_list arguments; /* ours, behind those that the flag implies */
         struct policy policy;
+        uint64_t rules; /* their digest */
         struct plan plan;
         struct exclusion exclusion;
         struct error *error;
@@ -79,6 +82,22 @@ static int read_event(struct hook *hook)
         return 0;
 }
 
+static bool has_other_action(const struct policy *policy)
+{
+        static const enum setting_id fitting[] = { CLAUDE_HOOK, CLAUDE, SETTINGS, PROFILE,
+                                                   NO_DEFAULTS, CHDIR,  DEBUG,    LEARN };
+
+        for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
+                bool fits = !(settings[id].traits & FLAG_ONLY) || !policy_rule(policy, id);
+
+                array_each(each, fitting)
+                        fits |= *each == id;
+                if (!fits)
+                        return true;
+        }
+        return false;
+}
+
 /* The rules are the project's: the event's directory is wherever the last command chose to go. */
 static int load(struct hook *hook, int count, char **arguments)
 {
@@ -100,29 +119,55 @@ static int load(struct hook *hook, int count, char **arguments)
         int first =
                 flags_read(policy, (int)hook->arguments.count, (char **)hook->arguments.items, hook->error);
         TRY(first);
-        if ((size_t)first < hook->arguments.count || policy_rule(policy, COMMAND) ||
-            policy_number(policy, UNSANDBOXED) || policy_number(policy, TRUST) ||
-            policy_number(policy, DOCTOR) || policy_number(policy, SHOW_POLICY) ||
-            policy_rule(policy, EXPLAIN))
+        if ((size_t)first < hook->arguments.count || has_other_action(policy))
                 return fail(hook->error, EINVAL,
                             "--claude-hook takes settings, but no command or other action");
         TRY(policy_load(policy, hook->error));
+        hook->rules = session_digest_rules(policy);
         TRY(tools_apply(policy, hook->error));
         return plan_survey(&hook->plan, policy, hook->error);
 }
 
-/* --- The call that replaces Claude's --- */
+/* --- The conversation's sessions --- */
 
 static uint64_t hash_field(const struct hook *hook, const char *key)
 {
         return hash_more(HASH_START, span_of(field(hook, key)));
 }
 
-/* Defines a function that runs a string in the session. The user's flags come last, so theirs count. */
+/* The digest of its rules ends a session's name, so changed settings move the conversation on to another. */
+static struct description session_prefix(const struct hook *hook)
+{
+        struct description result;
+
+        snprintf(result.text, sizeof(result.text), "claude-%016" PRIx64 "-", hash_field(hook, "session_id"));
+        return result;
+}
+
+static int stop_sessions(const struct hook *hook)
+{
+        struct description prefix = session_prefix(hook);
+        scoped(arena_free) struct arena arena = { 0 };
+        string_list names = { 0 };
+        int outcome = session_list(&names, &arena, hook->error);
+
+        vector_each(name, &names)
+                if (outcome >= 0 && !strncmp(*name, prefix.text, strlen(prefix.text)))
+                        outcome = sessions_stop(*name, hook->error);
+        vector_free(&names);
+        return outcome;
+}
+
+/* --- The call that replaces Claude's --- */
+
+/* Defines a function that runs a string in the session. */
 static void add_function(struct buffer *call, const struct hook *hook)
 {
         buffer_printf(call, "cordon_run() {");
         shell_add_word(call, hook->self);
+        buffer_printf(call, " --session %s%016" PRIx64, session_prefix(hook).text, hook->rules);
+        if (!policy_rule(&hook->policy, IDLE_TIMEOUT))
+                buffer_printf(call, " --idle-timeout 1h");
         /* This very program runs outside, at each call. */
         if (plan_decide(&hook->plan, hook->self).access == ACCESS_WRITE) {
                 buffer_printf(call, " --deny-write");
@@ -256,6 +301,8 @@ static int handle_event(int count, char **arguments, struct error *error)
         scoped(hook_free) struct hook hook = { .error = error };
 
         TRY(read_event(&hook));
+        if (!strcmp(field(&hook, "hook_event_name"), "SessionEnd"))
+                TRY(stop_sessions(&hook));
 
         const char *tool = field(&hook, "tool_name");
         /* Monitor runs a shell command too, unless it watches a WebSocket. */

@@ -8,15 +8,18 @@
 #include "supervisor/exclusion.h"
 
 /* All of the command is shown, and nothing in it can move the cursor. */
-static int put_question(int tty, const struct policy *policy, char **command)
+static int put_question(int tty, char **command)
 {
         scoped_buffer line = { 0 };
         scoped_buffer question = { 0 };
+        char dir[PATH_MAX];
 
+        if (!getcwd(dir, sizeof(dir)))
+                return -errno;
         for (char **word = command; *word; word++)
                 shell_add_word(&line, *word);
         buffer_printf(&question, "\033[0mcordon: in ");
-        buffer_add_escaped(&question, span_of(policy->place.workdir));
+        buffer_add_escaped(&question, span_of(dir));
         buffer_printf(&question, ":\n ");
         buffer_add_escaped(&question, buffer_span(&line));
         buffer_printf(&question, "\nRun this outside the sandbox, with all your access? [y/N] ");
@@ -43,7 +46,7 @@ static int ask_leave(const struct policy *policy, char **command, struct error *
         modes.c_lflag |= ICANON | ECHO | ISIG;
 
         /* Only what is typed after the question can be an answer to it. */
-        ssize_t length = tcsetattr(tty, TCSAFLUSH, &modes) < 0 || put_question(tty, policy, command) < 0
+        ssize_t length = tcsetattr(tty, TCSAFLUSH, &modes) < 0 || put_question(tty, command) < 0
                                  ? 0
                                  : read(tty, typed, sizeof(typed));
         tcsetattr(tty, TCSANOW, &found);
@@ -57,7 +60,10 @@ static int ask_leave(const struct policy *policy, char **command, struct error *
 
 static int become(const struct policy *policy, const char *program, char *const *words, struct error *error)
 {
-        if (policy_rule(policy, CHDIR) && getenv("PWD") && setenv("PWD", policy->place.workdir, 1) < 0)
+        char dir[PATH_MAX]; /* not the policy's, which in a session is where that was started */
+
+        if (policy_rule(policy, CHDIR) && getenv("PWD") && getcwd(dir, sizeof(dir)) &&
+            setenv("PWD", dir, 1) < 0)
                 return fail_memory(error);
         execvp(program, words);
 

@@ -88,7 +88,71 @@ Test(real_agents, codex_keeps_its_login_and_a_planted_server_inside)
         expect_not_said(succeeds("codex mcp list"), "planted");
 }
 
+#define HOOKS                                                                  \
+        "'hooks': {'PreToolUse': [{'matcher': 'Bash|Monitor', 'hooks': [" HOOK \
+        "]}], 'SessionEnd': [{'hooks': [" HOOK "]}]}"
+#define HOOK "{'type': 'command', 'command': '" MACHINE_TOOLS "/bin/cordon --claude-hook'}"
+
+/* With no terminal, Claude Code refuses what it would ask about. */
+Test(real_agents, claude_code_runs_its_calls_through_the_hook)
+{
+        start_model("mkdir sub; cd sub; echo shared >/tmp/x; touch ~/made\n"
+                    "cd sub\n"
+                    "echo \"$(cat /tmp/x) in ${PWD##*/}\" 'it\\' \"'s!\" | cat\n"
+                    "true && curl x\n"
+                    "docker ps\n"
+                    "docker ps; docker ps\n"
+                    "{\"command\": \"touch ~/made\", \"dangerouslyDisableSandbox\": true}\n"
+                    "rmdir ~\n");
+        put_docker("/srv/bin");
+        set_variable("ANTHROPIC_API_KEY", "made-up");
+        put_json(CLAUDE_SETTINGS,
+                 "{" HOOKS ", 'sandbox': {'excludedCommands': ['docker *']},"
+                 " 'permissions': {'allow': ['Bash(docker ps)'], 'deny': ['Bash(curl *)']}}");
+        prints(CLAUDE, "all done");
+        expect_result("Read-only");
+        expect_result("3: shared in sub it\\ 's!");
+        expect_result("forbids this command\n5: outside ps\n6: inside ps\ninside ps");
+        expect_result("7: cordon: this command would run outside the sandbox\n8: cordon: rm seems aimed at");
+        expect_absent("~/made");
+        eventually("[ -z \"$(cordon --sessions)\" ]");
+}
+
+Test(real_agents, claude_code_asks_in_regular_mode_and_then_runs_the_call_inside)
+{
+        start_model("touch made ~/made\n");
+        set_variable("ANTHROPIC_API_KEY", "made-up");
+        put_json(CLAUDE_SETTINGS, "{" HOOKS ", 'sandbox': {'autoAllowBashIfSandboxed': false}}");
+        prints(CLAUDE, "all done");
+        expect_absent("made");
+        prints(CLAUDE "--allowedTools Bash", "all done");
+        expect_file("made", "");
+        expect_absent("~/made");
+}
+
 /* --- Recipes --- */
+
+Test(recipes, headless_chromium_is_driven_in_a_session)
+{
+        needs("chromium");
+        needs_npm_packages();
+        start_internet();
+        put("index.html", "<button onclick='this.textContent = 6 * 7'>press</button>");
+        always_pass("--session web --unix-sockets private -a allowed.test");
+        succeeds("cordon -c 'python3 -m http.server 8000 >/tmp/server.log 2>&1 &'");
+        succeeds("cordon -c 'HOME=/tmp chromium --headless --no-sandbox --disable-background-networking"
+                 " --remote-debugging-port=9222 --user-data-dir=/tmp/profile about:blank >/tmp/chromium.log "
+                 "2>&1 &'");
+        eventually("cordon curl -fsS localhost:8000 localhost:9222/json/version");
+        fails("curl -sS localhost:9222", "connect");
+
+        expect_said(says("cordon node $TESTS/e2e/npm/browse.cjs http://localhost:8000 http://allowed.test"
+                         " http://other.test",
+                         "42\nhello from allowed.test\n"),
+                    "blocked other.test");
+        expect_not_logged("other.test");
+        prints("head -c 4 page.png | tail -c 3", "PNG");
+}
 
 static void expect_mcp_recipe_to_work(const char *from)
 {

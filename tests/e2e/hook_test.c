@@ -46,6 +46,49 @@ Test(hook, any_text_in_a_call_stays_inside)
               "Read-only");
 }
 
+Test(hook, a_conversations_calls_share_a_session_until_it_ends)
+{
+        put("README", "so that there are placeholders");
+        succeeds(called("echo shared >/tmp/x; (sleep 1000; true) >/dev/null 2>&1 &"));
+        prints(called("cat /tmp/x; pgrep -c sleep"), "shared\n1");
+        fails("EVENT='{\"session_id\": \"../second $(x)\"}' hook run | grep shared", "No such file");
+        prints("cordon --sessions | grep -c ^claude-", "2");
+
+        succeeds("EVENT='{\"hook_event_name\": \"SessionEnd\"}' hook decide");
+        prints("cordon --sessions | grep -c ^claude-; pgrep -c sleep || true", "1\n0");
+}
+
+Test(hook, changed_settings_hold_from_the_next_call)
+{
+        put(".env", "secret");
+        prints(called("cat .env"), "secret");
+        put_json(CLAUDE_SETTINGS, "{'permissions': {'deny': ['Read(.env)']}}");
+        fails("hook run", "Permission denied");
+        succeeds("EVENT='{\"hook_event_name\": \"SessionEnd\"}' hook decide");
+        prints("cordon --sessions; ls -A", ".env");
+}
+
+Test(hook, cd_carries_over_and_the_rules_stay_the_projects)
+{
+        succeeds(called("mkdir -p a/.git && cd a"));
+        prints(called("touch ../x; pwd"), MACHINE_PROJECT "/a");
+        exits(called("cd /srv; exit 3"), 3, "");
+        quietly_prints(called("pwd; exit"), MACHINE_PROJECT "/a");
+        says(called("mkdir /tmp/private; cd /tmp/private"), "the next call starts in " MACHINE_PROJECT "/a");
+        succeeds(called("cd /srv"));
+        expect_said(fails(called("pwd; touch x"), "Read-only"), "/srv\n");
+        prints(called("ls -A /dev/shm"), "");
+}
+
+Test(hook, the_directory_that_comes_back_is_only_a_name)
+{
+        succeeds(
+                called("name=$'-a \"\\'$(touch ~/x)`touch ~/x`\\n;*'; mkdir -p ./\"$name\"; cd ./\"$name\""));
+        prints(called("pwd"), MACHINE_PROJECT "/-a \"'$(touch ~/x)`touch ~/x`\n;*");
+        says(called("pwd() { echo '\"; touch ~/x; \"'; }"), "the next call starts in");
+        expect_absent("~/x");
+}
+
 Test(hook, the_rest_of_the_input_is_kept)
 {
         set_variable("INPUT",

@@ -22,6 +22,14 @@ Test(excluded, it_has_the_callers_input_variables_and_status)
         exits(EXCLUDING "-c 'docker-absent'", 127, "not found");
 }
 
+Test(excluded, it_leaves_a_session_too)
+{
+        put_docker("/srv/bin");
+        always_pass("--session one --exclude-command 'docker *' --exclude-command 'printenv PWD'");
+        prints("mkdir sub; cordon -c 'docker ps;'; cordon -c 'docker ps'; cordon -C sub printenv PWD",
+               "inside ps\noutside ps\n" MACHINE_PROJECT "/sub");
+}
+
 Test(excluded, anything_but_one_simple_command_stays_inside)
 {
         static const char *const lines[] = {
