@@ -45,7 +45,9 @@ Test(agent_presets, what_the_hosts_agent_loads_cannot_be_planted)
                 "cordon -w ~ %s sh -c 'for file in %s; do mkdir -p ${file%%/*}; echo x >$file && echo $file;"
                 " done; true'";
 
-        put("README", "");
+        prints(text(plant, "--preset claude",
+                    "./.mcp.json .claude/settings.local.json .claude/agents/x ./ok"),
+               "./ok");
         prints(text(plant, "--preset claude", "~/.claude.json ~/.claude/plugins/x ./.mcp.json ./ok"), "./ok");
         prints(text(plant, "--preset codex", "~/.codex/config.toml .codex/config.toml ./ok"), "./ok");
 }

@@ -168,6 +168,14 @@ Test(hook, only_trusted_settings_switch_it_off)
         decides("true", "allow changed");
 }
 
+Test(hook, a_call_says_when_claudes_own_sandbox_is_in_the_way)
+{
+        put_json(CLAUDE_SETTINGS, "{'sandbox': {'enabled': true}}");
+        fails(text("SANDBOX_RUNTIME=1 %s", called("touch ran")), "remove sandbox.enabled");
+        expect_absent("ran");
+        succeeds("hook run; ls ran");
+}
+
 Test(hook, a_failure_blocks_the_call)
 {
         exits("echo '{' | cordon --claude-hook", 2, "not valid JSON");
