@@ -249,15 +249,24 @@ static int report_readiness(struct init *init, struct error *error)
         return 0;
 }
 
+/* clang-format off */
 static int (*const start_up[])(struct init *init, struct error *error) = {
-        tie_to_supervisor, close_descriptors, open_loop,
+        tie_to_supervisor,
+        close_descriptors,
+        open_loop,
         open_network,     /* meanwhile the supervisor maps the ids and makes the placeholders */
         await_supervisor, /* before forget_caller, after which the maps could not be written */
-        ids_assume,        forget_caller,     descriptors_keep_host_tree,
-        enter_view,        landlock_check,    commands_open,
-        take_requests,     cover_start, /* while the command loads */
+        ids_assume,
+        forget_caller,
+        descriptors_keep_host_tree,
+        enter_view,
+        landlock_check,
+        commands_open,
+        take_requests,
+        cover_start,      /* while the command loads */
         report_readiness,
 };
+/* clang-format on */
 
 void init_main(const struct sandbox_config *config, int news, int requests)
 {

@@ -230,6 +230,8 @@ void remotes_hear(struct run *run, const struct news *news, int fd)
         const struct news_head *head = &news->head;
         scoped_fd terminal = fd;
 
+        if (head->kind == NEWS_ENDED)
+                limits_review(run, news_exit_status(head));
         remotes_each(remote, run) {
                 if (remote->number != head->command)
                         continue;

@@ -147,7 +147,8 @@ int run_command(struct run *run, struct error *error)
         proxy_close(run->proxy);
         resident_close(&run->resident, run->outcome < 0 ? error : NULL);
         console_close(&run->console);
-        limits_review(run, run->console.status);
+        if (!run->resident.run)
+                limits_review(run, run->console.status);
         events_close(&run->events);
         control_close(&run->control); /* late: to a peer, the hang-up means that all is done */
         entrances_free(&run->entrances);

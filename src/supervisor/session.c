@@ -167,7 +167,7 @@ bool session_trusts(int socket, const struct standing *ours, bool is_visitor)
 /* The flags that only choose settings show in the rules that they bring, and so do the files read. */
 static bool is_shared(const struct rule *rule)
 {
-        return !(settings[rule->setting].traits & (FLAG_ONLY | PER_COMMAND)) &&
+        return (rule->setting == USER || !(settings[rule->setting].traits & (FLAG_ONLY | PER_COMMAND))) &&
                !(rule->origin.layer == LAYER_BASE && rule->origin.firm);
 }
 

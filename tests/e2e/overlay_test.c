@@ -96,3 +96,13 @@ Test(overlay, says_why_it_cannot_be_had)
         if (has_overlays())
                 succeeds("cordon --overlay sub/disk touch sub/disk/made; test ! -e sub/disk/made");
 }
+
+Test(overlay, lasts_as_long_as_a_session)
+{
+        if (!has_overlays())
+                return;
+        always_pass("--session s --overlay . --report");
+        says("cordon sh -c 'echo one >new'", "overlay: added " MACHINE_PROJECT "/new");
+        prints("cordon cat new", "one");
+        expect_absent("new");
+}

@@ -37,6 +37,16 @@ Test(resources, the_private_directories_share_one_size)
         expect_not_said(fails("cordon ls absent", "absent"), "limit");
 }
 
+Test(resources, a_sessions_commands_share_them)
+{
+        always_pass("--session s --tmp-size 1M --memory 64M --cpus 1");
+        says("cordon sh -c 'head -c 600K /dev/zero >/tmp/a'", "no cgroup v2");
+        fails("cordon " TAKE(100), "may have met the limit memory = 64M");
+        fails("cordon cp /tmp/a /tmp/b", "full, at the limit tmp-size = 1M");
+        succeeds("diff <(cordon grep Cpus_all /proc/self/status) <(cordon grep Cpus_all /proc/self/status)");
+        stops("cordon --memory 1G true", "memory = ");
+}
+
 Test(resources, without_a_cgroup_memory_is_limited_for_each_process)
 {
         says("cordon --memory 64M " TAKE(20), "--memory limits each process, not their sum");
@@ -135,6 +145,11 @@ Test(resources, a_cgroup_limits_the_sum_and_knows_what_was_met)
         expect_said(run_in("tree/shell",
                            "cordon --cpus 1 sh -c 'echo 0 >$GROUP/tree/shell/cgroup.procs'; true", 2),
                     "Read-only file system");
+        expect_said(run_in("tree/shell",
+                           "cordon --session s --pids 10 python3 -IS forks || cordon --stop s;"
+                           "while ls -d $GROUP/tree/cordon-*; do sleep 0.1; done",
+                           0),
+                    "refused at the limit pids = 10");
         remove_cgroups();
 }
 

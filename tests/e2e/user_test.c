@@ -56,6 +56,17 @@ Test(user, is_chosen_by_name_or_number)
         eventually("test -z \"$(pgrep -u 77 -r R,S)\"");
 }
 
+Test(user, a_session_keeps_its_user)
+{
+        if (!is_real_root())
+                return;
+        succeeds("chown 1001 .");
+        prints("cordon --session s id -u; cordon --session s sh -c 'touch made; id -u >/dev/stdout'",
+               "1001\n1001");
+        stops("cordon --session s --user root id -u", "user = root");
+        prints("cordon --stop s; ls -A", "made");
+}
+
 Test(user, gets_through_roots_closed_home_but_not_into_it)
 {
         if (!is_real_root())
