@@ -37,6 +37,7 @@ libcore_a_SOURCES = \
 	src/base/buffer.c src/base/buffer.h \
 	src/base/error.c src/base/error.h \
 	src/base/kernel.h \
+	src/base/library.c src/base/library.h \
 	src/base/list.c src/base/list.h \
 	src/base/loop.c src/base/loop.h \
 	src/base/memory.c src/base/memory.h \
@@ -52,18 +53,22 @@ libcore_a_SOURCES = \
 	src/plan/devices.c src/plan/devices.h \
 	src/plan/entrances.c src/plan/entrances.h \
 	src/plan/environment.c src/plan/environment.h \
+	src/plan/finds.c src/plan/finds.h \
 	src/plan/git.c src/plan/git.h \
 	src/plan/gitindex.c src/plan/gitindex.h \
 	src/plan/glob.c src/plan/glob.h \
 	src/plan/journal.c src/plan/journal.h \
+	src/plan/masks.c src/plan/masks.h \
 	src/plan/mounts.c src/plan/mounts.h \
 	src/plan/placeholder.c src/plan/placeholder.h \
 	src/plan/plan.c src/plan/plan.h \
 	src/plan/protect.c src/plan/protect.h \
 	src/plan/resolve.c src/plan/resolve.h \
+	src/plan/roots.c src/plan/roots.h \
 	src/plan/survey.c src/plan/survey.h \
 	src/plan/system.c src/plan/system.h \
 	src/plan/table.c src/plan/table.h \
+	src/plan/vault.c src/plan/vault.h \
 	src/plan/workspace.c src/plan/workspace.h \
 	src/policy/access.c src/policy/access.h \
 	src/policy/amount.c src/policy/amount.h \
@@ -79,22 +84,30 @@ libcore_a_SOURCES = \
 	src/policy/network.c src/policy/network.h \
 	src/policy/place.c src/policy/place.h \
 	src/policy/policy.c src/policy/policy.h \
+	src/policy/request.c src/policy/request.h \
+	src/policy/secret.c src/policy/secret.h \
 	src/policy/settings.c src/policy/settings.h \
 	src/policy/shell.c src/policy/shell.h \
 	src/policy/srt.c src/policy/srt.h \
+	src/policy/srt_entries.c src/policy/srt_entries.h \
 	src/policy/trust.c src/policy/trust.h \
+	src/policy/urlpath.c src/policy/urlpath.h \
 	src/policy/user.c src/policy/user.h \
 	src/policy/value.c src/policy/value.h \
 	src/protocol/wire.c src/protocol/wire.h \
 	src/proxy/answers.c src/proxy/answers.h \
+	src/proxy/authority.c src/proxy/authority.h \
 	src/proxy/connection.c src/proxy/connection.h \
 	src/proxy/dial.c src/proxy/dial.h \
 	src/proxy/dns.c src/proxy/dns.h \
+	src/proxy/filter.c src/proxy/filter.h \
 	src/proxy/forward.c \
 	src/proxy/greeting.c \
 	src/proxy/hello.c src/proxy/hello.h \
 	src/proxy/http.c src/proxy/http.h \
+	src/proxy/inspect.c src/proxy/inspect.h \
 	src/proxy/names.c src/proxy/names.h \
+	src/proxy/openssl.h \
 	src/proxy/parent.c src/proxy/parent.h \
 	src/proxy/parse.h \
 	src/proxy/proxy.c src/proxy/proxy.h \
@@ -103,6 +116,8 @@ libcore_a_SOURCES = \
 	src/proxy/socks.c src/proxy/socks.h \
 	src/proxy/state.h \
 	src/proxy/stream.c src/proxy/stream.h \
+	src/proxy/terminate.c \
+	src/proxy/tls.c src/proxy/tls.h \
 	src/proxy/tunnel.c \
 	src/sandbox/command.c src/sandbox/command.h \
 	src/sandbox/cover.c src/sandbox/cover.h \
@@ -189,6 +204,7 @@ dist_doc_DATA = \
 	docs/agents.md \
 	docs/architecture.md \
 	docs/containers.md \
+	docs/credentials.md \
 	docs/hosts.md \
 	docs/install.md \
 	docs/limits.md \

@@ -19,21 +19,30 @@ void base64_encode(struct buffer *out, struct span bytes)
 
 bool base64_decode(struct buffer *out, struct span text)
 {
+        uint8_t values[UINT8_MAX + 1] = { 0 }, batch[256]; /* each digit's value, plus one */
         unsigned group = 0, bits = 0;
+        size_t count = 0;
 
+        for (size_t i = 0; digits[i]; i++)
+                values[(uint8_t)digits[i]] = (uint8_t)(i + 1);
         for (int i = 0; i < 2 && text.length && text.data[text.length - 1] == '='; i++)
                 text.length--;
         for (size_t i = 0; i < text.length; i++) {
-                const char *digit = memchr(digits, text.data[i], sizeof(digits) - 1);
+                unsigned value = values[(uint8_t)text.data[i]];
 
-                if (!digit)
+                if (!value)
                         return false;
-                group = (group << 6 | (unsigned)(digit - digits)) & 0xffff;
+                group = (group << 6 | (value - 1)) & 0xffff;
                 bits += 6;
                 if (bits >= 8) {
                         bits -= 8;
-                        buffer_add(out, &(uint8_t){ (uint8_t)(group >> bits) }, 1);
+                        batch[count++] = (uint8_t)(group >> bits);
+                }
+                if (count == sizeof(batch)) {
+                        buffer_add(out, batch, count);
+                        count = 0;
                 }
         }
+        buffer_add(out, batch, count);
         return bits < 6;
 }

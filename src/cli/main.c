@@ -26,6 +26,7 @@ static int run_sandboxed(struct policy *policy, struct plan *plan, char **comman
 
         if (lessons != -ENODATA)
                 TRY(lessons);
+        masks_conceal(plan, command);
         run_prepare(&run);
         run.front = attendant_open(&attendant, &run.console, plan, command);
         first_process_reap();
@@ -90,6 +91,7 @@ static int run(struct policy *policy, char **arguments, int first, enum interrup
         bool joins = policy_rule(policy, SESSION);
         scoped_visit visit = { 0 };
         scoped_plan plan = { 0 };
+        scoped_masks masks = { 0 };
         char **command = NULL;
 
         TRY(flags_command(policy, arguments + first, &command, error));
@@ -98,7 +100,7 @@ static int run(struct policy *policy, char **arguments, int first, enum interrup
         /* A plan is too much work to do for each command of a session. */
         if (!status &&
             (!joins || policy_rule(policy, EXCLUDE_COMMAND) || policy_number(policy, UNSANDBOXED))) {
-                TRY(survey_and_warn(&plan, policy, error));
+                TRY(survey_and_warn(&plan, &masks, policy, error));
                 status = outside_run(&plan, arguments + first, command, error);
         }
         if (status)
@@ -114,6 +116,7 @@ static int act(int count, char **arguments, enum interrupt *interrupt, struct er
 {
         scoped_policy policy = { 0 };
         scoped_plan plan = { 0 };
+        scoped_masks masks = { 0 };
         int first = flags_read(&policy, count, arguments, error);
 
         if (first < 0 ? hook_is_wanted(count, arguments) : policy_number(&policy, CLAUDE_HOOK))
@@ -139,7 +142,7 @@ static int act(int count, char **arguments, enum interrupt *interrupt, struct er
                 return show_and_record_trust(&policy, error);
         if (action == SERVE)
                 return serve_owner(&policy, arguments, error);
-        TRY(survey_and_warn(&plan, &policy, error));
+        TRY(survey_and_warn(&plan, &masks, &policy, error));
         return action == EXPLAIN ? show_verdict(&plan, policy_rule(&policy, EXPLAIN)->text, error)
                                  : show_policy(&plan, stdout, error);
 }

@@ -59,6 +59,7 @@ static int serve(struct policy *policy, int socket, int starter, char **argument
 {
         scoped_json rules = session_list_rules(policy);
         scoped_plan plan = { 0 };
+        scoped_masks masks = { 0 };
         struct server server = { { policy, &plan, NULL, arguments }, starter };
         struct run *run = &server.run;
 
@@ -66,7 +67,7 @@ static int serve(struct policy *policy, int socket, int starter, char **argument
                 return fail_memory(error);
         run->resident = (struct resident){ run, socket, rules, session_digest_rules(policy) };
         run->front = (struct front){ &server, on_warning, on_event, NULL, on_end, on_ready };
-        TRY(survey_and_warn(&plan, policy, error));
+        TRY(survey_and_warn(&plan, &masks, policy, error));
         run_prepare(run);
         return run_command(run, error);
 }

@@ -6,8 +6,10 @@
 #include "base/path.h"
 #include "cli/print.h"
 #include "plan/glob.h"
+#include "plan/masks.h"
 #include "policy/json.h"
 #include "policy/network.h"
+#include "policy/request.h"
 #include "policy/trust.h"
 #include "policy/value.h"
 #include "proxy/dial.h"
@@ -157,7 +159,12 @@ static int judge_path(const struct plan *plan, const char *subject, struct verdi
         verdict->word = words[found.access];
         verdict->is_open = found.access >= ACCESS_READ;
         verdict->rule = found.rule;
-        if (found.access == ACCESS_PRIVATE)
+
+        const struct masked_file *masked = masks_file(plan, verdict->subject);
+        if (masked) {
+                verdict->rule = masked->rule;
+                verdict->reason = (struct description){ "the command sees a copy without the secrets" };
+        } else if (found.access == ACCESS_PRIVATE)
                 verdict->reason = (struct description){
                         "the host's is out of sight, and what is written there is thrown away"
                 };
@@ -190,6 +197,7 @@ static int judge_host(const struct policy *policy, const char *subject, struct v
                 return fail(error, EINVAL, "give one host, not a pattern");
 
         struct host_verdict found = decide_host(policy, &target, WAY_CONNECT);
+        struct sight_verdict sight = decide_sight(policy, &target);
         path_set(verdict->subject, target_text(&target).text);
         verdict->is_open = found.outcome == HOST_ALLOWED;
         verdict->rule = found.rule;
@@ -203,6 +211,16 @@ static int judge_host(const struct policy *policy, const char *subject, struct v
                 verdict->is_open = false;
                 verdict->rule = guard.rule;
                 verdict->reason = guard.why;
+        } else if (sight.sight == SIGHT_IMPOSSIBLE) {
+                verdict->is_open = false;
+                verdict->rule = sight.rule;
+                verdict->reason =
+                        (struct description){ "its requests have to be read, which tls-exclude prevents" };
+        } else if (sight.sight != SIGHT_NONE) {
+                snprintf(verdict->reason.text, sizeof(verdict->reason.text),
+                         "cordon reads its requests%s, for %.900s",
+                         sight.sight == SIGHT_OF_ALL ? ", and lets nothing else through" : "",
+                         rule_text(sight.rule).text);
         } else if (!target.is_address && found.rule->setting != HOST_PORT) {
                 verdict->reason = (struct description){
                         "unless it resolves to a denied or guarded address, such as loopback"

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "cli/print.h"
 #include "plan/audit.h"
+#include "policy/secret.h"
 
 enum {
         MOST_KEPT = 1000,
@@ -31,11 +32,24 @@ const char *refusal_verb(enum refusal_kind kind)
         return verbs[kind];
 }
 
+static void print_visible_secrets(const struct policy *policy)
+{
+        scoped_buffer names = { 0 };
+
+        if (visible_secrets(policy, &names) && buffer_string(&names))
+                print_message("these look like secrets, and the command can read them: %s; withhold one with "
+                              "--deny-env NAME, or let it be used unseen with "
+                              "--secret NAME@HOST",
+                              buffer_string(&names));
+}
+
 void summary_open(struct summary *summary, const struct plan *plan, char **command)
 {
         scoped_buffer line = { 0 };
 
         *summary = (struct summary){ .adviser.plan = plan };
+        if (policy_number(plan->policy, REPORT) && !policy_number(plan->policy, QUIET))
+                print_visible_secrets(plan->policy);
         if (policy_rule(plan->policy, COMMAND))
                 command += 2; /* past the shell and its -c */
         for (char **word = command; *word; word++)
@@ -71,10 +85,11 @@ static bool is_ignored(const struct summary *summary, struct span target)
 static const char *reason_of(struct summary *summary, const struct event *event)
 {
         /* The proxy's own suggestion gives way to ours, which knows what not to suggest. */
-        const char *suggestion = strstr(event->reason, " (to allow: ");
+        const char *suggestion =
+                strcmp(event->kind, "request") ? strstr(event->reason, " (to allow: ") : NULL;
         int length = suggestion ? (int)(suggestion - event->reason) : LONGEST_SHOWN * 2;
 
-        if (!event->rule)
+        if (!event->rule || (!suggestion && strstr(event->reason, " (to allow: ")))
                 return arena_printf(&summary->arena, "%.*s", length, event->reason);
         if (event->refusal == REFUSED_HOST && !strncmp(event->reason, "denied by --", strlen("denied by --")))
                 return arena_printf(&summary->arena, "denied by %s", rule_text(event->rule).text);
@@ -152,7 +167,7 @@ static void print_removed_variables(const struct summary *summary)
         for (char **entry = environ; entry && *entry; entry++) {
                 struct span name = { *entry, strcspn(*entry, "=") };
                 const struct rule *rule = decide_variable(policy, name);
-                bool is_set = false;
+                bool is_set = secret_of_variable(policy, name);
 
                 policy_each(set, policy->rules[ENV])
                         is_set |= !strncmp(set->text, *entry, name.length + 1);

@@ -4,11 +4,13 @@
 #include "cli/show.h"
 #include "supervisor/tools.h"
 
-int survey_and_warn(struct plan *plan, struct policy *policy, struct error *error)
+int survey_and_warn(struct plan *plan, struct masks *masks, struct policy *policy, struct error *error)
 {
         TRY(tools_apply(policy, error));
 
         int outcome = plan_survey(plan, policy, error);
+        if (outcome >= 0)
+                outcome = masks_plan(masks, plan, policy, error);
         vector_each(warning, &policy->warnings)
                 print_message("%s", *warning);
         TRY(outcome);

@@ -59,13 +59,13 @@ static int add_all(struct entrances *entrances, const struct policy *policy)
             policy_rule(policy, SOCKS_PROXY_PORT))
                 array_each(range, everywhere)
                         TRY(add_route(entrances, range));
-        policy_each(rule, policy->rules[ALLOW_DOMAIN]) {
+        each_host_rule(rule, policy) {
                 if (rule->host.port && !is_loopback(&rule->host))
                         TRY(add(entrances, ENTRANCE_DIRECT, rule->host.port));
                 if (rule->host.kind == HOST_RANGE && !is_loopback(&rule->host))
                         TRY(add_route(entrances, &rule->host.range));
         }
-        policy_each(rule, policy->rules[ALLOW_DOMAIN])
+        each_host_rule(rule, policy)
                 if (rule->host.port && is_loopback(&rule->host))
                         TRY(add_loopback(entrances, policy, rule->host.port));
         policy_each(rule, policy->rules[HOST_PORT])

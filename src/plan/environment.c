@@ -4,57 +4,49 @@
 #include <sys/stat.h>
 
 #include "base/path.h"
+#include "plan/masks.h"
 #include "plan/mounts.h"
+#include "policy/request.h"
+
+struct environment {
+        const struct plan *plan;
+        struct arena *arena;
+        string_list *entries;
+};
 
 static struct span name_of(const char *assignment)
 {
         return (struct span){ assignment, strcspn(assignment, "=") };
 }
 
-static const char **find(const struct plan *plan, struct span name)
+static const char **find(const struct environment *made, struct span name)
 {
-        vector_each(entry, &plan->environment)
+        vector_each(entry, made->entries)
                 if (!strncmp(*entry, name.data, name.length) && (*entry)[name.length] == '=')
                         return entry;
         return NULL;
 }
 
-static const char *value_of(const struct plan *plan, const char *name)
+static const char *value_of(const struct environment *made, const char *name)
 {
-        const char **entry = find(plan, span_of(name));
+        const char **entry = find(made, span_of(name));
 
         return entry ? *entry + strlen(name) + 1 : NULL;
 }
 
-static int assign(struct plan *plan, const char *assignment)
+static int assign(struct environment *made, const char *assignment)
 {
         if (!assignment)
                 return -ENOMEM;
 
-        const char **entry = find(plan, name_of(assignment));
+        const char **entry = find(made, name_of(assignment));
         if (!entry)
-                return vector_push(&plan->environment, assignment);
+                return vector_push(made->entries, assignment);
         *entry = assignment;
         return 0;
 }
 
-/* The caller's proxies can't be reached from inside, and their URLs may hold passwords. */
-static bool names_a_proxy(struct span name)
-{
-        static const char *const endings[] = { "http_proxy", "https_proxy", "all_proxy", "ftp_proxy",
-                                               "npm_config_proxy" };
-
-        array_each(ending, endings) {
-                struct span tail = name;
-
-                if (span_take(&tail, name.length - smaller(name.length, strlen(*ending)), NULL) &&
-                    span_is_nocase(tail, *ending) && (tail.data == name.data || tail.data[-1] == '_'))
-                        return true;
-        }
-        return false;
-}
-
-static int point_at_proxy(struct plan *plan)
+static int point_at_proxy(struct environment *made)
 {
         static const struct {
                 const char *name, *scheme;
@@ -64,10 +56,10 @@ static int point_at_proxy(struct plan *plan)
         };
 
         array_each(each, variables)
-                TRY(assign(plan, arena_printf(&plan->arena, "%s=%s://127.0.0.1:%d", each->name, each->scheme,
+                TRY(assign(made, arena_printf(made->arena, "%s=%s://127.0.0.1:%d", each->name, each->scheme,
                                               PROXY_PORT)));
-        TRY(assign(plan, "NO_PROXY=localhost,127.0.0.1,::1"));
-        return assign(plan, "no_proxy=localhost,127.0.0.1,::1");
+        TRY(assign(made, "NO_PROXY=localhost,127.0.0.1,::1"));
+        return assign(made, "no_proxy=localhost,127.0.0.1,::1");
 }
 
 static bool is_writable_inside(const struct plan *plan, const char *dir)
@@ -84,23 +76,24 @@ static bool is_writable_inside(const struct plan *plan, const char *dir)
         return mount->access >= ACCESS_OVERLAY && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-static int set_tmpdir(struct plan *plan)
+static int set_tmpdir(struct environment *made)
 {
-        const char *candidates[] = { value_of(plan, "TMPDIR"), plan->policy->as_srt ? "/tmp/claude" : NULL,
-                                     "/tmp", "/dev/shm" };
+        const char *candidates[] = { value_of(made, "TMPDIR"),
+                                     made->plan->policy->as_srt ? "/tmp/claude" : NULL, "/tmp", "/dev/shm" };
 
         array_each(dir, candidates)
-                if (is_writable_inside(plan, *dir))
-                        return assign(plan, arena_printf(&plan->arena, "TMPDIR=%s", *dir));
+                if (is_writable_inside(made->plan, *dir))
+                        return assign(made, arena_printf(made->arena, "TMPDIR=%s", *dir));
         return 0;
 }
 
 /* These tools give up when they can't write to their cache. They get one that lasts for the run. */
-static int lend_caches(struct plan *plan)
+static int lend_caches(struct environment *made)
 {
         static const struct {
                 const char *variable, *usual;
         } caches[] = { { "npm_config_cache", ".npm" }, { "GOCACHE", ".cache/go-build" } };
+        const struct plan *plan = made->plan;
         const char *home = plan->policy->place.home, *temporary = "/tmp";
         char path[PATH_MAX], canonical[PATH_MAX];
 
@@ -108,7 +101,7 @@ static int lend_caches(struct plan *plan)
         if (mount_holding(plan, temporary)->access != ACCESS_PRIVATE)
                 temporary = "/dev/shm";
         array_each(cache, caches) {
-                const char *chosen = value_of(plan, cache->variable);
+                const char *chosen = value_of(made, cache->variable);
 
                 if (chosen ? path_join(path, plan->policy->place.workdir, chosen)
                            : home && path_join(path, home, cache->usual)) {
@@ -118,43 +111,43 @@ static int lend_caches(struct plan *plan)
                         if (access >= ACCESS_OVERLAY || access == ACCESS_PRIVATE)
                                 continue;
                 }
-                TRY(assign(plan,
-                           arena_printf(&plan->arena, "%s=%s/%s", cache->variable, temporary, cache->usual)));
+                TRY(assign(made,
+                           arena_printf(made->arena, "%s=%s/%s", cache->variable, temporary, cache->usual)));
         }
         return 0;
 }
 
-static int add_git_settings(struct plan *plan)
+static int add_git_settings(struct environment *made)
 {
-        const char *inherited = value_of(plan, "GIT_CONFIG_COUNT");
+        const char *inherited = value_of(made, "GIT_CONFIG_COUNT");
         uint64_t count = 0;
 
         if (inherited)
                 span_to_number(span_of(inherited), 10, UINT16_MAX, &count);
-        policy_each(rule, plan->policy->rules[GIT_SAFE_DIRECTORY]) {
+        policy_each(rule, made->plan->policy->rules[GIT_SAFE_DIRECTORY]) {
                 unsigned index = (unsigned)count++;
 
-                TRY(assign(plan, arena_printf(&plan->arena, "GIT_CONFIG_KEY_%u=safe.directory", index)));
-                TRY(assign(plan, arena_printf(&plan->arena, "GIT_CONFIG_VALUE_%u=%s", index, rule->text)));
-                TRY(assign(plan, arena_printf(&plan->arena, "GIT_CONFIG_COUNT=%u", index + 1)));
+                TRY(assign(made, arena_printf(made->arena, "GIT_CONFIG_KEY_%u=safe.directory", index)));
+                TRY(assign(made, arena_printf(made->arena, "GIT_CONFIG_VALUE_%u=%s", index, rule->text)));
+                TRY(assign(made, arena_printf(made->arena, "GIT_CONFIG_COUNT=%u", index + 1)));
         }
         return 0;
 }
 
-static int name_the_user(struct plan *plan)
+static int name_the_user(struct environment *made)
 {
         static const char *const variables[] = { "USER", "LOGNAME" };
-        const struct user *user = &plan->policy->place.user;
-        const char *options = value_of(plan, "TAR_OPTIONS");
+        const struct user *user = &made->plan->policy->place.user;
+        const char *options = value_of(made, "TAR_OPTIONS");
 
         array_each(variable, variables)
-                if (user->is_other && value_of(plan, *variable))
-                        TRY(assign(plan,
-                                   user->name ? arena_printf(&plan->arena, "%s=%s", *variable, user->name)
-                                              : arena_printf(&plan->arena, "%s=%u", *variable, user->uid)));
+                if (user->is_other && value_of(made, *variable))
+                        TRY(assign(made, user->name
+                                                 ? arena_printf(made->arena, "%s=%s", *variable, user->name)
+                                                 : arena_printf(made->arena, "%s=%u", *variable, user->uid)));
         /* To tar, root may give files to their owners in the archive. The command has no such capability. */
         if (user->uid == 0)
-                TRY(assign(plan, arena_printf(&plan->arena, "TAR_OPTIONS=--no-same-owner%s%s",
+                TRY(assign(made, arena_printf(made->arena, "TAR_OPTIONS=--no-same-owner%s%s",
                                               options ? " " : "", options ? options : "")));
         return 0;
 }
@@ -167,52 +160,77 @@ static bool is_final_value(const struct policy *policy, const struct rule *rule)
         policy_each(other, policy->rules[ENV])
                 if (rule_outranks(other, rule) && !strncmp(other->text, rule->text, name.length + 1))
                         return false;
-        return !deny || !rule_is_firm(deny);
+        return (!deny || !rule_is_firm(deny)) && !secret_of_variable(policy, name);
 }
 
-static int build(struct plan *plan, char *const *callers)
+/* It comes last: a bundle without the run's authority would only break the command. */
+static int point_at_roots(struct environment *made)
 {
-        const struct policy *policy = plan->policy;
-        bool has_proxy = policy_number(policy, NET) != NET_HOST;
+        const char *options = value_of(made, "JAVA_TOOL_OPTIONS");
 
-        /* Copies, because init wipes the originals. */
-        for (char *const *entry = callers; entry && *entry; entry++) {
-                if (decide_variable(policy, name_of(*entry)) || (has_proxy && names_a_proxy(name_of(*entry))))
+        for (size_t i = 0; bundle_variables[i]; i++)
+                if (i < ONLY_IF_SET || value_of(made, bundle_variables[i]))
+                        TRY(assign(made, arena_printf(made->arena, "%s=" ROOTS_BUNDLE, bundle_variables[i])));
+        TRY(assign(made, "NODE_EXTRA_CA_CERTS=" ROOTS_EXTRA));
+        return assign(made,
+                      arena_printf(made->arena,
+                                   "JAVA_TOOL_OPTIONS=%s%s-Djavax.net.ssl.trustStore=" ROOTS_FOR_JAVA
+                                   " -Djavax.net.ssl.trustStoreType=JKS -Djavax.net.ssl.trustStorePassword=",
+                                   options ? options : "", options ? " " : ""));
+}
+
+static int inherit(struct environment *made, char *const *callers)
+{
+        const struct policy *policy = made->plan->policy;
+
+        for (; callers && *callers; callers++) {
+                struct span name = name_of(*callers);
+
+                if (decide_variable(policy, name) || secret_of_variable(policy, name) ||
+                    variable_is_callers_proxy(policy, name))
                         continue;
 
-                const char *copy = arena_string(&plan->arena, *entry);
-                TRY(copy ? vector_push(&plan->environment, copy) : -ENOMEM);
+                /* A copy, because init wipes the originals; and a secret may be in other variables too. */
+                char *copy[] = { arena_string(made->arena, *callers), NULL };
+                masks_conceal(made->plan, copy);
+                TRY(copy[0] ? vector_push(made->entries, copy[0]) : -ENOMEM);
         }
-        if (has_proxy)
-                TRY(point_at_proxy(plan));
-        if (policy_rule(policy, CHDIR) && value_of(plan, "PWD"))
-                TRY(assign(plan, arena_printf(&plan->arena, "PWD=%s", policy->place.workdir)));
-        TRY(name_the_user(plan));
-        TRY(set_tmpdir(plan));
-        TRY(lend_caches(plan));
+        return 0;
+}
+
+static int build(struct environment *made, char *const *callers)
+{
+        const struct policy *policy = made->plan->policy;
+        const struct masks *masks = made->plan->masks;
+
+        TRY(inherit(made, callers));
+        if (policy_number(policy, NET) != NET_HOST)
+                TRY(point_at_proxy(made));
+        if (policy_rule(policy, CHDIR) && value_of(made, "PWD"))
+                TRY(assign(made, arena_printf(made->arena, "PWD=%s", policy->place.workdir)));
+        TRY(name_the_user(made));
+        TRY(set_tmpdir(made));
+        TRY(lend_caches(made));
 
         policy_each(rule, policy->rules[ENV])
                 if (is_final_value(policy, rule))
-                        TRY(assign(plan, rule->text));
-        TRY(add_git_settings(plan));
-        return vector_push(&plan->environment, NULL);
+                        TRY(assign(made, rule->text));
+        if (masks)
+                vector_each(masked, &masks->variables)
+                        TRY(assign(made, *masked));
+        TRY(add_git_settings(made));
+        if (policy_terminates_tls(policy))
+                TRY(point_at_roots(made));
+        return vector_push(made->entries, NULL);
 }
 
 int environment_for(const struct plan *plan, char *const *callers, struct arena *arena, string_list *out,
                     struct error *error)
 {
-        struct plan copy = *plan;
-
-        copy.arena = *arena;
-        copy.environment = *out;
-
-        int outcome = build(&copy, callers);
-        *arena = copy.arena;
-        *out = copy.environment;
-        return outcome < 0 ? fail_memory(error) : 0;
+        return build(&(struct environment){ plan, arena, out }, callers) < 0 ? fail_memory(error) : 0;
 }
 
 int environment_plan(struct plan *plan, struct error *error)
 {
-        return build(plan, environ) < 0 ? fail_memory(error) : 0;
+        return environment_for(plan, environ, &plan->arena, &plan->environment, error);
 }

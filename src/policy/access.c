@@ -166,3 +166,24 @@ const struct rule *decide_variable(const struct policy *policy, struct span name
                         return NULL;
         return deny ? deny : clear;
 }
+
+/* The caller's proxies can't be reached from inside, and their URLs may hold passwords. */
+static bool names_a_proxy(struct span name)
+{
+        static const char *const endings[] = { "http_proxy", "https_proxy", "all_proxy", "ftp_proxy",
+                                               "npm_config_proxy" };
+
+        array_each(ending, endings) {
+                struct span tail = name;
+
+                if (span_take(&tail, name.length - smaller(name.length, strlen(*ending)), NULL) &&
+                    span_is_nocase(tail, *ending) && (tail.data == name.data || tail.data[-1] == '_'))
+                        return true;
+        }
+        return false;
+}
+
+bool variable_is_callers_proxy(const struct policy *policy, struct span name)
+{
+        return policy_number(policy, NET) != NET_HOST && names_a_proxy(name);
+}

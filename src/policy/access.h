@@ -43,3 +43,5 @@ struct path_verdict decide_path(const struct policy *policy, const path_rules *r
 
 /* The rule that removes a variable from the command's environment, or NULL. */
 const struct rule *decide_variable(const struct policy *policy, struct span name);
+/* Whether it is removed because it names a proxy outside. */
+bool variable_is_callers_proxy(const struct policy *policy, struct span name);

@@ -103,6 +103,11 @@ bool target_equal(const struct target *a, const struct target *b)
         return a->port == b->port && !strcmp(a->host, b->host);
 }
 
+bool target_is_alike(const struct target *a, const struct target *b)
+{
+        return target_equal(a, b) || (a->port == b->port && target_is_localhost(a) && target_is_localhost(b));
+}
+
 struct target_text target_text(const struct target *target)
 {
         struct target_text result;
@@ -250,6 +255,20 @@ bool host_pattern_matches(const struct host_pattern *pattern, const struct targe
         return !target->is_address &&
                (pattern->kind == HOST_EXACT ? !strcmp(target->host, pattern->name)
                                             : is_subdomain(target->host, pattern->name));
+}
+
+bool host_pattern_means(const struct host_pattern *pattern, const struct target *target)
+{
+        static const char *const names[] = { "localhost", "127.0.0.1", "::1" };
+        struct target alias;
+
+        if (!target_is_localhost(target))
+                return host_pattern_matches(pattern, target);
+        array_each(name, names)
+                if (target_from_host(&alias, span_of(*name), target->port) &&
+                    host_pattern_matches(pattern, &alias))
+                        return true;
+        return false;
 }
 
 static char *percent_decode(struct span text, struct arena *arena)

@@ -54,6 +54,8 @@ bool target_from_authority(struct target *target, struct span authority, uint16_
 void target_from_junk(struct target *target, struct span junk, uint16_t port);
 bool target_is_localhost(const struct target *target);
 bool target_equal(const struct target *a, const struct target *b);
+/* The same, where localhost, 127.0.0.1 and ::1 are one host. */
+bool target_is_alike(const struct target *a, const struct target *b);
 /* HOST:PORT, or just the host if the port is 0. */
 struct target_text target_text(const struct target *target);
 
@@ -62,6 +64,8 @@ int host_pattern_parse(struct host_pattern *pattern, struct span text, struct ar
 const char *host_pattern_text(const struct host_pattern *pattern, struct arena *arena);
 /* A target whose port is 0 matches on any. */
 bool host_pattern_matches(const struct host_pattern *pattern, const struct target *target);
+/* The same, where localhost, 127.0.0.1 and ::1 are one host. */
+bool host_pattern_means(const struct host_pattern *pattern, const struct target *target);
 
 /* The error never quotes the URL, which may hold a password. */
 int proxy_url_parse(struct proxy_url *url, struct span text, struct arena *arena, struct error *error);

@@ -146,7 +146,7 @@ static size_t comment_start(struct span value)
 /* Takes off the quotes or the comment. In free text a ; or # might be either, so it must be quoted. */
 static int bare_value(struct reader *reader, enum value_type type, struct span *value)
 {
-        bool is_path = type == VALUE_PATH || type == VALUE_GLOB || type == VALUE_NAME;
+        bool is_path = type == VALUE_PATH || type == VALUE_GLOB || type == VALUE_NAME || type == VALUE_SECRET;
         struct span rest = *value, mark;
 
         if (span_take_prefix(&rest, "\xe2\x80\x9c") || span_take_prefix(&rest, "\xe2\x80\x98"))
@@ -160,8 +160,8 @@ static int bare_value(struct reader *reader, enum value_type type, struct span *
         }
 
         size_t length = comment_start(*value);
-        if (length < value->length &&
-            (is_path || type == VALUE_TEXT || type == VALUE_ASSIGNMENT || type == VALUE_REASON))
+        if (length < value->length && (is_path || type == VALUE_TEXT || type == VALUE_ASSIGNMENT ||
+                                       type == VALUE_REASON || type == VALUE_REQUEST))
                 return fail(reader->error, EINVAL,
                             "%s: in \"%.*s\", the %c could be part of the value or start a comment; put the "
                             "value in quotes",

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "policy/secret.h"
+
 const struct range stand_in_range = IPV4_RANGE(198, 18, 0, 0, 16);
 
 /* Single addresses come before the ranges that hold them: a rule must name the narrowest to lift it. */
@@ -28,6 +30,32 @@ static const struct guarded {
         { { { { 0xff } }, 8 }, "a multicast address" },
         { IPV4_RANGE(255, 255, 255, 255, 32), "the broadcast address" },
 };
+
+static bool allows_host(const struct policy *policy, const struct rule *rule)
+{
+        return (rule->setting != SECRET && rule->setting != SECRET_FILE) ||
+               (rule->secret->allows_host &&
+                (!(policy->locks & DOOR_NETWORK) || rule->origin.layer == LAYER_MANAGED));
+}
+
+const struct rule *next_host_rule(const struct policy *policy, const struct rule *rule)
+{
+        static const enum setting_id lists[] = { ALLOW_DOMAIN, ALLOW_REQUEST, SECRET, SECRET_FILE };
+        bool is_past = !rule;
+
+        array_each(id, lists) {
+                struct link *link = is_past ? policy->rules[*id].first : NULL;
+
+                if (!is_past && rule->setting == *id) {
+                        link = rule->link.next;
+                        is_past = true;
+                }
+                for (; link; link = link->next)
+                        if (allows_host(policy, rule_at(link)))
+                                return rule_at(link);
+        }
+        return NULL;
+}
 
 /* An address is denied in every spelling. */
 static bool denies(const struct rule *rule, const struct target *target)
@@ -66,7 +94,7 @@ struct host_verdict decide_host(const struct policy *policy, const struct target
                         return (struct host_verdict){ HOST_DENIED, rule };
         if ((other = host_port_rule(policy, target)))
                 return (struct host_verdict){ HOST_ALLOWED, other };
-        policy_each(rule, policy->rules[ALLOW_DOMAIN])
+        each_host_rule(rule, policy)
                 if (host_pattern_matches(&rule->host, target))
                         return (struct host_verdict){ HOST_ALLOWED, rule };
         other = delegate(policy, way);
@@ -116,9 +144,9 @@ bool policy_may_ask(const struct policy *policy)
 
 bool policy_has_network(const struct policy *policy)
 {
-        static const enum setting_id ways[] = { ALLOW_DOMAIN, ALLOW_REGISTRY, HTTP_PROXY_PORT,
-                                                SOCKS_PROXY_PORT, CONTROL_FD };
-        bool any = policy_may_ask(policy);
+        static const enum setting_id ways[] = { ALLOW_REGISTRY, HTTP_PROXY_PORT, SOCKS_PROXY_PORT,
+                                                CONTROL_FD };
+        bool any = policy_may_ask(policy) || next_host_rule(policy, NULL);
 
         array_each(way, ways)
                 any |= policy->rules[*way].count > 0;
@@ -132,7 +160,7 @@ static bool is_named(const struct policy *policy, const struct target *target, c
         struct target unwrapped = *target;
 
         unwrapped.address = address_unwrap(&target->address);
-        policy_each(rule, policy->rules[ALLOW_DOMAIN])
+        each_host_rule(rule, policy)
                 if (rule->host.kind == HOST_RANGE &&
                     ((rule->host.range.bits == 128 && host_pattern_matches(&rule->host, target)) ||
                      (range_is_within(&rule->host.range, range) &&

@@ -20,6 +20,11 @@ struct host_verdict {
         const struct rule *rule; /* NULL when unlisted */
 };
 
+/* The rules that allow a host: of allow-domain, allow-request and secrets. NULL starts and ends the round. */
+const struct rule *next_host_rule(const struct policy *policy, const struct rule *rule);
+#define each_host_rule(each, policy) \
+        for (const struct rule *each = NULL; (each = next_host_rule(policy, each));)
+
 /* With a port of 0: whether there is any port on which the name may be reached. */
 struct host_verdict decide_host(const struct policy *policy, const struct target *target, enum way_in way);
 /* Why a target that isn't allowed was refused, and what would allow it. */

@@ -50,6 +50,8 @@ struct rule {
                 struct {
                         struct host_pattern host;
                         const char *reason;
+                        const struct request_rule *request;
+                        const struct secret_rule *secret;
                 };
                 struct {
                         uint16_t outside, inside;

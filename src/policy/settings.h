@@ -39,6 +39,25 @@ enum setting_id {
         ASK,
         STRICT_ALLOWLIST,
 
+        SECRET,
+        SECRET_FILE,
+        BLANK_SECRETS,
+        SECRET_IN_BODY,
+        SECRET_IN_PLAINTEXT,
+        ALLOW_OTHER_CREDENTIALS,
+        ALLOW_REQUEST,
+        DENY_REQUEST,
+        STRIP_RESPONSE_HEADER,
+        REFUSE_OPAQUE_TUNNELS,
+
+        TLS_TERMINATE,
+        TLS_EXCLUDE,
+        TLS_EXTRA_CA,
+        TLS_CA_CERT,
+        TLS_CA_KEY,
+        TLS_MAX_TUNNELS,
+        TLS_HANDSHAKE_TIMEOUT,
+
         DENY_ENV,
         KEEP_ENV,
         CLEAR_ENV,
@@ -124,6 +143,8 @@ enum value_type {
         VALUE_NAME,       /* a relative path, without wildcards */
         VALUE_VARIABLE,   /* a variable's name, perhaps with wildcards */
         VALUE_ASSIGNMENT, /* NAME=VALUE */
+        VALUE_SECRET,     /* see policy/secret.h */
+        VALUE_REQUEST,    /* see policy/request.h */
         VALUE_WORD,       /* a name, in any case; commas separate several */
 };
 

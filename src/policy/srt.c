@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
+#include "policy/srt_entries.h"
 
 struct reader {
         struct policy *policy;
@@ -15,7 +16,7 @@ struct reader {
 struct key;
 typedef int key_reader(struct reader *reader, const struct key *key, const struct node *node);
 static key_reader read_section, read_list, read_scalar, read_switch, read_reasons, read_ignored,
-        read_credentials, read_default, read_lock, pass_over, refuse_if_set;
+        read_credentials, read_requests, read_termination, read_default, read_lock, pass_over, refuse_if_set;
 
 enum {
         RESTRICTS = 1,
@@ -57,9 +58,27 @@ static const struct key {
         { "network", "default", read_default },
         { "network", "allowManagedDomainsOnly", read_lock, RESTRICTS | CLAUDE_ONLY, LOCK, "network" },
 
+        /* Only a program that embeds srt can answer an ask rule. Without one, srt refuses too. */
+        { "network", "allowRead", read_requests, RESTRICTS, ALLOW_REQUEST, "GET" },
+        { "network", "allowWrite", read_requests, RESTRICTS, ALLOW_REQUEST, "*" },
+        { "network", "askRead", read_requests, RESTRICTS, DENY_REQUEST, "*" },
+        { "network", "askWrite", read_requests, RESTRICTS, DENY_REQUEST, "WRITE" },
+        { "network", "denyRead", read_requests, RESTRICTS, DENY_REQUEST, "*" },
+        { "network", "denyWrite", read_requests, RESTRICTS, DENY_REQUEST, "WRITE" },
+        { "network", "stripResponseHeaders", read_list, RESTRICTS, STRIP_RESPONSE_HEADER },
+        { "network", "refuseOpaqueTunnels", read_switch, RESTRICTS, REFUSE_OPAQUE_TUNNELS, "yes" },
+        { "network", "tlsTerminate", read_termination, RESTRICTS, TLS_TERMINATE, "yes" },
+        { "network.tlsTerminate", "excludeDomains", read_list, 0, TLS_EXCLUDE },
+        { "network.tlsTerminate", "extraCaCertPaths", read_list, 0, TLS_EXTRA_CA },
+        { "network.tlsTerminate", "caCertPath", read_scalar, 0, TLS_CA_CERT },
+        { "network.tlsTerminate", "caKeyPath", read_scalar, 0, TLS_CA_KEY },
+        { "network.tlsTerminate", "maxTunnels", read_scalar, 0, TLS_MAX_TUNNELS },
+        { "network.tlsTerminate", "handshakeTimeoutMs", read_scalar, 0, TLS_HANDSHAKE_TIMEOUT },
+
         { "", "credentials", read_section, RESTRICTS },
         { "credentials", "files", read_credentials, RESTRICTS, DENY_READ, "path" },
         { "credentials", "envVars", read_credentials, RESTRICTS, DENY_ENV, "name" },
+        { "credentials", "allowPlaintextInject", read_switch, 0, SECRET_IN_PLAINTEXT, "yes" },
 
         { "", "default", read_default },
         { "", "enableWeakerNestedSandbox", read_switch, 0, WEAK_PROC, "yes" },
@@ -70,26 +89,17 @@ static const struct key {
         { "", "ignoreViolations", read_ignored, 0, IGNORE_REFUSAL },
 
         /* Not enforced, so a file that relies on one must not run. */
-        { "network", "allowRead", refuse_if_set, RESTRICTS },
-        { "network", "allowWrite", refuse_if_set, RESTRICTS },
-        { "network", "askRead", refuse_if_set, RESTRICTS },
-        { "network", "askWrite", refuse_if_set, RESTRICTS },
-        { "network", "denyRead", refuse_if_set, RESTRICTS },
-        { "network", "denyWrite", refuse_if_set, RESTRICTS },
         { "network", "ruleCallbacks", refuse_if_set, RESTRICTS },
         { "network", "filterRequest", refuse_if_set, RESTRICTS },
         { "network", "mitmProxy", refuse_if_set, RESTRICTS },
-        { "network", "tlsTerminate", refuse_if_set, RESTRICTS },
-        { "network", "stripResponseHeaders", refuse_if_set, RESTRICTS },
-        { "network", "refuseOpaqueTunnels", refuse_if_set, RESTRICTS },
-        { "network", "requireHostMatch", refuse_if_set, RESTRICTS },
         { "credentials", "awsPairs", refuse_if_set, RESTRICTS },
         { "credentials", "sigv4", refuse_if_set, RESTRICTS },
 
-        /* These only qualify something that is refused above. */
+        /* The first only qualifies filterRequest. For the others, cordon always takes the strictest choice.
+         */
         { "network", "allowPlaintextHeaderSet", pass_over },
         { "network", "ambiguousRequestTarget", pass_over },
-        { "credentials", "allowPlaintextInject", pass_over },
+        { "network", "requireHostMatch", pass_over },
 
         /* About what runs outside; claude.c reads these. */
         { "", "allowManagedExcludedCommandsOnly", pass_over, RESTRICTS | CLAUDE_ONLY },
@@ -308,15 +318,35 @@ static int read_credentials(struct reader *reader, const struct key *key, const 
                         return fail(reader->error, EINVAL,
                                     "%s:%u: each entry of %s needs a \"%s\" and a \"mode\"", origin.file,
                                     entry->line, key_text(key).text, key->value);
-                if (strcmp(json_string_value(mode->json), "deny") != 0)
-                        return fail(reader->error, ENOTSUP,
-                                    "%s:%u: cordon does not support mode \"%s\" in %s; \"deny\" withholds "
-                                    "the credential",
-                                    origin.file, mode->line, json_string_value(mode->json),
-                                    key_text(key).text);
-                TRY(add_from_json(reader->policy, key->setting, value, &origin, reader->error));
+                if (!strcmp(json_string_value(mode->json), "deny"))
+                        TRY(add_from_json(reader->policy, key->setting, value, &origin, reader->error));
+                else if (!strcmp(json_string_value(mode->json), "mask"))
+                        TRY(srt_add_masked(reader->policy, key->setting == DENY_ENV ? SECRET : SECRET_FILE,
+                                           json_string_value(value->json), entry, reader->origin,
+                                           reader->error));
+                else
+                        return refuse_type(mode, "mode", "\"deny\" or \"mask\"", &origin, reader->error);
         }
         return 0;
+}
+
+static int read_requests(struct reader *reader, const struct key *key, const struct node *node)
+{
+        if (!json_is_array(node->json))
+                return refuse_key(reader, key, node, "a list, in square brackets");
+        json_each(entry, node)
+                TRY(srt_add_request_rule(reader->policy, key->setting, key->value, entry, reader->origin,
+                                         reader->error));
+        return 0;
+}
+
+/* That the section is there at all turns it on. */
+static int read_termination(struct reader *reader, const struct key *key, const struct node *node)
+{
+        if (json_is_false(node->json) || json_is_null(node->json))
+                return 0;
+        TRY(read_section(reader, key, node));
+        return add_at(reader, key->setting, key->value, node);
 }
 
 static bool is_known(const struct reader *reader, const struct key *key)
@@ -353,7 +383,7 @@ static const struct key *nearest_key(const struct reader *reader, const char *se
         return nearest;
 }
 
-static bool is_remark(const char *name)
+bool srt_is_remark(const char *name)
 {
         struct span text = span_of(name);
 
@@ -372,7 +402,8 @@ static const struct key *lost_restriction(const struct reader *reader, const cha
             (sounds_restrictive(name) || text_is_near(text_distance(name, key->name), key->name)))
                 return key;
         json_each(inner, node)
-                if (inner->key && !is_remark(inner->key) && (key = lost_restriction(reader, section, inner)))
+                if (inner->key && !srt_is_remark(inner->key) &&
+                    (key = lost_restriction(reader, section, inner)))
                         return key;
         return NULL;
 }
@@ -412,7 +443,7 @@ static int read_members(struct reader *reader, const char *section, const struct
                                 found = key;
                 if (found)
                         TRY(found->read(reader, found, member));
-                else if (!is_remark(member->key))
+                else if (!srt_is_remark(member->key))
                         TRY(read_stranger(reader, section, member));
         }
         return 0;

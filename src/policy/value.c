@@ -6,12 +6,15 @@
 #include "base/buffer.h"
 #include "base/text.h"
 #include "policy/amount.h"
+#include "policy/request.h"
+#include "policy/secret.h"
 
 bool value_is_comma_separated(const struct setting *setting)
 {
         return (setting->traits & LIST) && setting->type != VALUE_PATH && setting->type != VALUE_GLOB &&
                setting->type != VALUE_TEXT && setting->type != VALUE_NAME && setting->type != VALUE_REASON &&
-               setting->type != VALUE_ASSIGNMENT;
+               setting->type != VALUE_ASSIGNMENT && setting->type != VALUE_SECRET &&
+               setting->type != VALUE_REQUEST;
 }
 
 static int keep_text(struct rule *rule, struct span value, struct policy *policy)
@@ -311,7 +314,8 @@ int value_parse(struct rule *rule, struct span value, struct policy *policy, str
 {
         enum value_type type = settings[rule->setting].type;
 
-        if (type != VALUE_TEXT && type != VALUE_PATH && type != VALUE_GLOB && type != VALUE_ASSIGNMENT)
+        if (type != VALUE_TEXT && type != VALUE_PATH && type != VALUE_GLOB && type != VALUE_ASSIGNMENT &&
+            type != VALUE_SECRET)
                 value = span_trim(value);
         if (!value.length && type != VALUE_TEXT)
                 return fail(error, EINVAL, "the value is empty");
@@ -355,6 +359,10 @@ int value_parse(struct rule *rule, struct span value, struct policy *policy, str
                 return parse_variable(rule, value, policy, error);
         case VALUE_ASSIGNMENT:
                 return parse_assignment(rule, value, policy, error);
+        case VALUE_SECRET:
+                return secret_rule_parse(rule, value, policy, error);
+        case VALUE_REQUEST:
+                return request_rule_parse(rule, value, &policy->arena, error);
         case VALUE_WORD:
                 return keep_lower_case(rule, value, policy);
         case VALUE_TEXT:

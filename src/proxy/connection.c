@@ -54,6 +54,12 @@ enum progress connection_enter(struct connection *connection, stage *next)
         return PROGRESS_AGAIN;
 }
 
+void connection_set_deadline(struct connection *connection, unsigned milliseconds)
+{
+        timer_start(&connection->deadline, connection->proxy->loop, milliseconds ? milliseconds : PATIENCE,
+                    on_deadline);
+}
+
 enum progress connection_listen(struct connection *connection, stage *next)
 {
         struct proxy *proxy = connection->proxy;
@@ -107,7 +113,8 @@ void connection_end(struct connection *connection)
         stream_close(&connection->client);
         flow_close(&connection->up, &connection->proxy->pipes);
         flow_close(&connection->down, &connection->proxy->pipes);
-        buffer_free(&connection->exchange.head);
+        exchange_free(&connection->exchange);
+        list_remove(&connection->terminated);
         timer_stop(&connection->deadline);
         timer_stop(&connection->resume);
         list_remove(&connection->unheard);
@@ -124,7 +131,8 @@ enum progress say_goodbye(struct connection *connection)
         if (flushed <= 0)
                 return flushed < 0 ? PROGRESS_END : PROGRESS_WAIT;
         if (!timer_is_running(&connection->deadline)) {
-                shutdown(client->watch.fd, SHUT_WR);
+                if (!stream_shut(client))
+                        return PROGRESS_WAIT;
                 timer_start(&connection->deadline, connection->proxy->loop, FAREWELL, on_deadline);
         }
 
@@ -165,14 +173,32 @@ static void go_on(struct connection *connection, enum progress progress)
                 advance(connection);
 }
 
+static struct sight_verdict sight_into(const struct connection *connection)
+{
+        const struct proxy *proxy = connection->proxy;
+
+        return proxy->tls && !is_published(connection)
+                       ? decide_sight(proxy->policy, &connection->order.target)
+                       : (struct sight_verdict){ SIGHT_NONE };
+}
+
 static enum progress begin_traffic(struct connection *connection)
 {
-        if (connection->way == WAY_HTTP)
+        if (connection->inner == INNER_TLS && !connection->server.tls) {
+                connection_enter(connection, secure_server);
+                connection_set_deadline(connection, 0);
+                return PROGRESS_AGAIN;
+        }
+        if (connection->way == WAY_HTTP || connection->inner)
                 return connection_enter(connection, forward_exchange);
         greeting_confirm(connection);
-        connection->awaits_hello =
-                connection->order.where == DIAL_GUARDED && !connection->order.target.is_address;
-        return connection_enter(connection, tunnel_bytes);
+        connection->awaits_hello = connection->order.where == DIAL_GUARDED &&
+                                   (!connection->order.target.is_address || connection->proxy->tls);
+        if (sight_into(connection).sight == SIGHT_NONE)
+                return connection_enter(connection, tunnel_bytes);
+        connection_enter(connection, hear_opening);
+        connection_set_deadline(connection, policy_number(connection->proxy->policy, TLS_HANDSHAKE_TIMEOUT));
+        return PROGRESS_AGAIN;
 }
 
 static enum progress shake_hands(struct connection *connection)
@@ -263,10 +289,20 @@ static enum progress dial(struct connection *connection)
 
 static enum progress act_on(struct connection *connection, const struct judgement *judgement)
 {
+        struct sight_verdict sight = sight_into(connection);
+        struct description why;
+
         if (judgement->outcome == JUDGED_OPEN && answers_ask(connection->proxy, &connection->order.target))
                 return connection_enter(connection, await_server);
         if (judgement->outcome != JUDGED_ALLOWED)
                 return refuse(connection, judgement->rule, judgement->why.text);
+        /* ssh can still be told why. */
+        if (connection->way != WAY_HTTP &&
+            (sight.sight == SIGHT_IMPOSSIBLE ||
+             (sight.sight == SIGHT_OF_ALL && connection->order.target.port == 22))) {
+                describe_opaque(connection, sight, "ssh can't be read", &why);
+                return refuse(connection, sight.rule, why.text);
+        }
         connection->is_answered = !judgement->rule;
         connection->order.where =
                 judgement->rule && judgement->rule->setting == HOST_PORT ? DIAL_HOST_LOOPBACK : DIAL_GUARDED;
@@ -284,6 +320,20 @@ enum progress connection_head_for(struct connection *connection, const struct ta
         connection->order.route = decide_route(connection->proxy->policy, target, way);
         judge_for(connection->proxy, target, way, connection->client.watch.fd, &judgement);
         return act_on(connection, &judgement);
+}
+
+enum progress connection_carry_on(struct connection *connection)
+{
+        struct judgement judgement;
+
+        /* While there is a server, connection_review() keeps up with the rules. */
+        if (stream_is_open(&connection->server)) {
+                connection->exchange.on_reused_server = connection->server.received > 0;
+                return begin_traffic(connection);
+        }
+        judge_for(connection->proxy, &connection->order.target, connection->way, connection->client.watch.fd,
+                  &judgement);
+        return connection->is_answered && !judgement.rule ? dial(connection) : act_on(connection, &judgement);
 }
 
 void connection_take_answer(struct connection *connection, const char *host,

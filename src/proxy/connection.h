@@ -16,22 +16,32 @@ enum progress {
 };
 typedef enum progress stage(struct connection *connection);
 
-/* One plain HTTP request, and its response. */
+/* One HTTP request, and its response. */
 struct exchange {
         struct buffer head; /* the request's, until there is a server to send it to */
         struct http_body request, response;
         bool is_head, wants_websocket, on_reused_server;
         bool has_response, closes_client, closes_server;
+
+        bool is_inspected;
+        struct inspection inspection;
+        struct buffer subject; /* of the event that says it is allowed, until it is sent */
+        const struct rule *rule;
 };
 
 struct connection {
-        struct link link, unheard;
+        struct link link, unheard, terminated;
         struct proxy *proxy;
         stage *stage;
         struct timer deadline, resume;
         struct stream client, server;
 
         enum way_in way;
+        enum {
+                INNER_UNREAD,
+                INNER_PLAIN,
+                INNER_TLS
+        } inner; /* whether a tunnel carries requests that we read, and how */
         struct dial_order order;
         struct dial *dial;
         struct handshake handshake;
@@ -54,21 +64,30 @@ void connection_take_answer(struct connection *connection, const char *host,
 /* Ends it if the rules no longer allow it. */
 void connection_review(struct connection *connection);
 
-/* For the stages, which are in greeting.c, forward.c and tunnel.c as well as connection.c. */
+/* For the stages, which are in greeting.c, forward.c, tunnel.c and terminate.c as well as here. */
 stage hear_first_byte, hear_request, forward_exchange, tunnel_bytes, say_goodbye;
+stage hear_opening, secure_server, refuse_http2;
 
 enum progress connection_enter(struct connection *connection, stage *next);
 /* Waits for the client to say what it wants, but not for ever. */
 enum progress connection_listen(struct connection *connection, stage *next);
+/* Ends it unless it enters another stage in time. 0 is the usual time. */
+void connection_set_deadline(struct connection *connection, unsigned milliseconds);
 /* The client has named its target: judge it, and connect or refuse. */
 enum progress connection_head_for(struct connection *connection, const struct target *target,
                                   enum way_in way);
+/* A request has come in a tunnel: it goes where that leads. */
+enum progress connection_carry_on(struct connection *connection);
 /* Tells the client in its own protocol, and ends. `code` is an errno, EPERM for a refusal. */
 enum progress connection_fail(struct connection *connection, int code, const char *why);
 void connection_drop_server(struct connection *connection, const char *reason);
 
-/* Has a plain request sent on, once there is a server. */
-enum progress forward_request(struct connection *connection, const struct http_head *head);
+/* Has a request judged, and sent on once there is a server. */
+enum progress forward_request(struct connection *connection, struct http_head *head);
+void exchange_free(struct exchange *exchange);
+/* Why a tunnel that can't be read is refused, and the way out. `what` says what it carries. */
+void describe_opaque(const struct connection *connection, struct sight_verdict sight, const char *what,
+                     struct description *why);
 /* Tells the client that its tunnel is open. */
 void greeting_confirm(struct connection *connection);
 void greeting_refuse(struct connection *connection, int code, const char *text);

@@ -1,13 +1,73 @@
-/* Plain HTTP. One request at a time is passed on, so the next on the same connection is judged afresh. */
+/* HTTP, plain or out of TLS. One request at a time is passed on, so that each is judged afresh. */
 #include "proxy/connection.h"
 
 enum {
         BATCH = 64 * 1024
 };
 
-enum progress forward_request(struct connection *connection, const struct http_head *head)
+void exchange_free(struct exchange *exchange)
 {
-        struct proxy_url route = decide_route(connection->proxy->policy, &head->target, WAY_HTTP);
+        buffer_free(&exchange->head);
+        buffer_free(&exchange->subject);
+        inspection_free(&exchange->inspection);
+}
+
+/* The query is left out: it is long, and often holds signatures. */
+static void name_request(struct buffer *out, const struct http_head *head)
+{
+        struct span rest = head->path, path = { "", 0 };
+
+        span_take_item(&rest, '?', &path);
+        buffer_printf(out, "%.*s %s%.*s", (int)smaller(head->method.length, 32), head->method.data,
+                      target_text(&head->target).text, (int)smaller(path.length, 1024), path.data);
+}
+
+static void report_request(struct connection *connection, const struct target *target, bool is_allowed,
+                           const struct rule *rule, const char *why)
+{
+        struct buffer *subject = &connection->exchange.subject;
+
+        if (buffer_length(subject) && buffer_string(subject))
+                proxy_report(connection->proxy,
+                             (struct decision){ is_allowed ? ACTION_ALLOW : ACTION_DENY, target, rule, why,
+                                                .request = buffer_string(subject) });
+        buffer_free(subject);
+}
+
+/* Returns whether the request may go on. If not, the client has been told. */
+static bool admit(struct connection *connection, struct http_head *head)
+{
+        struct exchange *exchange = &connection->exchange;
+        struct proxy *proxy = connection->proxy;
+        struct request_verdict verdict;
+        scoped_buffer text = { 0 };
+
+        if (!proxy->tls)
+                return true;
+        if (inspect_request(&proxy->inspector, head, connection->inner == INNER_TLS, &exchange->inspection,
+                            &verdict) < 0)
+                return false;
+        exchange->is_inspected = connection->inner || exchange->inspection.response.swaps.count ||
+                                 decide_sight(proxy->policy, &head->target).sight != SIGHT_NONE;
+        exchange->rule = verdict.rule ? verdict.rule : exchange->inspection.swapped;
+        if (exchange->is_inspected || !verdict.is_allowed)
+                name_request(&exchange->subject, head);
+        if (verdict.is_allowed)
+                return true;
+
+        buffer_printf(&text, "blocked %.*s: %s", SPAN_ARGS(buffer_span(&exchange->subject)),
+                      verdict.why.text);
+        report_request(connection, &head->target, false, verdict.rule, verdict.why.text);
+        if (buffer_string(&text))
+                http_write_error(&connection->client.out, 403, buffer_string(&text));
+        return false;
+}
+
+enum progress forward_request(struct connection *connection, struct http_head *head)
+{
+        struct proxy_url route = connection->inner
+                                         ? (struct proxy_url){ PROXY_NONE }
+                                         : decide_route(connection->proxy->policy, &head->target, WAY_HTTP);
         struct exchange *exchange = &connection->exchange;
         struct buffer *out = &exchange->head;
         bool has_slash = head->path.length && head->path.data[0] == '/';
@@ -19,30 +79,37 @@ enum progress forward_request(struct connection *connection, const struct http_h
                 return connection_enter(connection, say_goodbye);
         }
 
-        buffer_free(out);
+        exchange_free(exchange);
         *exchange = (struct exchange){
                 .request = head->body,
                 .is_head = span_is(head->method, "HEAD"),
                 .wants_websocket = head->wants_websocket,
                 .closes_client = head->wants_close,
         };
+        if (!admit(connection, head))
+                return connection_enter(connection, say_goodbye);
         buffer_printf(out, "%.*s ", SPAN_ARGS(head->method));
         if (route.kind == PROXY_HTTP)
                 buffer_printf(out, "http://%.*s", SPAN_ARGS(head->authority));
         buffer_printf(out, "%s%.*s HTTP/1.%d\r\nHost: %.*s\r\n", has_slash ? "" : "/", SPAN_ARGS(head->path),
                       !head->is_old, SPAN_ARGS(head->authority));
         http_write_fields(out, head);
+        if (exchange->inspection.response.swaps.count)
+                buffer_printf(out, "Accept-Encoding: identity\r\n");
         if (route.kind == PROXY_HTTP)
                 parent_write_credentials(out, &route);
         buffer_printf(out, "%s\r\n",
                       head->wants_websocket ? "Connection: Upgrade\r\nUpgrade: websocket\r\n"
                       : head->wants_close   ? "Connection: close\r\n"
                                             : "");
-        return out->failed ? PROGRESS_END : connection_head_for(connection, &head->target, WAY_HTTP);
+        if (out->failed)
+                return PROGRESS_END;
+        return connection->inner ? connection_carry_on(connection)
+                                 : connection_head_for(connection, &head->target, WAY_HTTP);
 }
 
 /* Passes on one batch of a body: 1 if something changed, 0 if not, -EPIPE if `to` has gone, else -EPROTO. */
-static int move_body(struct http_body *body, struct stream *from, struct stream *to)
+static int move_body(struct http_body *body, struct filter *filter, struct stream *from, struct stream *to)
 {
         int flushed = stream_flush(to);
 
@@ -50,10 +117,11 @@ static int move_body(struct http_body *body, struct stream *from, struct stream 
                 return flushed < 0 ? -EPIPE : 0;
 
         struct span all = buffer_span(&from->in), rest = all;
-        if (http_scan_body(&rest, body) == PARSE_BAD)
+        if ((filter ? filter_pass_body(filter, &rest, body, &to->out) : http_scan_body(&rest, body)) ==
+            PARSE_BAD)
                 return -EPROTO;
         if (rest.length < all.length) {
-                buffer_add(&to->out, all.data, all.length - rest.length);
+                buffer_add(&to->out, all.data, filter ? 0 : all.length - rest.length);
                 stream_consume_to(from, rest);
                 return 1;
         }
@@ -62,24 +130,35 @@ static int move_body(struct http_body *body, struct stream *from, struct stream 
         if (body->state != BODY_UNTIL_CLOSE || from->broken)
                 return -EPROTO;
         body->state = BODY_DONE;
+        if (filter)
+                buffer_add_span(&to->out, filter_pass(filter, span_of(""), true));
         return 1;
 }
 
-static enum progress pass_response_head(struct connection *connection, const struct http_head *head)
+static enum progress pass_response_head(struct connection *connection, struct http_head *head)
 {
         struct exchange *exchange = &connection->exchange;
+        struct filter *echoes = &exchange->inspection.response;
         struct buffer *out = &connection->client.out;
 
         if (head->status == 101 && !exchange->wants_websocket)
                 return connection_fail(connection, EPROTO, "the server switched protocols unasked");
-        if (head->status == 407 && connection->order.route.kind == PROXY_HTTP)
+        if (head->status == 407 && !connection->inner && connection->order.route.kind == PROXY_HTTP)
                 return connection_fail(
                         connection, EPROTO,
                         "the parent proxy answered 407: it wants a valid USER:PASSWORD@ in its URL");
+        if (!inspect_response(connection->proxy->policy, &exchange->inspection, head))
+                return connection_fail(
+                        connection, EPROTO,
+                        "the server compressed its response unasked, so it can't be searched for the secret");
 
         buffer_printf(out, "HTTP/1.1 %u %.*s\r\n", head->status, SPAN_ARGS(head->phrase));
         http_write_fields(out, head);
+        if (!out->failed)
+                filter_apply(echoes, out->bytes + out->start, buffer_length(out));
         if (head->status == 101) {
+                connection->awaits_hello = false;
+                connection->down.frames = echoes->swaps.count ? echoes : NULL;
                 buffer_printf(out, "Connection: Upgrade\r\nUpgrade: websocket\r\n\r\n");
                 return connection_enter(connection, tunnel_bytes);
         }
@@ -133,6 +212,7 @@ static enum progress end_exchange(struct connection *connection)
         buffer_free(&server->in);
         buffer_free(&server->out);
         buffer_free(&connection->client.out);
+        exchange_free(&connection->exchange);
         return closes_client ? connection_enter(connection, say_goodbye)
                              : connection_listen(connection, hear_request);
 }
@@ -142,12 +222,16 @@ enum progress forward_exchange(struct connection *connection)
 {
         struct exchange *exchange = &connection->exchange;
         struct stream *client = &connection->client, *server = &connection->server;
+        struct inspection *inspection = &exchange->inspection;
 
+        report_request(connection, &connection->order.target, true, exchange->rule,
+                       inspection->swapped ? "allowed, with a secret put in" : "allowed");
         buffer_add_span(&server->out, buffer_span(&exchange->head));
         buffer_free(&exchange->head);
 
         /* A server that has stopped reading may still have answered. */
-        int sent = move_body(&exchange->request, client, server);
+        int sent = move_body(&exchange->request, exchange->is_inspected ? &inspection->request : NULL, client,
+                             server);
         if (client->broken || (sent == -EPROTO && exchange->has_response))
                 return PROGRESS_END;
         if (sent == -EPROTO) {
@@ -162,7 +246,9 @@ enum progress forward_exchange(struct connection *connection)
                 return progress == PROGRESS_WAIT && sent > 0 ? PROGRESS_AGAIN : progress;
         }
 
-        int received = move_body(&exchange->response, server, client);
+        int received =
+                move_body(&exchange->response,
+                          inspection->response.swaps.count ? &inspection->response : NULL, server, client);
         if (received < 0)
                 return PROGRESS_END;
         if (exchange->response.state == BODY_DONE && !buffer_length(&client->out))

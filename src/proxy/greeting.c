@@ -46,6 +46,16 @@ static enum progress hear_socks_greeting(struct connection *connection)
                                     : connection_enter(connection, say_goodbye);
 }
 
+static void report_unreadable(struct connection *connection, const char *fault)
+{
+        struct sight_verdict sight = decide_sight(connection->proxy->policy, &connection->order.target);
+        struct description why;
+
+        describe_opaque(connection, sight, fault, &why);
+        proxy_report(connection->proxy,
+                     (struct decision){ ACTION_DENY, &connection->order.target, sight.rule, why.text });
+}
+
 enum progress hear_request(struct connection *connection)
 {
         struct span input = buffer_span(&connection->client.in);
@@ -55,13 +65,19 @@ enum progress hear_request(struct connection *connection)
         if (stream_is_open(&connection->server) && stream_fill(&connection->server, 1))
                 connection_drop_server(connection, "closed");
 
-        enum parsed parsed = http_parse_request(&input, &head);
+        if (connection->inner && span_take_prefix(&input, "PRI * HTTP/2.0\r\n"))
+                return refuse_http2(connection);
+
+        enum parsed parsed =
+                http_parse_request_to(connection->inner ? &connection->order.target : NULL, &input, &head);
         if (parsed == PARSE_MORE)
                 return hear_more(connection);
         if (parsed == PARSE_BAD) {
                 if (head.fault_status == 403)
                         proxy_report(connection->proxy,
                                      (struct decision){ ACTION_DENY, &head.target, NULL, head.fault });
+                else if (connection->inner)
+                        report_unreadable(connection, head.fault);
                 http_write_error(&connection->client.out, head.fault_status, head.fault);
                 return connection_enter(connection, say_goodbye);
         }
@@ -121,12 +137,12 @@ void greeting_refuse(struct connection *connection, int code, const char *text)
         struct buffer *out = &connection->client.out;
         uint16_t port = connection->order.target.port;
 
-        if (connection->way == WAY_SOCKS)
+        if (connection->way == WAY_SOCKS && !connection->inner)
                 socks_write_reply(out, code == EPERM          ? SOCKS_NOT_ALLOWED
                                        : code == ECONNREFUSED ? SOCKS_REFUSED
                                        : code == ENETUNREACH  ? SOCKS_NO_NETWORK
                                                               : SOCKS_NO_HOST);
-        else if (connection->way != WAY_DIRECT || (port == 80 && code == EPERM))
+        else if (connection->way != WAY_DIRECT || connection->inner || (port == 80 && code == EPERM))
                 http_write_error(out, code == EPERM ? 403 : code == ETIMEDOUT ? 504 : 502, text);
         else if (port == 22)
                 write_ssh_disconnect(out, text);

@@ -45,9 +45,7 @@ static enum parsed read_hello(struct span hello, char name[HOST_SIZE])
         return PARSE_DONE;
 }
 
-/* Whether a record could start like this, however few of its bytes there are.
- * Servers hardly check the version. */
-static bool may_be_record(struct span bytes)
+bool may_be_tls_record(struct span bytes)
 {
         const uint8_t *header = (const uint8_t *)bytes.data;
 
@@ -65,12 +63,13 @@ enum parsed hello_find_name(struct span bytes, char name[HOST_SIZE])
         uint32_t type;
 
         name[0] = '\0';
-        if (!may_be_record(rest) || (rest.length > 5 && rest.data[0] == HANDSHAKE &&
-                                     (rest.data[3] || rest.data[4]) && (uint8_t)rest.data[5] > CLIENT_HELLO))
+        if (!may_be_tls_record(rest) ||
+            (rest.length > 5 && rest.data[0] == HANDSHAKE && (rest.data[3] || rest.data[4]) &&
+             (uint8_t)rest.data[5] > CLIENT_HELLO))
                 return PARSE_DONE;
         /* Servers skip an alert or an empty record in front of the hello,
          * so those must not end the search. */
-        while (may_be_record(rest)) {
+        while (may_be_tls_record(rest)) {
                 if (!span_take_number(&rest, 1, &type) || !span_take(&rest, 2, NULL) ||
                     !span_take_counted(&rest, 2, &fragment))
                         return bytes.length >= LARGEST_HELLO ? PARSE_BAD : PARSE_MORE;

@@ -12,3 +12,6 @@ enum {
 /* Done with `name` empty: it isn't TLS, or names no server.
  * Bad: TLS in which the name can't be told for sure. */
 enum parsed hello_find_name(struct span bytes, char name[HOST_SIZE]);
+/* Whether a record could start like this, however few of its bytes there are.
+ * Servers hardly check the version. */
+bool may_be_tls_record(struct span bytes);

@@ -33,7 +33,7 @@ static bool is_token(struct span text)
         return text.length > 0;
 }
 
-static bool is_text(struct span text)
+bool http_is_text(struct span text)
 {
         for (size_t i = 0; i < text.length; i++)
                 if (((unsigned char)text.data[i] < ' ' && text.data[i] != '\t') || text.data[i] == 0x7f)
@@ -52,7 +52,7 @@ static bool take_line(struct span *bytes, struct span *line)
 
 static bool split_field(struct span line, struct http_field *field)
 {
-        if (!is_text(line) || !span_take_until(&line, ':', &field->name))
+        if (!http_is_text(line) || !span_take_until(&line, ':', &field->name))
                 return false;
         field->value = span_trim(line);
         return is_token(field->name);
@@ -67,7 +67,7 @@ static enum parsed take_head(struct span *bytes, struct span *first_line, struct
         head->body = (struct http_body){ BODY_DONE };
         *first_line = (struct span){ 0 };
         while (take_line(&rest, &line)) {
-                if (!first_line->length && !is_text(line))
+                if (!first_line->length && !http_is_text(line))
                         return bad(head, 400, "this is not HTTP");
                 if (!first_line->length)
                         *first_line = line;
@@ -79,7 +79,8 @@ static enum parsed take_head(struct span *bytes, struct span *first_line, struct
                 else if (!split_field(line, &head->fields[head->field_count++]))
                         return bad(head, 400, "a header field is malformed");
         }
-        if (!first_line->length && rest.length > 1 && !is_text((struct span){ rest.data, rest.length - 1 }))
+        if (!first_line->length && rest.length > 1 &&
+            !http_is_text((struct span){ rest.data, rest.length - 1 }))
                 return bad(head, 400, "this is not HTTP");
         return bytes->length >= HTTP_LARGEST_HEAD ? bad(head, 431, "the head is larger than 32 KiB")
                                                   : PARSE_MORE;
@@ -175,7 +176,27 @@ static enum parsed read_url(struct span url, struct http_head *head)
         return read_framing(head);
 }
 
+/* A server that is reached under one name may serve others, and it is Host that picks among them. */
+static enum parsed read_path(struct span path, const struct target *target, struct http_head *head)
+{
+        head->path = path;
+        if (!span_take_prefix(&path, "/") || span_is_nocase(head->method, "CONNECT") ||
+            find_field(head, "Host", &head->authority) != 1)
+                return bad(head, 400,
+                           "a request in a tunnel needs a path that starts with a slash, and one Host");
+        if (!target_from_authority(&head->target, head->authority, target->port) ||
+            !target_is_alike(&head->target, target))
+                return bad_host(head, head->authority, "Host names another site than the connection is for");
+        head->target = *target;
+        return read_framing(head);
+}
+
 enum parsed http_parse_request(struct span *bytes, struct http_head *head)
+{
+        return http_parse_request_to(NULL, bytes, head);
+}
+
+enum parsed http_parse_request_to(const struct target *target, struct span *bytes, struct http_head *head)
 {
         struct span rest = *bytes, line, url;
         enum parsed parsed = take_head(&rest, &line, head);
@@ -186,7 +207,9 @@ enum parsed http_parse_request(struct span *bytes, struct http_head *head)
             !span_take_until(&line, ' ', &url) || !take_version(&line, head) || line.length)
                 return bad(head, 400, "the request line is not METHOD TARGET HTTP/1.1");
         read_options(head);
-        if (!span_is(head->method, "CONNECT"))
+        if (target)
+                parsed = read_path(url, target, head);
+        else if (!span_is(head->method, "CONNECT"))
                 parsed = read_url(url, head);
         else if (!target_from_authority(&head->target, url, 0))
                 parsed = bad_host(head, url, "CONNECT needs HOST:PORT, with a valid name or address");
@@ -232,7 +255,7 @@ static enum parsed scan_chunk_line(struct span *bytes, struct http_body *body)
                 return bytes->length >= LONGEST_CHUNK_LINE ? PARSE_BAD : PARSE_MORE;
 
         size_t length = line.length + 1;
-        if (!line.length || line.data[--line.length] != '\r' || !is_text(line))
+        if (!line.length || line.data[--line.length] != '\r' || !http_is_text(line))
                 return PARSE_BAD;
         if (body->state == BODY_CHUNK_SIZE) {
                 span_take_item(&line, ';', &size);
@@ -250,18 +273,18 @@ static enum parsed scan_chunk_line(struct span *bytes, struct http_body *body)
         return PARSE_DONE;
 }
 
-enum parsed http_scan_body(struct span *bytes, struct http_body *body)
+enum parsed http_take_data(struct span *bytes, struct http_body *body, struct span *data)
 {
+        *data = (struct span){ bytes->data, 0 };
         while (body->state != BODY_DONE) {
-                if (!bytes->length)
+                if (!bytes->length || data->length)
                         return PARSE_MORE;
                 if (body->state == BODY_UNTIL_CLOSE) {
-                        span_take(bytes, bytes->length, NULL);
+                        span_take(bytes, bytes->length, data);
                 } else if (body->state == BODY_COUNTED || body->state == BODY_CHUNK) {
-                        size_t length = body->left < bytes->length ? (size_t)body->left : bytes->length;
-
-                        span_take(bytes, length, NULL);
-                        body->left -= length;
+                        span_take(bytes, body->left < bytes->length ? (size_t)body->left : bytes->length,
+                                  data);
+                        body->left -= data->length;
                         if (!body->left)
                                 body->state = body->state == BODY_CHUNK ? BODY_CHUNK_END : BODY_DONE;
                 } else {
@@ -272,6 +295,17 @@ enum parsed http_scan_body(struct span *bytes, struct http_body *body)
                 }
         }
         return PARSE_DONE;
+}
+
+enum parsed http_scan_body(struct span *bytes, struct http_body *body)
+{
+        enum parsed parsed;
+        struct span data;
+
+        do
+                parsed = http_take_data(bytes, body, &data);
+        while (parsed == PARSE_MORE && data.length);
+        return parsed;
 }
 
 static bool is_for_this_hop(const struct http_head *head, struct span name)

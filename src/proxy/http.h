@@ -44,9 +44,15 @@ struct http_head {
 
 /* A request to a proxy: CONNECT, or any method with an http:// URL. */
 enum parsed http_parse_request(struct span *bytes, struct http_head *head);
+/* With a target: a request as to a server, inside a tunnel that leads there. */
+enum parsed http_parse_request_to(const struct target *target, struct span *bytes, struct http_head *head);
 enum parsed http_parse_response(struct span *bytes, struct http_head *head, bool to_head_request);
 /* Consumes as much as is known to be body. PARSE_DONE when that was its end. */
 enum parsed http_scan_body(struct span *bytes, struct http_body *body);
+/* The same, but it stops behind the first run of data, which it gives without its framing. */
+enum parsed http_take_data(struct span *bytes, struct http_body *body, struct span *data);
+/* Whether it may stand in a field's value. */
+bool http_is_text(struct span text);
 
 /* Writes the fields that are meant for the far end, leaving out those of this hop and Host. */
 void http_write_fields(struct buffer *out, const struct http_head *head);

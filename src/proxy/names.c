@@ -35,7 +35,7 @@ static struct address address_at(size_t index)
 
 static bool is_named_by_rule(const struct policy *policy, struct address address)
 {
-        policy_each(rule, policy->rules[ALLOW_DOMAIN])
+        each_host_rule(rule, policy)
                 if (rule->host.kind == HOST_RANGE && rule->host.range.bits == 128 &&
                     address_equal(&rule->host.range.address, &address))
                         return true;

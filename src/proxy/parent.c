@@ -2,23 +2,9 @@
 
 #include <stdio.h>
 
+#include "base/base64.h"
 #include "proxy/http.h"
 #include "proxy/socks.h"
-
-static void add_base64(struct buffer *out, struct span bytes)
-{
-        static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-
-        while (bytes.length) {
-                size_t width = smaller(bytes.length, 3);
-                uint32_t group = 0;
-
-                span_take_number(&bytes, width, &group);
-                group <<= 8 * (3 - width);
-                for (size_t i = 0; i < 4; i++)
-                        buffer_add(out, i <= width ? &digits[group >> (18 - 6 * i) & 63] : "=", 1);
-        }
-}
 
 void parent_write_credentials(struct buffer *out, const struct proxy_url *url)
 {
@@ -28,7 +14,7 @@ void parent_write_credentials(struct buffer *out, const struct proxy_url *url)
                 return;
         buffer_printf(&pair, "%s:%s", url->user, url->password);
         buffer_printf(out, "Proxy-Authorization: Basic ");
-        add_base64(out, buffer_span(&pair));
+        base64_encode(out, buffer_span(&pair));
         buffer_printf(out, "\r\n");
 }
 

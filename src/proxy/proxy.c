@@ -42,7 +42,15 @@ void proxy_close(struct proxy *proxy)
         answers_free(proxy);
         names_free(&proxy->names);
         pipes_close(&proxy->pipes);
+        inspector_close(&proxy->inspector);
+        tls_close(proxy->tls);
         free(proxy);
+}
+
+int proxy_inspect(struct proxy *proxy, struct tls *tls, const secret_list *secrets)
+{
+        proxy->tls = tls;
+        return inspector_open(&proxy->inspector, proxy->policy, secrets);
 }
 
 void proxy_report(struct proxy *proxy, struct decision decision)

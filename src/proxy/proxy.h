@@ -4,6 +4,8 @@
 
 #include "base/loop.h"
 #include "policy/network.h"
+#include "policy/secret.h"
+#include "proxy/tls.h"
 
 struct proxy;
 
@@ -17,6 +19,7 @@ struct decision {
         const struct rule *rule;     /* or NULL */
         const char *reason;
         uint64_t sent, received; /* of a connection that has ended */
+        const char *request;     /* METHOD HOST:PORT/PATH, if it is about one */
 };
 
 struct proxy_hooks {
@@ -40,6 +43,8 @@ enum service {
 /* SIGPIPE must be blocked or ignored. */
 struct proxy *proxy_open(struct loop *loop, const struct policy *policy, const struct proxy_hooks *hooks);
 void proxy_close(struct proxy *proxy);
+/* For a policy that terminates TLS, before any client is served. Takes `tls` over. The secrets must last. */
+int proxy_inspect(struct proxy *proxy, struct tls *tls, const secret_list *secrets);
 
 /* Takes the socket over. */
 int proxy_serve(struct proxy *proxy, int fd, enum service service, uint16_t port);

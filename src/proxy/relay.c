@@ -93,18 +93,22 @@ bool flow_move(struct flow *flow, struct stream *from, struct stream *to, struct
                 return false;
 
         buffer_free(&to->out);
+        if (buffer_length(&from->in) && flow->frames) {
+                filter_pass_frames(flow->frames, buffer_span(&from->in), &to->out);
+                buffer_free(&from->in);
+                return true;
+        }
         if (buffer_length(&from->in)) {
                 to->out = from->in;
                 from->in = (struct buffer){ 0 };
                 return true;
         }
         if (from->ended) {
-                if (!from->broken)
-                        shutdown(to->watch.fd, SHUT_WR);
-                flow->is_done = true;
+                flow->is_done = from->broken || stream_shut(to);
                 return false;
         }
-        return from->readable &&
-               (!from->has_urgent && borrow_pipe(flow, pipes) ? fill_pipe(flow, from, pipes)
-                                                              : stream_fill(from, COPY_SIZE));
+
+        bool may_splice = !from->has_urgent && !from->tls && !flow->frames;
+        return from->readable && (may_splice && borrow_pipe(flow, pipes) ? fill_pipe(flow, from, pipes)
+                                                                         : stream_fill(from, COPY_SIZE));
 }

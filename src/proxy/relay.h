@@ -1,6 +1,7 @@
 /* Moves bytes from one stream to another through a pipe, so that they never come up from the kernel. */
 #pragma once
 
+#include "proxy/filter.h"
 #include "proxy/stream.h"
 
 /* A flow borrows a pipe only while bytes are in it.
@@ -18,6 +19,7 @@ struct pipes {
 struct flow {
         int pipe[2];
         size_t piped;
+        struct filter *frames; /* for what a WebSocket's server sends; or NULL */
         bool is_done;
 };
 

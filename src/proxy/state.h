@@ -1,6 +1,7 @@
 /* What the parts of the proxy share. */
 #pragma once
 
+#include "proxy/inspect.h"
 #include "proxy/names.h"
 #include "proxy/proxy.h"
 #include "proxy/relay.h"
@@ -14,8 +15,12 @@ struct proxy {
         struct list listeners;
         struct timer retry_accepting;
         struct list connections;
-        struct list unheard; /* those of them that have yet to say what they want, oldest first */
+        struct list unheard;    /* those of them that have yet to say what they want, oldest first */
+        struct list terminated; /* those of them whose TLS ends here */
         struct list answers;
+
+        struct tls *tls; /* NULL, and the inspector zeroed, if the policy has no request to be looked at */
+        struct inspector inspector;
 
         struct resolver resolver;
         struct names names;

@@ -12,6 +12,9 @@ static void on_ready(struct watch *watch, uint32_t events)
         stream->has_urgent |= (events & EPOLLPRI) != 0;
         stream->writable |= (events & (EPOLLOUT | EPOLLERR | EPOLLHUP)) != 0;
         stream->broken |= (events & EPOLLERR) != 0;
+        /* TLS may have to write in order to read, or the other way round. */
+        if (stream->tls)
+                stream->readable = stream->writable = true;
         stream->woken(stream);
 }
 
@@ -23,6 +26,8 @@ int stream_open(struct stream *stream, struct loop *loop, int fd, void (*woken)(
 
 void stream_close(struct stream *stream)
 {
+        if (stream->tls)
+                stream->tls->free(stream->tls);
         watch_stop(&stream->watch);
         buffer_free(&stream->in);
         buffer_free(&stream->out);
@@ -62,11 +67,25 @@ bool stream_fill(struct stream *stream, size_t limit)
                 return false;
 
         /* By way of the stack, so that a connection holds only as much memory as it has bytes. */
-        ssize_t length = read(stream->watch.fd, bytes, smaller(limit - held, sizeof(bytes)));
+        size_t size = smaller(limit - held, sizeof(bytes));
+        ssize_t length = stream->tls ? stream->tls->read(stream->tls, bytes, size)
+                                     : read(stream->watch.fd, bytes, size);
         if (length < 0)
-                return stream_note_read(stream, -errno);
+                return stream_note_read(stream, stream->tls ? length : -errno);
         buffer_add(&stream->in, bytes, (size_t)length);
         return stream_note_read(stream, stream->in.failed ? -ENOMEM : length);
+}
+
+static int write_through_tls(struct stream *stream)
+{
+        while (buffer_length(&stream->out)) {
+                ssize_t length = stream->tls->write(stream->tls, buffer_span(&stream->out));
+
+                if (length < 0)
+                        return (int)length;
+                buffer_consume(&stream->out, (size_t)length);
+        }
+        return 0;
 }
 
 int stream_flush(struct stream *stream)
@@ -78,10 +97,24 @@ int stream_flush(struct stream *stream)
         if (!before || !stream->writable)
                 return !before;
 
-        int outcome = buffer_write(&stream->out, stream->watch.fd);
+        int outcome = stream->tls ? write_through_tls(stream) : buffer_write(&stream->out, stream->watch.fd);
         stream->sent += before - buffer_length(&stream->out);
         stream->writable = outcome != -EAGAIN;
         return outcome == -EAGAIN ? 0 : outcome < 0 ? outcome : 1;
+}
+
+bool stream_shut(struct stream *stream)
+{
+        if (stream->tls && stream->tls->shut(stream->tls) == -EAGAIN)
+                return false;
+        shutdown(stream->watch.fd, SHUT_WR);
+        return true;
+}
+
+int stream_shake_hands(struct stream *stream, struct description *why)
+{
+        stream->readable = stream->writable = true;
+        return stream->tls->shake_hands(stream->tls, why);
 }
 
 void stream_consume_to(struct stream *stream, struct span rest)

@@ -3,10 +3,12 @@
 
 #include "base/buffer.h"
 #include "base/loop.h"
+#include "proxy/tls.h"
 
 struct stream {
         struct watch watch;
         void (*woken)(struct stream *stream);
+        struct tls_session *tls; /* its own, or NULL. The buffers and the counts are of what is inside. */
         struct buffer in, out;
         bool readable, writable;
         bool ended;      /* nothing more will come */
@@ -30,6 +32,10 @@ static inline bool stream_is_open(const struct stream *stream)
 bool stream_fill(struct stream *stream, size_t limit);
 /* Writes what it can of `out`: 1 if all is written, 0 if some must wait, or a negative errno. */
 int stream_flush(struct stream *stream);
+/* Says that nothing more will be written; false if that must wait. */
+bool stream_shut(struct stream *stream);
+/* 1 when done, 0 to wait, or negative: -EKEYREJECTED if it was for the peer's certificate. */
+int stream_shake_hands(struct stream *stream, struct description *why);
 /* Drops the front of `in`, up to where a parser has left `rest`. */
 void stream_consume_to(struct stream *stream, struct span rest);
 /* Notes what a read's result means: its length, 0, or a negative errno. True as for stream_fill(). */

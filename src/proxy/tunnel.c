@@ -13,6 +13,21 @@ static bool may_greet(struct connection *connection, const char *name)
 
         if (name && !name[0])
                 return true;
+        /* Under another's name, a host that is to be looked into must not be reached unread. */
+        if (name && target_from_host(&parsed, span_of(name), named.port) && !target_equal(&parsed, &named) &&
+            connection->proxy->tls) {
+                struct sight_verdict sight = decide_sight(connection->proxy->policy, &parsed);
+
+                if (sight.sight >= SIGHT_OF_ALL) {
+                        proxy_report(connection->proxy,
+                                     (struct decision){
+                                             ACTION_DENY, &parsed, sight.rule,
+                                             "as the TLS server name (SNI) in a tunnel to another host" });
+                        return false;
+                }
+        }
+        if (name && named.is_address)
+                return true;
         if (name && target_from_host(&parsed, span_of(name), named.port)) {
                 if (target_equal(&parsed, &named))
                         return true;

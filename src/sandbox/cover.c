@@ -40,7 +40,7 @@ static void cover_again(struct init *init, const struct cover *cover)
 
         /* What is absent, or has been replaced once more, will be another event. */
         if (outcome < 0 && errno != ENOENT && errno != ESTALE && errno != ENOTCONN &&
-            cover->kind != MOUNT_TEXT) {
+            (cover->kind != MOUNT_TEXT || init->plan->mounts.items[cover->mount].bytes)) {
                 struct error error;
 
                 (void)fail_errno(&error,

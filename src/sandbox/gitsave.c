@@ -5,6 +5,8 @@
 
 #include "base/buffer.h"
 #include "base/path.h"
+#include "plan/masks.h"
+#include "plan/mounts.h"
 #include "policy/gitconfig.h"
 #include "sandbox/tree.h"
 
@@ -49,6 +51,91 @@ static int note_own_urls(struct init *init, const struct git_config *old, const 
         return 0;
 }
 
+/* Fails unless only harmless keys differ. Given the file's path, it also reports that, and notes new URLs. */
+static int vet(struct init *init, struct span before, struct span after, const char *path, string_list *own)
+{
+        scoped_git_config old = { 0 };
+        scoped_git_config new = { 0 };
+
+        TRY(git_config_parse(&old, before));
+        TRY(git_config_parse(&new, after));
+
+        const struct git_entry *objection = git_config_objection(&old, &new, own);
+        if (objection || (objection = added_to_other_remote(init->plan, &old, &new))) {
+                const char *key = path ? git_entry_key(objection, &new.arena) : NULL;
+                const char *subject = key ? arena_printf(&new.arena, "%s in %s", key, path) : path;
+
+                if (subject)
+                        init_tell(init, NEWS_REFUSED, REFUSED_GIT_KEY, subject, -1);
+                return -EPERM;
+        }
+        return path && own->count < 1024 ? note_own_urls(init, &old, &new, own) : 0;
+}
+
+static bool same_line(struct span a, struct span b)
+{
+        return a.length == b.length && !memcmp(a.data, b.data, a.length);
+}
+
+/*
+ * The command has edited a masked copy, which differs from the host's file in some lines. Each of those must
+ * still be there, in order, and gets its secret back. If the host's file has other changes by now, they don't
+ * pair up.
+ */
+static int unmask(struct span real, struct span shown, struct span edited, struct buffer *out)
+{
+        struct span real_line, shown_line, line;
+
+        while (span_take_item(&shown, '\n', &shown_line)) {
+                bool is_found = false, is_continued = false;
+
+                if (!span_take_item(&real, '\n', &real_line))
+                        return -ESTALE;
+                if (same_line(real_line, shown_line))
+                        continue;
+                while (!is_found && span_take_item(&edited, '\n', &line)) {
+                        /* Behind a backslash, it would become part of another key's value. */
+                        is_found = same_line(line, shown_line) && !is_continued;
+                        buffer_add_span(out, is_found ? real_line : line);
+                        buffer_add(out, "\n", 1);
+                        line = span_trim(line);
+                        is_continued = line.length && line.data[line.length - 1] == '\\';
+                }
+                if (!is_found)
+                        return -EPERM;
+        }
+        buffer_add_span(out, edited);
+        return real.length ? -ESTALE : out->failed ? -ENOMEM : 0;
+}
+
+static int replace(int file, struct buffer *old_text, struct buffer *new_text)
+{
+        int outcome = overwrite(file, new_text, buffer_length(old_text));
+
+        if (outcome < 0)
+                overwrite(file, old_text, 0); /* on a full disk, there is still room for what was there */
+        return outcome;
+}
+
+static int save_masked(struct init *init, int file, struct buffer *real, struct buffer *edited,
+                       const char *path, string_list *own)
+{
+        const struct plan *plan = init->plan;
+        scoped_fd copy =
+                props_edit_text(&init->props, (size_t)(mount_holding(plan, path) - plan->mounts.items));
+        scoped_buffer shown = { 0 };
+        scoped_buffer restored = { 0 };
+
+        if (copy < 0)
+                return -errno;
+        TRY(buffer_read_all(&shown, copy, LARGEST_GIT_CONFIG));
+        TRY(vet(init, buffer_span(&shown), buffer_span(edited), path, own));
+        TRY(unmask(buffer_span(real), buffer_span(&shown), buffer_span(edited), &restored));
+        TRY(vet(init, buffer_span(real), buffer_span(&restored), NULL, own)); /* a key may hold a secret */
+        TRY(replace(file, real, &restored));
+        return replace(copy, &shown, edited);
+}
+
 static int save(struct init *init, int dir, const char *path, string_list *own)
 {
         /* A copy of the mount without what is mounted on it shows the real file. */
@@ -57,31 +144,16 @@ static int save(struct init *init, int dir, const char *path, string_list *own)
         scoped_fd lock = file < 0 ? -1 : open_beneath(dir, "config.lock", O_RDONLY | O_NONBLOCK);
         scoped_buffer old_text = { 0 };
         scoped_buffer new_text = { 0 };
-        scoped_git_config old = { 0 };
-        scoped_git_config new = { 0 };
 
         if (lock < 0)
                 return -errno;
         TRY(buffer_read_all(&old_text, file, LARGEST_GIT_CONFIG));
         TRY(buffer_read_all(&new_text, lock, LARGEST_GIT_CONFIG));
-        TRY(git_config_parse(&old, buffer_span(&old_text)));
-        TRY(git_config_parse(&new, buffer_span(&new_text)));
-
-        const struct git_entry *objection = git_config_objection(&old, &new, own);
-        if (objection || (objection = added_to_other_remote(init->plan, &old, &new))) {
-                const char *key = git_entry_key(objection, &new.arena);
-                const char *subject = key ? arena_printf(&new.arena, "%s in %s", key, path) : NULL;
-
-                init_tell(init, NEWS_REFUSED, REFUSED_GIT_KEY, subject ? subject : path, -1);
-                return -EPERM;
-        }
-        if (own->count < 1024)
-                TRY(note_own_urls(init, &old, &new, own));
-
-        int outcome = overwrite(file, &new_text, buffer_length(&old_text));
-        if (outcome < 0) {
-                overwrite(file, &old_text, 0); /* on a full disk, there is still room for what was there */
-                return outcome;
+        if (masks_file(init->plan, path)) {
+                TRY(save_masked(init, file, &old_text, &new_text, path, own));
+        } else {
+                TRY(vet(init, buffer_span(&old_text), buffer_span(&new_text), path, own));
+                TRY(replace(file, &old_text, &new_text));
         }
         return unlinkat(dir, "config.lock", 0) < 0 ? -errno : 0;
 }

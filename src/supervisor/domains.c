@@ -3,23 +3,37 @@
 #include "policy/srt.h"
 #include "supervisor/gateway.h"
 
+static bool is_in_force(const struct policy *policy, const struct rule *rule)
+{
+        policy_each(old, policy->rules[rule->setting])
+                if (!strcmp(old->text, rule->text))
+                        return true;
+        return false;
+}
+
 /* srt's lines repeat the whole settings, of which only the domain lists can change. */
 static void warn_of_late_restrictions(struct run *run, const struct policy *update)
 {
         static const enum setting_id fixed[] = { DENY_READ, DENY_WRITE, DENY_ENV, STRICT_ALLOWLIST };
 
         array_each(id, fixed)
-                policy_each(rule, update->rules[*id]) {
-                        bool in_force = false;
-
-                        policy_each(old, run->policy->rules[*id])
-                                in_force |= !strcmp(old->text, rule->text);
-                        if (!in_force)
+                policy_each(rule, update->rules[*id])
+                        if (!is_in_force(run->policy, rule))
                                 run_warn(run,
                                          "%s is not in force: only the domain lists can change while the "
                                          "command runs",
                                          rule_text(rule).text);
-                }
+}
+
+/* A line's hosts were meant to be allowed only together with these. */
+static int refuse_late_inspection(const struct run *run, const struct policy *update, struct error *error)
+{
+        for (enum setting_id id = SECRET; id <= TLS_TERMINATE; id++)
+                policy_each(rule, update->rules[id])
+                        if (!is_in_force(run->policy, rule))
+                                return fail(error, ENOTSUP, "%s can't be added while the command runs",
+                                            rule_text(rule).text);
+        return 0;
 }
 
 int domains_take_settings(struct run *run, struct span line, unsigned number, struct error *error)
@@ -34,6 +48,7 @@ int domains_take_settings(struct run *run, struct span line, unsigned number, st
         TRY(srt_read(&update, &document.root, &origin, error));
         if (update.warnings.count)
                 return fail(error, EINVAL, "%s", update.warnings.items[0]);
+        TRY(refuse_late_inspection(run, &update, error));
         warn_of_late_restrictions(run, &update);
         if (policy_take_domains(run->policy, &update))
                 run_warn(run, "control:%u: left out allowedDomains: the managed settings lock the network",

@@ -150,7 +150,8 @@ void events_record_decision(void *context, const struct decision *decision)
 
         snprintf(target, sizeof(target), "%s%s", target_text(decision->target).text,
                  decision->target->port ? "" : ":0");
-        record(context, &(struct event){ "network", actions[decision->action], target, decision->rule,
+        record(context, &(struct event){ decision->request ? "request" : "network", actions[decision->action],
+                                         decision->request ? decision->request : target, decision->rule,
                                          decision->reason, decision->sent, decision->received,
                                          decision->action == ACTION_CLOSE });
 }

@@ -1,5 +1,10 @@
 #include "supervisor/gateway.h"
 
+#include <sys/prctl.h>
+
+#include "plan/masks.h"
+#include "policy/request.h"
+
 static bool ask(void *context, const struct target *target)
 {
         struct run *run = context;
@@ -102,4 +107,37 @@ int gateway_open(struct run *run, struct error *error)
         policy_each(rule, run->policy->rules[PUBLISH])
                 TRY(publish(run, rule, error));
         return 0;
+}
+
+static int open_tls(struct run *run, struct tls **tls, struct error *error)
+{
+        const struct rule *certificate = policy_rule(run->policy, TLS_CA_CERT),
+                          *key = policy_rule(run->policy, TLS_CA_KEY);
+        struct roots *roots = &run->plan->masks->roots;
+        scoped_buffer own = { 0 };
+
+        if (!certificate != !key)
+                return fail(error, EINVAL, "give both --tls-ca-cert and --tls-ca-key, or neither");
+        TRY(tls_open(tls, key ? certificate->text : NULL, key ? key->text : NULL, &own, error));
+        TRY(roots_fill(roots, run->plan, buffer_span(&own), error));
+        tls_trust(*tls, buffer_span(&roots->certificates), buffer_string(&roots->directories));
+        return 0;
+}
+
+int gateway_secure(struct run *run, struct error *error)
+{
+        const struct rule *cause = policy_terminates_tls(run->policy);
+        struct tls *tls = NULL;
+
+        if (!cause)
+                return 0;
+        /* No core dump, and no debugger but root's. Init would have inherited it, and its ids not been
+         * mapped. */
+        if (prctl(PR_SET_DUMPABLE, 0) < 0)
+                return fail_errno(error, "cannot close the supervisor's memory");
+
+        int outcome = open_tls(run, &tls, error);
+        if (outcome < 0)
+                error_prefix(error, "%s needs TLS termination: ", rule_text(cause).text);
+        return proxy_inspect(run->proxy, tls, &run->plan->masks->secrets) < 0 ? fail_memory(error) : outcome;
 }

@@ -9,3 +9,5 @@ int gateway_open(struct run *run, struct error *error);
 int gateway_serve(struct run *run, const struct entrance *entrance, int fd);
 /* Brings the entrances and the open connections into line with new rules: the run's, or one command's. */
 void gateway_follow_rules(struct run *run, const struct policy *rules);
+/* Makes the keys, if TLS is to be terminated: after init has been cloned, and before it may proceed. */
+int gateway_secure(struct run *run, struct error *error);

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "plan/environment.h"
+#include "plan/masks.h"
 #include "supervisor/domains.h"
 #include "supervisor/gateway.h"
 #include "supervisor/order.h"
@@ -127,6 +128,7 @@ static int launch(struct remote *remote, struct order *order, struct error *erro
                                        number, error));
         if (!launch->directory)
                 launch->directory = run->policy->place.workdir;
+        masks_conceal(run->plan, (char *const *)launch->arguments);
         if (launch->environment)
                 TRY(environment_for(run->plan, (char *const *)launch->environment, &order->arena,
                                     &order->environment, error));

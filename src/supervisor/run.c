@@ -119,6 +119,7 @@ static int start(struct run *run, struct error *error)
                 run->sandbox.news = -1;
                 return fail_errno(error, "cannot listen to init");
         }
+        TRY(gateway_secure(run, error));
         TRY(placeholders_hold(run->plan, error));
         sandbox_proceed(&run->sandbox);
         launch.environment = run->plan->environment.items;

@@ -14,6 +14,9 @@
  * first, then logs what it reads
  *
  * SERVER_LOG gets a line for everything that arrives: "dns NAME", "tcp ADDRESS:PORT", "GET HOST /PATH".
+ * SERVER_HEADERS gets each request's header fields, and /srv/kept the bodies that are sent to /keep.
+ * /private/PATH is /PATH for those who have the password in /srv/password, and /leak/HOW sends a password
+ * back.
  */
 #pragma once
 
@@ -25,6 +28,7 @@
 #define PRIVATE_IP "10.1.0.10"
 #define SERVER_IPV6 "2001:db8::10"
 #define SERVER_LOG "/srv/log"
+#define SERVER_HEADERS "/srv/headers"
 
 void start_internet(void);
 

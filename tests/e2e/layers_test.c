@@ -227,6 +227,10 @@ static const char *widening_value(const struct setting *setting)
         case VALUE_COUNT:
         case VALUE_CPUS:
                 return "1";
+        case VALUE_SECRET:
+                return "SAMPLE@sample.test";
+        case VALUE_REQUEST:
+                return "GET sample.test";
         case VALUE_VARIABLE:
                 return "SAMPLE";
         case VALUE_ASSIGNMENT:

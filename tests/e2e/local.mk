@@ -24,6 +24,7 @@ tests_e2e_suite_SOURCES = \
 	tests/e2e/settings.h tests/e2e/workspace.h \
 	tests/e2e/agents.h tests/e2e/agents_test.c \
 	tests/e2e/ci_test.c \
+	tests/e2e/secrets.h tests/e2e/settings.h tests/e2e/workspace.h \
 	tests/e2e/claude_test.c \
 	tests/e2e/completion_test.c \
 	tests/e2e/devices_test.c \
@@ -54,11 +55,14 @@ tests_e2e_suite_SOURCES = \
 	tests/e2e/refusals_test.c \
 	tests/e2e/sessions_test.c \
 	tests/e2e/resources_test.c \
+	tests/e2e/requests_test.c \
+	tests/e2e/secrets_test.c \
 	tests/e2e/srt_test.c \
 	tests/e2e/steering_test.c \
 	tests/e2e/syscalls_test.c \
 	tests/e2e/terminal_test.c \
 	tests/e2e/timeout_test.c \
+	tests/e2e/termination_test.c \
 	tests/e2e/tools_test.c \
 	tests/e2e/trust_test.c \
 	tests/e2e/unix_sockets_test.c \

@@ -196,25 +196,13 @@ Test(srt, keys_that_mean_nothing_here_are_passed_over_in_silence)
 Test(srt, what_is_not_enforced_is_refused_by_name)
 {
         static const char *const cases[][3] = {
-                { "network", "allowRead", "['a.test']" },
-                { "network", "allowWrite", "['a.test']" },
-                { "network", "askRead", "['a.test']" },
-                { "network", "askWrite", "['a.test']" },
-                { "network", "denyRead", "['a.test']" },
-                { "network", "denyWrite", "['a.test']" },
                 { "network", "ruleCallbacks", "{}" },
                 { "network", "filterRequest", "'x'" },
                 { "network", "mitmProxy", "{'socketPath': '/srv/socket', 'domains': ['a.test']}" },
-                { "network", "tlsTerminate", "{}" },
-                { "network", "stripResponseHeaders", "['set-cookie']" },
-                { "network", "refuseOpaqueTunnels", "true" },
-                { "network", "requireHostMatch", "true" },
                 { "network", "default", "'allow'" },
                 { "filesystem", "disabled", "true" },
                 { "credentials", "awsPairs", "[{}]" },
                 { "credentials", "sigv4", "{'streaming': 'deny'}" },
-                { "credentials", "files", "[{'path': '~/key', 'mode': 'mask'}]" },
-                { "credentials", "envVars", "[{'name': 'TOKEN', 'mode': 'mask'}]" },
         };
 
         array_each(each, cases) {

@@ -168,7 +168,7 @@ NetworkTest(tools, git_clones_over_ssh_with_the_systems_ssh_config)
         fails("cordon -a git.test $KEY --deny-domain '*:22' unproxied ssh git@git.test true", "");
 }
 
-Test(tools, ssh_logs_in_through_an_allowed_agent_without_seeing_the_key)
+Test(tools, git_pushes_over_ssh_through_an_allowed_agent_without_seeing_the_key)
 {
         start_internet();
         start_sshd();
@@ -178,6 +178,13 @@ Test(tools, ssh_logs_in_through_an_allowed_agent_without_seeing_the_key)
         fails("cordon -a git.test ssh git@git.test true", "Permission denied");
         prints("cordon -a git.test --allow-unix-socket $SSH_AUTH_SOCK ssh git@git.test echo logged in",
                "logged in");
+
+        succeeds("git init -q; git -c user.name=a -c user.email=a@b commit -q --allow-empty -m pushed");
+        finish(start_as(AS_SERVICE, "git init -q --bare /srv/pushed.git"), 0);
+        prints("cordon -a git.test --allow-unix-socket $SSH_AUTH_SOCK -c '! cat ~/.ssh/id_ed25519 &&"
+               " git push -q git@git.test:/srv/pushed.git HEAD:refs/heads/new'; cat "
+               "/srv/pushed.git/refs/heads/new",
+               succeeds("git rev-parse HEAD")->out);
 }
 
 /* --- PostgreSQL --- */

@@ -1,0 +1,250 @@
+#include "plan/finds.h"
+
+#include <ctype.h>
+
+#include "base/library.h"
+#include "policy/secret.h"
+
+static size_t length_before(struct span text, const char *stops)
+{
+        size_t length = 0;
+
+        while (length < text.length && !span_has(span_of(stops), text.data[length]))
+                length++;
+        return length;
+}
+
+static struct span front(struct span text, const char *stops)
+{
+        return (struct span){ text.data, length_before(text, stops) };
+}
+
+static bool ends_with(struct span text, const char *ending)
+{
+        return span_take(&text, text.length - smaller(text.length, strlen(ending)), NULL) &&
+               span_is_nocase(text, ending);
+}
+
+static struct span unquoted(struct span value)
+{
+        if (value.length > 1 && strchr("\"'", value.data[0]) && value.data[value.length - 1] == value.data[0])
+                return (struct span){ value.data + 1, value.length - 2 };
+        return value;
+}
+
+/* ${TOKEN} only says where the secret is. */
+static bool is_literal(struct span value)
+{
+        return value.length && !span_take_prefix(&value, "${");
+}
+
+static int find_in_urls(struct span line, find_list *finds)
+{
+        for (const char *mark; (mark = memmem(line.data, line.length, "://", 3));) {
+                span_take(&line, (size_t)(mark + 3 - line.data), NULL);
+
+                struct span authority = front(line, "/ \t\""), user;
+                const char *at = memrchr(authority.data, '@', authority.length);
+                if (!at)
+                        continue;
+
+                struct find find = { .blank = { line.data, (size_t)(at + 1 - line.data) } };
+                find.value = (struct span){ line.data, find.blank.length - 1 };
+                find.host = front((struct span){ at + 1, authority.length - find.blank.length }, ":\r");
+
+                /* Forges take a token in the user's place too. */
+                bool has_password = span_take_until(&find.value, ':', &user);
+                if (has_password && (!find.value.length || span_is(find.value, "x-oauth-basic")))
+                        find.value = user;
+                if (is_literal(find.value) &&
+                    (has_password || find.value.length >= 32 || token_prefix_length(find.value)))
+                        TRY(vector_push(finds, find));
+        }
+        return 0;
+}
+
+static bool names_a_secret(struct span key)
+{
+        static const char *const endings[] = { "token", "password", "passwd",  "secret",
+                                               "_auth", "apikey",   "api_key", "api-key" };
+
+        array_each(ending, endings)
+                if (ends_with(key, *ending))
+                        return true;
+        return span_is(key, "key"); /* npm's, for a client certificate */
+}
+
+/* npm's keys hold colons, and Python's may end at one. */
+static bool split_setting(struct span line, struct span *key, struct span *value)
+{
+        for (size_t i = 0; i < line.length; i++) {
+                *key = unquoted(span_trim((struct span){ line.data, i }));
+                *value = unquoted(span_trim((struct span){ line.data + i + 1, line.length - i - 1 }));
+                if (line.data[i] == '=' ||
+                    (line.data[i] == ':' && !span_has(*key, '/') && names_a_secret(*key)))
+                        return true;
+        }
+        return false;
+}
+
+/* git's http.extraHeader, in which CI checkouts leave "AUTHORIZATION: basic ...". */
+static int find_in_header(struct span header, find_list *finds)
+{
+        struct span value = header, name;
+
+        if (!span_take_until(&value, ':', &name) ||
+            !(ends_with(name, "authorization") || names_a_secret(name)))
+                return 0;
+        while (span_take_until(&value, ' ', NULL))
+                continue;
+        return value.length ? vector_push(finds, (struct find){ value, header }) : 0;
+}
+
+static int find_in_lines(struct span text, find_list *finds)
+{
+        struct span line, key, value;
+
+        for (bool awaits_value = false; span_take_item(&text, '\n', &line);) {
+                bool is_setting = split_setting(line, &key, &value);
+                bool goes_on =
+                        awaits_value && line.length && isblank((unsigned char)line.data[0]) && !is_setting;
+
+                awaits_value = is_setting && names_a_secret(key) && !value.length;
+                if (goes_on)
+                        value = span_trim(line);
+                if (goes_on || (is_setting && names_a_secret(key))) {
+                        struct span host = { 0 };
+
+                        if (!goes_on && span_take_prefix(&key, "//"))
+                                host = front(key, ":/");
+                        if (is_literal(value))
+                                TRY(vector_push(finds, (struct find){ value, value, host }));
+                } else if (is_setting && ends_with(key, "extraheader")) {
+                        TRY(find_in_header(value, finds));
+                } else {
+                        TRY(find_in_urls(line, finds));
+                }
+        }
+        return 0;
+}
+
+static int find_in_netrc(struct span text, find_list *finds)
+{
+        struct span previous = { 0 }, host = { 0 }, word;
+
+        while (text.length) {
+                bool is_quoted = span_take_prefix(&text, "\"");
+
+                span_take(&text, length_before(text, is_quoted ? "\"" : " \t\r\n"), &word);
+                span_take(&text, 1, NULL);
+                if (!word.length)
+                        continue;
+                if (span_is(previous, "machine") || span_is(word, "default"))
+                        host = span_is(previous, "machine") ? word : (struct span){ 0 };
+                if (span_is(previous, "password") || span_is(previous, "account"))
+                        TRY(vector_push(finds, (struct find){ word, word, host }));
+                previous = word;
+        }
+        return 0;
+}
+
+int find_in_settings(struct span text, bool is_netrc, find_list *finds)
+{
+        span_take_prefix(&text, "\xef\xbb\xbf");
+        return is_netrc ? find_in_netrc(text, finds) : find_in_lines(text, finds);
+}
+
+#ifdef HAVE_PCRE2
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+/* clang-format off */
+#define PCRE2_FUNCTIONS(X) \
+        X(pcre2_compile_8) X(pcre2_code_free_8) X(pcre2_pattern_info_8) X(pcre2_get_error_message_8) \
+        X(pcre2_match_data_create_from_pattern_8) X(pcre2_match_data_free_8) X(pcre2_match_8) \
+        X(pcre2_get_ovector_pointer_8)
+/* clang-format on */
+
+struct pcre2 {
+        PCRE2_FUNCTIONS(LIBRARY_MEMBER)
+};
+
+static int fail_in_pattern(const struct pcre2 *pcre2, int code, struct error *error)
+{
+        PCRE2_UCHAR message[256] = { 0 };
+
+        pcre2->pcre2_get_error_message_8(code, message, sizeof(message));
+        return fail(error, EINVAL, "cannot use the extract pattern: %s", (const char *)message);
+}
+
+static int find_matches(const struct pcre2 *pcre2, const pcre2_code *code, pcre2_match_data *match,
+                        struct span text, find_list *finds, struct error *error)
+{
+        const PCRE2_SIZE *ends = pcre2->pcre2_get_ovector_pointer_8(match);
+        uint32_t groups = 0;
+
+        pcre2->pcre2_pattern_info_8(code, PCRE2_INFO_CAPTURECOUNT, &groups);
+        if (!groups)
+                return fail(error, EINVAL, "the extract pattern needs a (group) around the secret");
+        for (size_t at = 0; at <= text.length; at = ends[1] > at ? ends[1] : at + 1) {
+                int count =
+                        pcre2->pcre2_match_8(code, (PCRE2_SPTR)text.data, text.length, at, 0, match, NULL);
+
+                if (count == PCRE2_ERROR_NOMATCH)
+                        break;
+                if (count < 0)
+                        return fail_in_pattern(pcre2, count, error);
+                if (count < 2 || ends[2] == PCRE2_UNSET)
+                        return fail(error, EINVAL,
+                                    "the extract pattern matched, but its first group did not");
+
+                struct span value = { text.data + ends[2], ends[3] - ends[2] };
+                if (value.length && vector_push(finds, (struct find){ value, value }) < 0)
+                        return fail_memory(error);
+        }
+        return 0;
+}
+
+int find_by_pattern(struct span text, const char *pattern, find_list *finds, struct error *error)
+{
+        /* JavaScript's ways: \uXXXX, [^], a $ that is the very end, and a dot that stops at a CR too. */
+        const uint32_t options =
+                PCRE2_ALT_BSUX | PCRE2_ALLOW_EMPTY_CLASS | PCRE2_MATCH_UNSET_BACKREF | PCRE2_DOLLAR_ENDONLY;
+        static const char *const names[] = { PCRE2_FUNCTIONS(LIBRARY_NAME) NULL };
+        scoped_buffer source = { 0 };
+        struct pcre2 pcre2;
+        PCRE2_SIZE offset;
+        int problem;
+
+        TRY(library_load("libpcre2-8.so.0", names, &pcre2, error));
+        buffer_printf(&source, "(*ANYCRLF)%s", pattern);
+        if (source.failed)
+                return fail_memory(error);
+
+        pcre2_code *code = pcre2.pcre2_compile_8((PCRE2_SPTR)buffer_span(&source).data,
+                                                 buffer_length(&source), options, &problem, &offset, NULL);
+        if (!code)
+                return fail_in_pattern(&pcre2, problem, error);
+
+        pcre2_match_data *match = pcre2.pcre2_match_data_create_from_pattern_8(code, NULL);
+        int outcome = match ? find_matches(&pcre2, code, match, text, finds, error) : fail_memory(error);
+        pcre2.pcre2_match_data_free_8(match);
+        pcre2.pcre2_code_free_8(code);
+        return outcome;
+}
+
+#else
+
+int find_by_pattern(struct span text, const char *pattern, find_list *finds, struct error *error)
+{
+        (void)text;
+        (void)pattern;
+        (void)finds;
+        return fail(
+                error, ENOTSUP,
+                "this cordon was built without PCRE2, which an extract pattern needs; mask the whole value, "
+                "or use another build");
+}
+
+#endif

@@ -1,0 +1,20 @@
+/* Finds the secrets in a text that also holds other things: by a pattern, or by knowing the format. */
+#pragma once
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/span.h"
+
+/* All point into the text. */
+struct find {
+        struct span value;
+        struct span blank; /* what to leave out so that the rest still makes sense; it holds the value */
+        struct span host;  /* that the text says it is for; may be empty */
+};
+
+typedef VECTOR(struct find) find_list;
+
+/* In .npmrc, .pypirc, .netrc, git's files and the like. In order. 0, or -ENOMEM. */
+int find_in_settings(struct span text, bool is_netrc, find_list *finds);
+/* The first group of each match of a JavaScript regular expression. In order. */
+int find_by_pattern(struct span text, const char *pattern, find_list *finds, struct error *error);

@@ -1,0 +1,533 @@
+#include "plan/masks.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/path.h"
+#include "plan/aliases.h"
+#include "plan/finds.h"
+#include "plan/git.h"
+#include "plan/survey.h"
+#include "plan/system.h"
+#include "policy/request.h"
+
+enum {
+        LARGEST_MASKED = 1 << 20,
+        MOST_FINDS = 10000,
+        DEEPEST_INCLUDE = 2
+};
+
+struct masker {
+        struct masks *masks;
+        struct plan *plan;
+        struct policy *policy;
+        const struct rule *rule; /* the one at hand */
+        find_list finds;
+        struct buffer text, shown;
+        struct error *error;
+};
+
+/* Init will be a copy of this process. */
+static void forget_text(struct masker *masker)
+{
+        if (masker->text.bytes)
+                explicit_bzero(masker->text.bytes, masker->text.size);
+        buffer_free(&masker->text);
+        buffer_free(&masker->shown);
+        vector_free(&masker->finds);
+}
+
+static int warn(struct masker *masker, const char *problem)
+{
+        return policy_warn(masker->policy, masker->error, "%s: %s", rule_text(masker->rule).text, problem);
+}
+
+static bool is_same_source(const struct rule *a, const struct rule *b)
+{
+        return a->setting == b->setting && !strcmp(a->secret->source, b->secret->source);
+}
+
+static bool is_for_host(const struct rule *rule, const struct find *find)
+{
+        struct target target;
+
+        return !find->host.length ||
+               (target_from_host(&target, find->host, 0) && host_pattern_means(&rule->host, &target));
+}
+
+/* `stand_in` is left alone if the value is for none of its rules' hosts. */
+static int bind_value(struct masker *masker, const struct find *find, struct span *stand_in)
+{
+        struct masks *masks = masker->masks;
+        struct secret secret;
+
+        each_secret_rule(rule, masker->policy) {
+                bool is_known = false;
+
+                if (!is_same_source(rule, masker->rule) || !is_for_host(rule, find))
+                        continue;
+                TRY(vault_keep(&masks->vault, find->value, &secret, masker->error));
+                secret.rule = rule;
+                *stand_in = secret.stand_in;
+                vector_each(known, &masks->secrets)
+                        is_known |= known->rule == rule && known->real.data == secret.real.data;
+                if (!is_known && vector_push(&masks->secrets, secret) < 0)
+                        return fail_memory(masker->error);
+        }
+        return 0;
+}
+
+static int compare_finds(const void *first, const void *second)
+{
+        const struct span *a = &((const struct find *)first)->value,
+                          *b = &((const struct find *)second)->value;
+
+        if (a->data != b->data)
+                return a->data < b->data ? -1 : 1;
+        return (a->length < b->length) - (a->length > b->length);
+}
+
+static int find_duplicates(struct masker *masker)
+{
+        for (size_t i = 0, count = masker->finds.count; i < count; i++) {
+                struct span value = masker->finds.items[i].value, rest = buffer_span(&masker->text), twin;
+
+                for (const char *at; (at = memmem(rest.data, rest.length, value.data, value.length));) {
+                        span_take(&rest, (size_t)(at - rest.data), NULL);
+                        span_take(&rest, value.length, &twin);
+                        if (masker->finds.count > MOST_FINDS)
+                                return fail(masker->error, E2BIG,
+                                            "the secrets occur more than the limit of %d times", MOST_FINDS);
+                        if (vector_push(&masker->finds, (struct find){ twin, twin }) < 0)
+                                return fail_memory(masker->error);
+                }
+        }
+        return 0;
+}
+
+/* Makes `shown` of `text`: each find gives way to its stand-in, or to nothing. */
+static int replace_finds(struct masker *masker)
+{
+        struct span rest = buffer_span(&masker->text), before;
+
+        vector_sort(&masker->finds, compare_finds);
+        vector_each(find, &masker->finds) {
+                struct span stand_in = { 0 };
+
+                if (find->blank.data + find->blank.length <= rest.data)
+                        continue;
+                if (masker->rule->setting != BLANK_SECRETS)
+                        TRY(bind_value(masker, find, &stand_in));
+
+                struct span gone = stand_in.length ? find->value : find->blank;
+                span_take(&rest, gone.data > rest.data ? (size_t)(gone.data - rest.data) : 0, &before);
+                span_take(&rest, (size_t)(gone.data + gone.length - rest.data), NULL);
+                buffer_add_span(&masker->shown, before);
+                buffer_add_span(&masker->shown, stand_in);
+        }
+        buffer_add_span(&masker->shown, rest);
+        return masker->shown.failed ? fail_memory(masker->error) : 0;
+}
+
+static bool is_netrc(const char *path)
+{
+        return !strcmp(path_name(path), ".netrc");
+}
+
+static bool is_settings_file(const char *path)
+{
+        static const char *const names[] = { ".npmrc", ".pypirc", ".netrc", ".git-credentials",
+                                             ".gitconfig" };
+        size_t length = strlen(path), ending = strlen("/.git/config");
+
+        array_each(name, names)
+                if (!strcmp(path_name(path), *name))
+                        return true;
+        return length >= ending && !strcmp(path + length - ending, "/.git/config");
+}
+
+/* Without the byte order mark, the spaces and the line ends around it, which stay as they are. */
+static int find_whole(struct masker *masker)
+{
+        struct span value = buffer_span(&masker->text), blanks = span_of(" \t\r\n");
+
+        span_take_prefix(&value, "\xef\xbb\xbf");
+        while (value.length && span_has(blanks, value.data[0]))
+                span_take(&value, 1, NULL);
+        while (value.length && span_has(blanks, value.data[value.length - 1]))
+                value.length--;
+        if (span_has(value, '\n') && !policy_number(masker->policy, SECRET_IN_BODY))
+                TRY(warn(masker,
+                         "a value of several lines fits in no header; pick the secret out with extract="));
+        return value.length && vector_push(&masker->finds, (struct find){ value, value }) < 0
+                       ? fail_memory(masker->error)
+                       : 0;
+}
+
+/* Makes `shown` of `text`. Returns whether it may be shown, or fails. */
+static int mask_text(struct masker *masker)
+{
+        const struct secret_rule *secret = masker->rule->secret;
+        struct span text = buffer_span(&masker->text);
+        size_t first = masker->masks->secrets.count;
+
+        if (secret->extract)
+                TRY(find_by_pattern(text, secret->extract, &masker->finds, masker->error));
+        else if (masker->rule->setting == SECRET || !is_settings_file(secret->source))
+                TRY(find_whole(masker));
+        else if (find_in_settings(text, is_netrc(secret->source), &masker->finds) < 0)
+                return fail_memory(masker->error);
+
+        if (secret->extract && !masker->finds.count) {
+                if (secret->unmatched == UNMATCHED_ERROR)
+                        return fail(masker->error, EINVAL, "the extract pattern matches nothing");
+                if (secret->unmatched == UNMATCHED_DENY)
+                        return false;
+                TRY(warn(masker, "the extract pattern matches nothing, so the command sees all of it"));
+        }
+        if (secret->extract && secret->masks_duplicates)
+                TRY(find_duplicates(masker));
+        TRY(replace_finds(masker));
+
+        struct span shown = buffer_span(&masker->shown);
+        if (!(shown.data = arena_copy(&masker->plan->arena, shown.data, shown.length)))
+                return fail_memory(masker->error);
+        for (size_t i = first; i < masker->masks->secrets.count; i++)
+                masker->masks->secrets.items[i].shown = shown;
+        return true;
+}
+
+/* Settings in a file are for many runs, and not each of those has the secret. */
+static int note_absence(struct masker *masker, const char *problem)
+{
+        return masker->rule->origin.layer == LAYER_FLAGS && !masker->rule->origin.from_preset
+                       ? warn(masker, problem)
+                       : 0;
+}
+
+static int mask_variable(struct masker *masker)
+{
+        const char *name = masker->rule->secret->source, *value = getenv(name), *assignment = NULL;
+        const struct rule *deny = decide_variable(masker->policy, span_of(name)), *given = NULL;
+        size_t length = strlen(name);
+
+        policy_each(rule, masker->policy->rules[ENV])
+                if (!strncmp(rule->text, name, length) && rule->text[length] == '=' &&
+                    !(given && rule_outranks(given, rule))) {
+                        given = rule;
+                        value = rule->text + length + 1;
+                }
+        if (deny && deny->setting == DENY_ENV && rule_is_firm(deny))
+                return note_absence(masker, "a firm deny-env removes that variable");
+        if (!value)
+                return note_absence(masker, "that variable is not set, or not exported");
+        if (!strcmp(name, "AWS_SECRET_ACCESS_KEY"))
+                TRY(warn(masker, "cordon does not sign requests anew (SigV4), so AWS will refuse them"));
+        buffer_add_span(&masker->text, span_of(value));
+
+        int is_shown = masker->text.failed ? fail_memory(masker->error) : mask_text(masker);
+        TRY(is_shown);
+        assignment =
+                arena_printf(&masker->plan->arena, "%s=%.*s", name, SPAN_ARGS(buffer_span(&masker->shown)));
+        if (!assignment || (is_shown && vector_push(&masker->masks->variables, assignment) < 0))
+                return fail_memory(masker->error);
+        return 0;
+}
+
+/* The rule at hand, in the guise of one about a path. */
+static const struct rule *restated(struct masker *masker, enum setting_id setting, const char *path)
+{
+        struct rule *rule = arena_alloc(&masker->plan->arena, sizeof(*rule));
+        const char *text = arena_string(&masker->plan->arena, path);
+
+        if (!rule || !text)
+                return NULL;
+        *rule = (struct rule){ .setting = setting, .origin = masker->rule->origin, .text = text };
+        rule->origin.firm = true;
+        return rule;
+}
+
+static int hide(struct masker *masker, const char *path)
+{
+        const struct rule *deny = restated(masker, DENY_READ, path);
+
+        return deny ? survey_deny(masker->plan, path, deny, masker->error) : fail_memory(masker->error);
+}
+
+/* It is hidden first, so that it is hidden too where another mount shows it. See show_masked_files(). */
+static int add_file(struct masker *masker, const char *path)
+{
+        struct arena *arena = &masker->plan->arena;
+        struct masked_file file = { arena_string(arena, path), masker->rule,
+                                    arena_alloc(arena, sizeof(struct span)) };
+        struct span shown = buffer_span(&masker->shown);
+
+        if (!file.path || !file.shown || !(shown.data = arena_copy(arena, shown.data, shown.length)) ||
+            vector_push(&masker->masks->files, file) < 0)
+                return fail_memory(masker->error);
+        *file.shown = shown;
+        return hide(masker, path);
+}
+
+static int fail_to_read(struct masker *masker, const char *path, int code)
+{
+        return fail(masker->error, -code, "cannot read %s: %s", path,
+                    code == -EFBIG    ? "it is larger than the limit of 1 MiB"
+                    : code == -EINVAL ? "it is not a regular file"
+                                      : strerror(-code));
+}
+
+static int mask_file(struct masker *masker)
+{
+        struct rule named = *masker->rule;
+        char path[PATH_MAX];
+
+        named.text = named.secret->source;
+        TRY(plan_resolve_safely(masker->plan, &named, path, masker->error));
+        if (system_owns(path))
+                return fail(masker->error, EINVAL,
+                            "nothing in /dev or /proc can be masked; pass the value in a variable");
+        if (masks_file(masker->plan, path))
+                return fail(masker->error, EINVAL, "another rule names %s otherwise; write both alike", path);
+
+        struct path_verdict verdict = plan_decide(masker->plan, path);
+        if (verdict.access == ACCESS_HIDDEN && verdict.rule && rule_is_firm(verdict.rule))
+                return note_absence(masker, "a firm deny-read hides that file");
+
+        int outcome = buffer_read_file(&masker->text, AT_FDCWD, path, LARGEST_MASKED);
+        if (outcome == -ENOENT) {
+                TRY(note_absence(masker, "there is no such file"));
+                return hide(masker, path);
+        }
+        if (outcome < 0)
+                return fail_to_read(masker, path, outcome);
+        TRY(outcome = mask_text(masker));
+        return outcome ? add_file(masker, path) : hide(masker, path);
+}
+
+static int mask_source(struct masker *masker)
+{
+        const struct rule *rule = masker->rule;
+
+        each_secret_rule(earlier, masker->policy) {
+                const char *mine = rule->secret->extract, *theirs = earlier->secret->extract;
+
+                if (earlier == rule)
+                        break;
+                if (is_same_source(earlier, rule))
+                        return (mine && theirs ? strcmp(mine, theirs) == 0 : mine == theirs)
+                                       ? 0
+                                       : fail(masker->error, EINVAL, "%s has another extract pattern",
+                                              origin_text(&earlier->origin).text);
+        }
+        return rule->setting == SECRET ? mask_variable(masker) : mask_file(masker);
+}
+
+/* By a rule of the user's that names the very file. One that is to be written can't be our copy. */
+static bool is_lifted(const struct masker *masker, const char *path)
+{
+        bool may_write = !(masker->policy->locks & DOOR_READ);
+
+        if (rule_is_firm(masker->rule))
+                return false;
+        if (may_write && policy_number(masker->policy, ALLOW_GIT_CONFIG) &&
+            !strcmp(path_name(path), "config"))
+                return true;
+        vector_each(entry, &masker->plan->rules)
+                if (!strcmp(entry->path, path) && !rule_is_built_in(entry->rule) &&
+                    (entry->setting == ALLOW_READ ||
+                     (may_write && (entry->setting == ALLOW_WRITE || entry->setting == UNPROTECT))))
+                        return true;
+        return false;
+}
+
+/* Root can read more than its command, which has no capabilities, and any project may ask for a blanked copy.
+ */
+static bool is_open_to_command(const char *path)
+{
+        struct stat status;
+
+        return geteuid() != 0 ||
+               (stat(path, &status) == 0 && status.st_mode & (status.st_uid ? S_IROTH : S_IRUSR));
+}
+
+static int blank_file(struct masker *masker, const char *named)
+{
+        char path[PATH_MAX];
+
+        forget_text(masker);
+        if (access(named, R_OK) < 0 || !realpath(named, path) || system_owns(path) ||
+            masks_file(masker->plan, path) || plan_decide(masker->plan, path).access < ACCESS_READ ||
+            is_lifted(masker, path))
+                return 0;
+
+        int outcome = buffer_read_file(&masker->text, AT_FDCWD, path, LARGEST_MASKED);
+        if (outcome < 0)
+                return outcome == -EINVAL || outcome == -EISDIR ? 0 : fail_to_read(masker, path, outcome);
+        if (find_in_settings(buffer_span(&masker->text), is_netrc(named), &masker->finds) < 0)
+                return fail_memory(masker->error);
+        if (!masker->finds.count)
+                return 0;
+        if (!is_open_to_command(path))
+                return hide(masker, path);
+        TRY(replace_finds(masker));
+        return add_file(masker, path);
+}
+
+static int blank_git_config(struct masker *masker, const char *dir, const char *name, unsigned depth)
+{
+        scoped_git_config config = { 0 };
+        char path[PATH_MAX];
+
+        if (!path_join(path, dir, name))
+                return 0;
+        TRY(blank_file(masker, path));
+        if (depth == DEEPEST_INCLUDE)
+                return 0;
+        git_read_config(&config, path);
+        path_strip_name(path);
+        vector_each(entry, &config.entries) {
+                struct span value = span_of(entry->value ? entry->value : "");
+                const char *base = span_take_prefix(&value, "~/") ? masker->policy->place.home : path;
+
+                if (value.length && base &&
+                    (git_entry_is(entry, "include.path") || git_entry_is(entry, "includeif.*.path")))
+                        TRY(blank_git_config(masker, base, value.data, depth + 1));
+        }
+        return 0;
+}
+
+static int blank_git_directory(void *context, const char *dir, enum git_role role)
+{
+        return role == GIT_REPOSITORY ? blank_git_config(context, dir, "config", 0) : 0;
+}
+
+static int blank(struct masker *masker)
+{
+        const struct place *place = &masker->policy->place;
+        const char *text = masker->rule->text;
+        char dir[PATH_MAX];
+
+        if (!path_is_within(text, place->workdir) ||
+            strcmp(path_below(text, place->workdir), ".git/config") != 0)
+                return blank_file(masker, text);
+        return git_directory_of(place->project, dir) ? git_each_directory(dir, blank_git_directory, masker)
+                                                     : 0;
+}
+
+static int take_rule(struct masker *masker, const struct rule *rule, int (*take)(struct masker *))
+{
+        masker->rule = rule;
+
+        int outcome = take(masker);
+        forget_text(masker);
+        if (outcome < 0)
+                error_prefix(masker->error, "%s: ", rule_text(rule).text);
+        return outcome;
+}
+
+static int hide_source(struct masker *masker)
+{
+        const struct rule *rule = masker->rule;
+
+        each_secret_rule(other, masker->policy)
+                if (rule->setting == SECRET_FILE && is_same_source(other, rule))
+                        return 0;
+        return hide(masker, rule->setting == SECRET_FILE ? rule->secret->source : rule->text);
+}
+
+/* At its own path each is then read-only, with our text mounted over it. */
+static int show_masked_files(struct masker *masker)
+{
+        struct plan *plan = masker->plan;
+
+        vector_each(file, &masker->masks->files) {
+                masker->rule = file->rule;
+
+                const struct rule *seal = restated(masker, DENY_WRITE, file->path);
+                struct mount mount = { file->path, MOUNT_TEXT, ACCESS_READ, .bytes = file->shown };
+                if (!seal || vector_push(&plan->mounts, mount) < 0)
+                        return fail_memory(masker->error);
+                vector_each(entry, &plan->rules)
+                        if (entry->setting == DENY_READ && entry->rule->origin.firm &&
+                            !strcmp(entry->path, file->path))
+                                *entry = (struct path_rule){ file->path, DENY_WRITE, seal, PLACEHOLDER_NONE };
+                TRY(survey_add(plan, file->path, ALLOW_READ, file->rule, masker->error));
+                /* It may hold another rule's secret too. */
+                if (file->rule->setting == BLANK_SECRETS)
+                        vault_conceal(&masker->masks->vault, (char *)file->shown->data, file->shown->length);
+        }
+        survey_sort(plan);
+        return 0;
+}
+
+/* --show-policy prints these. */
+static int conceal_assignments(struct masker *masker, const struct list *rules)
+{
+        for (struct rule *rule = rule_at(rules->first); rule; rule = rule_at(rule->link.next)) {
+                if (rule->setting != ENV)
+                        continue;
+
+                struct span name = { rule->text, strcspn(rule->text, "=") };
+                vault_conceal(&masker->masks->vault, (char *)rule->text, strlen(rule->text));
+                if (secret_of_variable(masker->policy, name) &&
+                    !(rule->text = arena_printf(&masker->policy->arena, "%.*s=***", SPAN_ARGS(name))))
+                        return fail_memory(masker->error);
+        }
+        return 0;
+}
+
+int masks_plan(struct masks *masks, struct plan *plan, struct policy *policy, struct error *error)
+{
+        struct masker masker = { masks, plan, policy, .error = error };
+        const struct rule *cause = policy_terminates_tls(policy), *key = policy_rule(policy, TLS_CA_KEY);
+        size_t rules = plan->rules.count;
+
+        plan->masks = masks;
+        if (cause && policy_number(policy, NET) == NET_HOST)
+                return fail(error, EINVAL,
+                            "%s needs the proxy, which --net host goes round; drop one of the two",
+                            rule_text(cause).text);
+        each_secret_rule(rule, policy)
+                TRY(take_rule(&masker, rule, mask_source));
+        policy_each(rule, policy->left_out)
+                if (rule->setting == SECRET_FILE && rule_is_withheld(rule))
+                        TRY(take_rule(&masker, rule, hide_source));
+        if (key)
+                TRY(take_rule(&masker, key, hide_source));
+        survey_sort(plan);
+        policy_each(rule, policy->rules[BLANK_SECRETS])
+                TRY(take_rule(&masker, rule, blank));
+        if (plan->rules.count > rules) {
+                survey_sort(plan);
+                TRY(aliases_deny(plan, policy, error));
+                TRY(show_masked_files(&masker));
+        }
+        TRY(conceal_assignments(&masker, &policy->rules[ENV]));
+        TRY(conceal_assignments(&masker, &policy->left_out));
+        return roots_plan(&masks->roots, plan, error);
+}
+
+void masks_free(struct masks *masks)
+{
+        vault_free(&masks->vault);
+        vector_free(&masks->secrets);
+        vector_free(&masks->variables);
+        vector_free(&masks->files);
+        roots_free(&masks->roots);
+}
+
+void masks_conceal(const struct plan *plan, char *const *strings)
+{
+        for (; plan->masks && strings && *strings; strings++)
+                vault_conceal(&plan->masks->vault, *strings, strlen(*strings));
+}
+
+const struct masked_file *masks_file(const struct plan *plan, const char *path)
+{
+        if (plan->masks)
+                vector_each(file, &plan->masks->files)
+                        if (!strcmp(file->path, path))
+                                return file;
+        return NULL;
+}

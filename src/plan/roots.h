@@ -1,0 +1,32 @@
+/*
+ * The certificate authorities that are trusted where TLS is terminated: by the command, which must also trust
+ * the run's own, and by the proxy. The run's is made after init has been cloned, so that init never has its
+ * key. So the files for the command lie in memory that the two share, and are filled in before init proceeds.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "plan/plan.h"
+
+#define ROOTS_BUNDLE "/dev/cordon/ca-bundle.pem"
+#define ROOTS_EXTRA "/dev/cordon/ca-extra.pem" /* without the system's */
+#define ROOTS_FOR_JAVA "/dev/cordon/ca-bundle.jks"
+
+struct roots {
+        struct root_files *files; /* NULL if no TLS is terminated */
+        /* What a server's certificate must lead to: PEM, and directories in OpenSSL's layout, joined by
+         * colons. */
+        struct buffer certificates, directories;
+};
+
+/* The variables that name a bundle. Ends with NULL. Those from ONLY_IF_SET on are left unset if they are. */
+extern const char *const bundle_variables[];
+enum {
+        ONLY_IF_SET = 10
+};
+
+/* Adds the files' mounts to the plan. */
+int roots_plan(struct roots *roots, struct plan *plan, struct error *error);
+/* `own` is the run's certificate, in PEM. */
+int roots_fill(struct roots *roots, const struct plan *plan, struct span own, struct error *error);
+void roots_free(struct roots *roots);

@@ -1,0 +1,337 @@
+#include "policy/request.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+#include "base/buffer.h"
+#include "base/text.h"
+#include "policy/secret.h"
+#include "policy/urlpath.h"
+
+static const char EVERY_PATH[] = "/**";
+
+static struct span take_word(struct span *text)
+{
+        struct span word = { "", 0 };
+        size_t length = 0;
+
+        while (length < text->length && !isblank((unsigned char)text->data[length]))
+                length++;
+        span_take(text, length, &word);
+        *text = span_trim(*text);
+        return word;
+}
+
+/* These add what they have read to `text`, in its usual spelling. */
+static int parse_host(struct request_pattern *pattern, struct span host, bool denies, struct buffer *text,
+                      struct arena *arena, struct error *error)
+{
+        struct span rest = host, name = host;
+
+        span_take_prefix(&rest, "*.");
+        if (denies && span_has(rest, '*') && !span_take_prefix(&rest, "*:") && !span_is(host, "*")) {
+                rest = host;
+                if (span_take_until(&rest, ':', &name) && !port_parse(rest, &pattern->host.port))
+                        return fail(error, EINVAL, "\"%.*s\" is not HOST or HOST:PORT", SPAN_ARGS(host));
+
+                char *glob = arena_copy(arena, name.data, name.length);
+                for (char *letter = glob; letter && *letter; letter++)
+                        *letter = (char)tolower((unsigned char)*letter);
+                pattern->host.kind = HOST_ANY;
+                pattern->host_glob = glob;
+                buffer_add_span(text, host);
+                return glob ? 0 : fail_memory(error);
+        }
+        TRY(host_pattern_parse(&pattern->host, host, arena, error));
+        if (!denies && pattern->host.kind == HOST_ANY)
+                return fail(error, EINVAL, "only a deny rule takes * for its host");
+
+        const char *usual = host_pattern_text(&pattern->host, arena);
+        buffer_printf(text, "%s", usual ? usual : "");
+        return usual ? 0 : fail_memory(error);
+}
+
+static int parse_pattern(struct request_pattern *pattern, struct span word, bool denies, struct buffer *text,
+                         struct arena *arena, struct error *error)
+{
+        const char *slash = memchr(word.data, '/', word.length);
+        char decoded[LONGEST_URL_PATH + 1];
+        struct span host, path = word;
+
+        if (!word.length || memmem(word.data, word.length, "://", 3))
+                return fail(error, EINVAL,
+                            "write 'METHOD HOST/PATH', with no scheme: 'GET example.com/docs/**'");
+        span_take(&path, slash ? (size_t)(slash - word.data) : word.length, &host);
+        TRY(parse_host(pattern, host, denies, text, arena, error));
+        if (!path.length)
+                path = span_of(EVERY_PATH);
+        if (span_has(path, '?') || span_has(path, '['))
+                return fail(error, EINVAL, "in \"%.*s\": a path takes only * and **, and no query",
+                            SPAN_ARGS(word));
+        if (path.length > LONGEST_URL_PATTERN)
+                return fail(error, EINVAL, "the path has %zu bytes, and the limit is %d", path.length,
+                            LONGEST_URL_PATTERN);
+
+        const char *fault = url_path_decode(path, decoded);
+        if (fault)
+                return fail(error, EINVAL, "\"%.*s\" holds %s, which no request may", SPAN_ARGS(path), fault);
+        buffer_add_span(text, path);
+
+        size_t length = strlen(decoded);
+        pattern->path =
+                arena_copy(arena, decoded, length - (denies && length > 1 && decoded[length - 1] == '/'));
+        return pattern->path ? 0 : fail_memory(error);
+}
+
+static int parse_methods(struct span word, struct buffer *text, struct error *error)
+{
+        struct span method;
+
+        if (!word.length || word.data[word.length - 1] == ',')
+                return fail(error, EINVAL, "join methods with commas and no spaces: 'GET,POST HOST/PATH'");
+        for (struct span rest = word; span_take_item(&rest, ',', &method);)
+                for (size_t i = 0; !span_is(method, "*") && i < method.length; i++)
+                        if (!isalpha((unsigned char)method.data[i]) && method.data[i] != '-')
+                                return fail(
+                                        error, EINVAL,
+                                        "\"%.*s\" is not a method; write 'METHOD HOST/PATH', with * for any",
+                                        SPAN_ARGS(word));
+        for (size_t i = 0; i < word.length; i++)
+                buffer_printf(text, "%c", toupper((unsigned char)word.data[i]));
+        return 0;
+}
+
+int request_rule_parse(struct rule *rule, struct span value, struct arena *arena, struct error *error)
+{
+        struct request_rule *request = arena_alloc(arena, sizeof(*request));
+        bool denies = rule->setting == DENY_REQUEST;
+        scoped_buffer text = { 0 };
+
+        TRY(parse_methods(take_word(&value), &text, error));
+        if (!request || !buffer_string(&text) ||
+            !(request->methods = arena_string(arena, buffer_string(&text))))
+                return fail_memory(error);
+        buffer_printf(&text, " ");
+        TRY(parse_pattern(&request->pattern, take_word(&value), denies, &text, arena, error));
+        while (value.length) {
+                struct span word = take_word(&value);
+
+                if (denies && span_is_nocase(word, "because") && value.length) {
+                        buffer_printf(&text, " because %.*s", SPAN_ARGS(value));
+                        rule->reason = arena_copy(arena, value.data, value.length);
+                        break;
+                }
+                if (!denies || !span_is_nocase(word, "unless"))
+                        return fail(error, EINVAL, "unexpected \"%.*s\"; %s, and a space in a path is %%20",
+                                    SPAN_ARGS(word),
+                                    denies ? "only `unless HOST/PATH` and `because TEXT` may follow"
+                                           : "give each rule by itself");
+
+                struct request_pattern *exception = arena_alloc(arena, sizeof(*exception));
+                if (!exception)
+                        return fail_memory(error);
+                buffer_printf(&text, " unless ");
+                TRY(parse_pattern(exception, take_word(&value), false, &text, arena, error));
+                exception->next = request->exceptions;
+                request->exceptions = exception;
+        }
+        rule->host = request->pattern.host;
+        rule->request = request;
+        rule->text = buffer_string(&text) ? arena_string(arena, buffer_string(&text)) : NULL;
+        return 0;
+}
+
+static bool is_on_host(const struct request_pattern *pattern, const struct target *target)
+{
+        return host_pattern_means(&pattern->host, target) &&
+               (!pattern->host_glob || text_matches(span_of(pattern->host_glob), span_of(target->host)));
+}
+
+/*
+ * The first allow rule that confines a host, which it does on all ports. One that needs trust or is locked
+ * out allows nothing, but still confines a host that something else allows.
+ */
+static const struct rule *first_confining(const struct policy *policy, const struct target *target)
+{
+        struct target host = *target;
+
+        host.port = 0;
+        policy_each(rule, policy->rules[ALLOW_REQUEST])
+                if (is_on_host(&rule->request->pattern, &host))
+                        return rule;
+        policy_each(rule, policy->left_out)
+                if (rule->setting == ALLOW_REQUEST && rule_is_withheld(rule) &&
+                    is_on_host(&rule->request->pattern, &host))
+                        return rule;
+        return NULL;
+}
+
+static const struct rule *first_on_host(const struct policy *policy, const struct target *target)
+{
+        const struct rule *allow = first_confining(policy, target);
+
+        policy_each(rule, policy->rules[DENY_REQUEST])
+                if (!allow && is_on_host(&rule->request->pattern, target))
+                        return rule;
+        return allow;
+}
+
+static const struct rule *switched_on(const struct policy *policy, enum setting_id setting)
+{
+        return policy_number(policy, setting) ? policy_rule(policy, setting) : NULL;
+}
+
+/* Naming the web's own ports says nothing about other protocols. */
+static bool port_is_named(const struct policy *policy, const struct target *target)
+{
+        if (target->port == 80 || target->port == 443)
+                return false;
+        policy_each(rule, policy->rules[ALLOW_DOMAIN])
+                if (rule->host.port && host_pattern_matches(&rule->host, target))
+                        return true;
+        return false;
+}
+
+struct sight_verdict decide_sight(const struct policy *policy, const struct target *target)
+{
+        const struct rule *required = first_on_host(policy, target), *secret = NULL, *guard = NULL;
+        bool is_excluded = false;
+
+        /* A port of the host's that is offered inside is no way out to the internet. */
+        bool is_local = false;
+        policy_each(rule, policy->rules[HOST_PORT])
+                is_local |= rule->number == target->port && target_is_localhost(target);
+        if (!required && !is_local)
+                required = switched_on(policy, REFUSE_OPAQUE_TUNNELS);
+        policy_each(rule, policy->rules[TLS_EXCLUDE])
+                is_excluded |= host_pattern_matches(&rule->host, target);
+        if (required)
+                return (struct sight_verdict){ is_excluded ? SIGHT_IMPOSSIBLE : SIGHT_OF_ALL, required };
+        if (is_excluded)
+                return (struct sight_verdict){ SIGHT_NONE };
+
+        each_secret_rule(rule, policy)
+                if (secret_goes_to(policy, rule, target)) {
+                        secret = rule;
+                        guard = secret_guards(policy, rule, target) ? rule : guard;
+                }
+        /* Through ssh, say, the command could log in as someone else. */
+        if (guard && !port_is_named(policy, target))
+                return (struct sight_verdict){ SIGHT_OF_ALL, guard };
+        if (!secret && !is_local)
+                secret = switched_on(policy, TLS_TERMINATE);
+        return (struct sight_verdict){ secret ? SIGHT_OF_TLS : SIGHT_NONE, secret };
+}
+
+const struct rule *policy_terminates_tls(const struct policy *policy)
+{
+        static const enum setting_id causes[] = { SECRET,       SECRET_FILE,   ALLOW_REQUEST,
+                                                  DENY_REQUEST, TLS_TERMINATE, REFUSE_OPAQUE_TUNNELS };
+
+        array_each(id, causes)
+                if (settings[*id].type == VALUE_SWITCH ? switched_on(policy, *id) : policy_rule(policy, *id))
+                        return policy_rule(policy, *id);
+        policy_each(rule, policy->left_out)
+                if (rule->setting == ALLOW_REQUEST && rule_is_withheld(rule))
+                        return rule;
+        return NULL;
+}
+
+/* A GET with a body is no read: some servers act on the body, and some take it for the next request. */
+static bool has_method(const struct rule *rule, const struct request_facts *request)
+{
+        bool denies = rule->setting == DENY_REQUEST;
+        bool (*is)(struct span, const char *) = denies ? span_is_nocase : span_is;
+        bool is_get = is(request->method, "GET") || is(request->method, "HEAD");
+        bool is_read =
+                (span_is(request->method, "GET") || span_is(request->method, "HEAD")) && !request->has_body;
+        struct span methods = span_of(rule->request->methods), method;
+        char name[32];
+
+        while (span_take_item(&methods, ',', &method)) {
+                if (span_is(method, "*") || (span_is(method, "WRITE") && !is_read))
+                        return true;
+                if (!span_to_string(method, name, sizeof(name)) || (is_get && request->has_body && !denies))
+                        continue;
+                if (is(request->method, name) || (is_get && !strcmp(name, "GET")))
+                        return true;
+        }
+        return false;
+}
+
+static bool admits(const struct request_pattern *pattern, const struct target *target, const char *path)
+{
+        return is_on_host(pattern, target) && url_path_surely_matches(pattern->path, path);
+}
+
+static bool denies(const struct rule *rule, const struct request_facts *request, const char *path)
+{
+        const struct request_pattern *pattern = &rule->request->pattern;
+
+        for (const struct request_pattern *each = rule->request->exceptions; each; each = each->next)
+                if (admits(each, request->target, path))
+                        return false;
+        return is_on_host(pattern, request->target) && has_method(rule, request) &&
+               url_path_may_match(pattern->path, path);
+}
+
+/* The advice is there to be pasted into a shell, and the command chose its words. */
+static void explain_unlisted(const struct policy *policy, const struct request_facts *request,
+                             struct description *why)
+{
+        struct target host = *request->target;
+        char rule[400];
+
+        if (host.port == 80 || host.port == 443)
+                host.port = 0;
+
+        bool is_read = span_is(request->method, "GET") || span_is(request->method, "HEAD");
+        int length = snprintf(rule, sizeof(rule), "%.*s %s%.*s",
+                              SPAN_ARGS(is_read && request->has_body ? span_of("*") : request->method),
+                              target_text(&host).text, SPAN_ARGS(request->path));
+        bool is_plain = length < (int)sizeof(rule) && !(policy->locks & DOOR_NETWORK) &&
+                        !span_has(request->path, '*') && !span_has(request->method, '*');
+        for (const char *byte = rule; *byte; byte++)
+                is_plain &= isalnum((unsigned char)*byte) || strchr("* /._-~%:@+", *byte);
+        snprintf(why->text, sizeof(why->text), "no allow-request rule for that host matches%s%s%s",
+                 is_plain ? " (to allow: --allow-request '" : "", is_plain ? rule : "", is_plain ? "')" : "");
+}
+
+void decide_request(const struct policy *policy, const struct request_facts *request,
+                    struct request_verdict *verdict)
+{
+        const struct rule *confining = first_confining(policy, request->target);
+        struct description *why = &verdict->why;
+        char path[LONGEST_URL_PATH + 1];
+
+        verdict->rule = NULL;
+        verdict->is_allowed = !first_on_host(policy, request->target);
+        if (verdict->is_allowed)
+                return;
+
+        const char *fault = url_path_decode(request->path, path);
+        if (fault || request->disguise) {
+                snprintf(why->text, sizeof(why->text),
+                         "request rules can't tell what a server would make of it, because it has %s%s",
+                         fault ? fault : request->disguise, fault ? " in its path" : "");
+                return;
+        }
+        policy_each(rule, policy->rules[DENY_REQUEST])
+                if (denies(rule, request, path)) {
+                        verdict->rule = rule;
+                        snprintf(why->text, sizeof(why->text), "%s%s",
+                                 rule->reason ? "" : "denied by --deny-request ",
+                                 rule->reason ? rule->reason : rule->text);
+                        return;
+                }
+        verdict->is_allowed = true;
+        for (const struct rule *rule = confining; rule; rule = rule_at(rule->link.next))
+                if (rule->setting == ALLOW_REQUEST && (!rule->left_out || rule_is_withheld(rule)) &&
+                    has_method(rule, request) && admits(&rule->request->pattern, request->target, path)) {
+                        verdict->rule = rule;
+                        return;
+                }
+        verdict->is_allowed = !confining;
+        if (confining)
+                explain_unlisted(policy, request, why);
+}

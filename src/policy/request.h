@@ -1,0 +1,53 @@
+/* What a policy says about single HTTP requests, and so about how closely a host must be watched. Pure. */
+#pragma once
+
+#include "policy/policy.h"
+
+struct request_pattern {
+        struct host_pattern host;
+        const char *host_glob; /* for a deny rule's host with a * inside it; `host` then has only the port */
+        const char *path;      /* decoded */
+        const struct request_pattern *next;
+};
+
+/* METHOD[,METHOD] HOST[/PATH], and in a deny rule: [unless HOST/PATH]... [because TEXT] */
+struct request_rule {
+        const char *methods;
+        struct request_pattern pattern;
+        const struct request_pattern *exceptions;
+};
+
+int request_rule_parse(struct rule *rule, struct span value, struct arena *arena, struct error *error);
+
+enum sight {
+        SIGHT_NONE,       /* tunnels stay untouched */
+        SIGHT_OF_TLS,     /* TLS is terminated, and other protocols pass */
+        SIGHT_OF_ALL,     /* nothing passes but HTTP that has been read */
+        SIGHT_IMPOSSIBLE, /* that, but tls-exclude forbids it */
+};
+
+struct sight_verdict {
+        enum sight sight;
+        const struct rule *rule;
+};
+
+struct sight_verdict decide_sight(const struct policy *policy, const struct target *target);
+/* A rule for which TLS has to be terminated on some host, or NULL. */
+const struct rule *policy_terminates_tls(const struct policy *policy);
+
+struct request_facts {
+        const struct target *target;
+        struct span method, path; /* the path as it was sent, without its query */
+        bool has_body;
+        const char *disguise; /* a header or parameter by which a server might take it for another request */
+};
+
+struct request_verdict {
+        bool is_allowed;
+        const struct rule *rule; /* or NULL */
+        struct description why;  /* of a refusal */
+};
+
+/* The host itself has been allowed. */
+void decide_request(const struct policy *policy, const struct request_facts *request,
+                    struct request_verdict *verdict);

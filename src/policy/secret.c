@@ -1,0 +1,240 @@
+#include "policy/secret.h"
+
+#include <ctype.h>
+
+#include "base/text.h"
+#include "policy/access.h"
+#include "policy/trust.h"
+#include "policy/value.h"
+
+static const char *const unmatched_words[] = { [UNMATCHED_WARN] = "unmatched=warn",
+                                               [UNMATCHED_DENY] = "unmatched=deny",
+                                               [UNMATCHED_ERROR] = "unmatched=error" };
+
+static bool take_option(struct secret_rule *secret, struct span word)
+{
+        array_each(each, unmatched_words)
+                if (span_is_nocase(word, *each)) {
+                        secret->unmatched = (unsigned)(each - unmatched_words);
+                        return true;
+                }
+        secret->masks_duplicates |= span_is_nocase(word, "duplicates");
+        secret->allows_host &= !span_is_nocase(word, "if-allowed");
+        return span_is_nocase(word, "duplicates") || span_is_nocase(word, "if-allowed");
+}
+
+/* Takes the options off the end. */
+static int parse_options(struct secret_rule *secret, struct span *value, struct arena *arena,
+                         struct error *error)
+{
+        static const char mark[] = " extract=";
+        const char *found = memmem(value->data, value->length, mark, strlen(mark));
+
+        if (found) {
+                struct span rest = *value;
+
+                span_take(&rest, (size_t)(found - rest.data), value);
+                span_take_prefix(&rest, mark);
+                if (!(secret->extract = arena_copy(arena, rest.data, rest.length)))
+                        return fail_memory(error);
+        }
+        secret->allows_host = true;
+        for (*value = span_trim(*value); (found = memrchr(value->data, ' ', value->length));) {
+                size_t at = (size_t)(found - value->data);
+
+                if (!take_option(secret, (struct span){ found + 1, value->length - at - 1 }))
+                        break;
+                *value = span_trim((struct span){ value->data, at });
+        }
+        return 0;
+}
+
+static int parse_source(const struct rule *rule, struct secret_rule *secret, struct span source,
+                        struct policy *policy, struct error *error)
+{
+        struct rule path = { .setting = TMPFS, .origin = rule->origin }; /* any setting of one path */
+
+        if (rule->setting == SECRET_FILE) {
+                TRY(value_parse(&path, source, policy, error));
+                secret->source = path.text;
+                return path.text ? 0 : fail_memory(error);
+        }
+        /* It is not quoted: `--secret $TOKEN@host` is an easy slip. */
+        for (size_t i = 0; i < source.length; i++)
+                if ((!isalnum((unsigned char)source.data[i]) && source.data[i] != '_') ||
+                    token_prefix_length(source))
+                        return fail(error, EINVAL, "in front of the @ goes a variable's name, not its value");
+        secret->source = arena_copy(&policy->arena, source.data, source.length);
+        return secret->source ? 0 : fail_memory(error);
+}
+
+static int bind_to_host(struct rule *rule, struct span host, struct arena *arena, struct error *error)
+{
+        const struct secret_rule *secret = rule->secret;
+
+        TRY(host_pattern_parse(&rule->host, span_trim(host), arena, error));
+        if (rule->host.kind == HOST_ANY && secret->allows_host)
+                return fail(error, EINVAL,
+                            "name the hosts, or write '* if-allowed' for all that are allowed");
+
+        const char *usual = host_pattern_text(&rule->host, arena);
+        if (usual)
+                rule->text = arena_printf(
+                        arena, "%s@%s%s%s%s%s%s%s", secret->source, usual,
+                        secret->allows_host ? "" : " if-allowed",
+                        secret->masks_duplicates ? " duplicates" : "", secret->unmatched ? " " : "",
+                        secret->unmatched ? unmatched_words[secret->unmatched] : "",
+                        secret->extract ? " extract=" : "", secret->extract ? secret->extract : "");
+        return rule->text ? 0 : fail_memory(error);
+}
+
+int secret_rule_parse(struct rule *rule, struct span value, struct policy *policy, struct error *error)
+{
+        struct secret_rule *secret = arena_alloc(&policy->arena, sizeof(*secret));
+        struct span source, host;
+
+        if (!secret)
+                return fail_memory(error);
+        TRY(parse_options(secret, &value, &policy->arena, error));
+
+        const char *at = memrchr(value.data, '@', value.length);
+        if (!at || at == value.data || at == value.data + value.length - 1)
+                return fail(error, EINVAL, "write %s, with the hosts that may be sent the secret",
+                            settings[rule->setting].argument);
+        span_take(&value, (size_t)(at - value.data), &source);
+        span_take_prefix(&value, "@");
+        TRY(parse_source(rule, secret, span_trim(source), policy, error));
+        rule->secret = secret;
+
+        while (span_take_until(&value, ',', &host)) {
+                struct rule *sibling = arena_alloc(&policy->arena, sizeof(*sibling));
+
+                if (!sibling)
+                        return fail_memory(error);
+                *sibling = *rule;
+                TRY(bind_to_host(sibling, host, &policy->arena, error));
+                list_append(&policy->rules[rule->setting], &sibling->link);
+        }
+        return bind_to_host(rule, value, &policy->arena, error);
+}
+
+const struct rule *next_secret_rule(const struct policy *policy, const struct rule *rule)
+{
+        struct link *next = rule ? rule->link.next : policy->rules[SECRET].first;
+
+        return rule_at(next || (rule && rule->setting == SECRET_FILE) ? next
+                                                                      : policy->rules[SECRET_FILE].first);
+}
+
+bool secret_goes_to(const struct policy *policy, const struct rule *rule, const struct target *target)
+{
+        if (!host_pattern_means(&rule->host, target))
+                return false;
+        /* "Every allowed host" is not one that was only asked about. */
+        policy_each(allow, policy->rules[ALLOW_DOMAIN])
+                if (rule->host.kind == HOST_ANY && host_pattern_matches(&allow->host, target))
+                        return true;
+        return rule->host.kind != HOST_ANY;
+}
+
+bool secret_guards(const struct policy *policy, const struct rule *rule, const struct target *target)
+{
+        policy_each(exception, policy->rules[ALLOW_OTHER_CREDENTIALS])
+                if (host_pattern_means(&exception->host, target))
+                        return false;
+        return rule->host.kind != HOST_ANY;
+}
+
+bool rule_is_withheld(const struct rule *rule)
+{
+        return rule->left_out == UNTRUSTED || rule->left_out == LOCKED;
+}
+
+const struct rule *secret_of_variable(const struct policy *policy, struct span name)
+{
+        policy_each(rule, policy->rules[SECRET])
+                if (span_is(name, rule->secret->source))
+                        return rule;
+        policy_each(rule, policy->left_out)
+                if (rule->setting == SECRET && rule_is_withheld(rule) && span_is(name, rule->secret->source))
+                        return rule;
+        return NULL;
+}
+
+void overwrite_all(char *text, size_t length, size_t starts, struct span from, const char *to)
+{
+        for (char *at = text;
+             length && (at = memmem(at, length - (size_t)(at - text), from.data, from.length)) &&
+             at < text + starts;
+             at += from.length)
+                memcpy(at, to, from.length);
+}
+
+size_t token_prefix_length(struct span value)
+{
+        static const char *const prefixes[] = {
+                "ghp_",  "gho_",  "ghu_",          "ghs_",          "ghr_",    "github_pat_", "glpat-",
+                "npm_",  "pypi-", "sk-ant-api03-", "sk-ant-oat01-", "sk-ant-", "sk-proj-",    "sk-",
+                "xoxb-", "xoxp-", "sk_live_",      "sk_test_",      "hf_",     "AIza",        "dckr_pat_",
+        };
+
+        /* What follows is long, and not all words. */
+        array_each(prefix, prefixes) {
+                struct span rest = value;
+                bool is_random = false;
+
+                if (!span_take_prefix(&rest, *prefix) || rest.length < 16)
+                        continue;
+                for (size_t i = 0; i < rest.length; i++)
+                        is_random |=
+                                isdigit((unsigned char)rest.data[i]) || isupper((unsigned char)rest.data[i]);
+                return is_random ? strlen(*prefix) : 0;
+        }
+        return 0;
+}
+
+static bool has_password_in_url(const char *value)
+{
+        const char *start = strstr(value, "://");
+        struct span authority = { start ? start + 3 : "", start ? strcspn(start + 3, "/ ") : 0 }, user;
+
+        return span_take_until(&authority, '@', &user) && span_has(user, ':');
+}
+
+static bool looks_secret(struct span name, const char *value)
+{
+        static const char *const names[] = { "*TOKEN",       "*SECRET",  "*SECRET_*",   "*PASSWORD",
+                                             "*PASSWD",      "*_PASS",   "*PASSPHRASE", "*_KEY",
+                                             "*APIKEY",      "*_PAT",    "*_AUTH",      "*_CREDENTIALS",
+                                             "*_PASSWORD_*", "*_TOKEN_*" };
+        char upper[128];
+
+        if (token_prefix_length(span_of(value)) || has_password_in_url(value) ||
+            strstr(value, "PRIVATE KEY-----"))
+                return true;
+        /* A path, an address or a switch only says where the secret is, or how it is used. */
+        if (strlen(value) < SHORTEST_SEARCHED || value[0] == '/' || strstr(value, "://") ||
+            !span_to_string(name, upper, sizeof(upper)))
+                return false;
+        for (char *letter = upper; *letter; letter++)
+                *letter = (char)toupper((unsigned char)*letter);
+        array_each(pattern, names)
+                if (text_matches(span_of(*pattern), span_of(upper)))
+                        return true;
+        return false;
+}
+
+int visible_secrets(const struct policy *policy, struct buffer *names)
+{
+        int count = 0;
+
+        for (char **entry = environ; entry && *entry; entry++) {
+                struct span value = span_of(*entry), name;
+
+                if (span_take_until(&value, '=', &name) && looks_secret(name, value.data) &&
+                    !decide_variable(policy, name) && !secret_of_variable(policy, name) &&
+                    !variable_is_callers_proxy(policy, name))
+                        buffer_printf(names, "%s%.*s", count++ ? ", " : "", SPAN_ARGS(name));
+        }
+        return count;
+}

@@ -1,0 +1,13 @@
+/* The entries of srt's lists that have parts of their own, each written out as the value of one of our
+ * settings. */
+#pragma once
+
+#include "policy/json.h"
+#include "policy/policy.h"
+
+/* An entry of `credentials` with mode "mask". `source` is its name or path. */
+int srt_add_masked(struct policy *policy, enum setting_id setting, const char *source,
+                   const struct node *entry, const struct origin *file, struct error *error);
+/* An entry of network.allowRead and the like. */
+int srt_add_request_rule(struct policy *policy, enum setting_id setting, const char *methods,
+                         const struct node *entry, const struct origin *file, struct error *error);

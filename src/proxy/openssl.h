@@ -1,0 +1,40 @@
+/* The functions of OpenSSL 3 that we call. Its macros work too: `ssl->SSL_set_mode(...)` calls a member. */
+#pragma once
+
+#include <openssl/err.h>
+#include <openssl/pem.h>
+#include <openssl/rand.h>
+#include <openssl/ssl.h>
+#include <openssl/x509v3.h>
+
+#include "base/library.h"
+
+/* clang-format off */
+#define OPENSSL_FUNCTIONS(X) \
+        X(ASN1_INTEGER_set_uint64) X(BIO_ctrl) X(BIO_free) X(BIO_new) X(BIO_new_file) X(BIO_new_mem_buf) \
+        X(BIO_new_socket) X(BIO_s_mem) X(BIO_write) X(ERR_clear_error) X(ERR_peek_last_error) \
+        X(ERR_reason_error_string) X(EVP_PKEY_Q_keygen) X(EVP_PKEY_free) X(PEM_read_bio_PrivateKey) \
+        X(PEM_read_bio_X509) X(PEM_write_bio_X509) X(RAND_bytes) X(SSL_CTX_free) X(SSL_CTX_ctrl) \
+        X(SSL_CTX_get_cert_store) X(SSL_CTX_new) X(SSL_CTX_set_alpn_select_cb) X(SSL_CTX_set_num_tickets) \
+        X(SSL_CTX_set_options) X(SSL_CTX_set_verify) X(SSL_ctrl) X(SSL_do_handshake) X(SSL_free) \
+        X(SSL_get0_param) X(SSL_get_error) X(SSL_get_verify_result) X(SSL_new) X(SSL_read) X(SSL_set0_rbio) \
+        X(SSL_set_accept_state) X(SSL_set_alpn_protos) X(SSL_set_connect_state) X(SSL_set_fd) \
+        X(SSL_shutdown) X(SSL_use_PrivateKey) X(SSL_use_certificate) X(SSL_write) X(TLS_method) \
+        X(X509V3_EXT_nconf) X(X509V3_set_ctx) X(X509_EXTENSION_free) X(X509_NAME_add_entry_by_txt) \
+        X(X509_STORE_add_cert) X(X509_STORE_load_path) X(X509_STORE_set_flags) X(X509_VERIFY_PARAM_set1_host) \
+        X(X509_VERIFY_PARAM_set1_ip_asc) X(X509_VERIFY_PARAM_set_hostflags) X(X509_add_ext) X(X509_check_ca) \
+        X(X509_check_private_key) X(X509_free) X(X509_get_serialNumber) X(X509_get_subject_name) \
+        X(X509_getm_notAfter) X(X509_getm_notBefore) X(X509_gmtime_adj) X(X509_new) X(X509_set_issuer_name) \
+        X(X509_set_pubkey) X(X509_set_version) X(X509_sign) X(X509_verify_cert_error_string)
+/* clang-format on */
+
+struct openssl {
+        OPENSSL_FUNCTIONS(LIBRARY_MEMBER)
+};
+
+static inline const char *openssl_problem(const struct openssl *ssl)
+{
+        const char *reason = ssl->ERR_reason_error_string(ssl->ERR_peek_last_error());
+
+        return reason ? reason : "the connection was closed";
+}

@@ -1,0 +1,310 @@
+#include "proxy/tls.h"
+
+#ifdef HAVE_OPENSSL
+
+#include "proxy/authority.h"
+
+struct tls {
+        struct openssl ssl;
+        struct authority authority;
+        SSL_CTX *to_clients, *to_servers; /* each takes milliseconds to make, so not before it is needed */
+        struct span certificates;
+        const char *directories;
+};
+
+struct session {
+        struct tls_session calls;
+        const struct openssl *ssl;
+        SSL *state;
+        int fd;
+        bool reads_early_bytes, has_failed;
+};
+
+static const unsigned char HTTP_1_1[] = "\x08http/1.1";
+
+int tls_open(struct tls **tls, const char *certificate, const char *key, struct buffer *pem,
+             struct error *error)
+{
+        static const char *const names[] = { OPENSSL_FUNCTIONS(LIBRARY_NAME) NULL };
+        struct openssl ssl;
+
+        TRY(library_load("libssl.so.3", names, &ssl, error));
+        if (!(*tls = calloc(1, sizeof(**tls))))
+                return fail_memory(error);
+        (*tls)->ssl = ssl;
+
+        struct authority *authority = &(*tls)->authority;
+        authority->ssl = &(*tls)->ssl;
+        TRY(certificate ? authority_read(authority, certificate, key, error)
+                        : authority_make(authority, error));
+        authority_write_certificate(authority, pem);
+        return pem->failed ? fail_memory(error) : 0;
+}
+
+void tls_trust(struct tls *tls, struct span certificates, const char *directories)
+{
+        tls->certificates = certificates;
+        tls->directories = directories;
+}
+
+void tls_close(struct tls *tls)
+{
+        if (!tls)
+                return;
+        tls->ssl.SSL_CTX_free(tls->to_clients);
+        tls->ssl.SSL_CTX_free(tls->to_servers);
+        authority_free(&tls->authority);
+        free(tls);
+}
+
+static struct session *session_of(struct tls_session *calls)
+{
+        return holder_of(calls, struct session, calls);
+}
+
+/* What a call's result means: itself, 0 for the end, -EAGAIN or -EPROTO. */
+static int outcome_of(struct session *session, int result)
+{
+        int code = result > 0 ? SSL_ERROR_NONE : session->ssl->SSL_get_error(session->state, result);
+
+        if (code == SSL_ERROR_WANT_READ || code == SSL_ERROR_WANT_WRITE)
+                return -EAGAIN;
+        if (code == SSL_ERROR_NONE || code == SSL_ERROR_ZERO_RETURN)
+                return code == SSL_ERROR_NONE ? result : 0;
+        session->has_failed = true;
+        return -EPROTO;
+}
+
+/* A client waits for our answer to its hello, so the early bytes are used up within the handshake. */
+static int shake_hands(struct tls_session *calls, struct description *why)
+{
+        struct session *session = session_of(calls);
+        const struct openssl *ssl = session->ssl;
+
+        ssl->ERR_clear_error();
+
+        int outcome = outcome_of(session, ssl->SSL_do_handshake(session->state));
+        if (outcome == -EAGAIN && session->reads_early_bytes) {
+                session->reads_early_bytes = false;
+                ssl->SSL_set0_rbio(session->state, ssl->BIO_new_socket(session->fd, BIO_NOCLOSE));
+                return shake_hands(calls, why);
+        }
+        if (outcome > 0 || outcome == -EAGAIN)
+                return outcome > 0;
+
+        long verdict = ssl->SSL_get_verify_result(session->state);
+        snprintf(why->text, sizeof(why->text), "%s",
+                 verdict == X509_V_OK ? openssl_problem(ssl) : ssl->X509_verify_cert_error_string(verdict));
+        return verdict == X509_V_OK ? -EPROTO : -EKEYREJECTED;
+}
+
+/* One call gives at most one record. */
+static ssize_t read_records(struct tls_session *calls, char *bytes, size_t size)
+{
+        struct session *session = session_of(calls);
+        size_t length = 0;
+        int outcome = -EPROTO;
+
+        session->ssl->ERR_clear_error();
+        while (!session->has_failed && length < size &&
+               (outcome = outcome_of(session, session->ssl->SSL_read(session->state, bytes + length,
+                                                                     (int)(size - length)))) > 0) {
+                length += (size_t)outcome;
+                if (outcome < SSL3_RT_MAX_PLAIN_LENGTH)
+                        break;
+        }
+        return length ? (ssize_t)length : outcome;
+}
+
+static ssize_t write_records(struct tls_session *calls, struct span bytes)
+{
+        struct session *session = session_of(calls);
+
+        if (session->has_failed)
+                return -EPIPE;
+        session->ssl->ERR_clear_error();
+
+        /* A server that has stopped reading may still have answered, so reading goes on. */
+        int outcome =
+                outcome_of(session, session->ssl->SSL_write(session->state, bytes.data, (int)bytes.length));
+        session->has_failed = false;
+        return outcome > 0 || outcome == -EAGAIN ? outcome : -EPIPE;
+}
+
+static int shut(struct tls_session *calls)
+{
+        struct session *session = session_of(calls);
+
+        session->ssl->ERR_clear_error();
+
+        int result = session->has_failed ? 0 : session->ssl->SSL_shutdown(session->state);
+        return result < 0 && session->ssl->SSL_get_error(session->state, result) == SSL_ERROR_WANT_WRITE
+                       ? -EAGAIN
+                       : 0;
+}
+
+static void free_session(struct tls_session *calls)
+{
+        session_of(calls)->ssl->SSL_free(session_of(calls)->state);
+        free(session_of(calls));
+}
+
+static struct session *new_session(const struct tls *tls, SSL_CTX *context, int fd)
+{
+        struct session *session = context ? malloc(sizeof(*session)) : NULL;
+
+        if (session)
+                *session = (struct session){ { shake_hands, read_records, write_records, shut, free_session },
+                                             &tls->ssl,
+                                             tls->ssl.SSL_new(context),
+                                             fd };
+        if (session && session->state && tls->ssl.SSL_set_fd(session->state, fd))
+                return session;
+        if (session)
+                free_session(&session->calls);
+        return NULL;
+}
+
+static SSL_CTX *new_context(const struct openssl *ssl)
+{
+        SSL_CTX *context = ssl->SSL_CTX_new(ssl->TLS_method());
+
+        if (!context)
+                return NULL;
+        /* Many peers just close. Where a body has a length, HTTP still tells that it was cut short. */
+        ssl->SSL_CTX_set_options(context,
+                                 SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF | SSL_OP_NO_TICKET);
+        ssl->SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
+                                               SSL_MODE_RELEASE_BUFFERS);
+        ssl->SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+        ssl->SSL_CTX_set_num_tickets(context, 0);
+        ssl->SSL_CTX_set_read_ahead(context, 1);
+        if (ssl->SSL_CTX_get_min_proto_version(context) < TLS1_2_VERSION)
+                ssl->SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
+        return context;
+}
+
+/* A client that knows only HTTP/2 is let in, to be told in HTTP/2 why it can't go on. */
+static int choose_protocol(SSL *state, const unsigned char **chosen, unsigned char *length,
+                           const unsigned char *offered, unsigned size, void *context)
+{
+        static const char *const known[] = { "http/1.1", "h2" };
+        struct span name;
+
+        (void)state;
+        (void)context;
+        array_each(each, known)
+                for (struct span rest = { (const char *)offered, size }; span_take_counted(&rest, 1, &name);)
+                        if (span_is(name, *each)) {
+                                *chosen = (const unsigned char *)name.data;
+                                *length = (unsigned char)name.length;
+                                return SSL_TLSEXT_ERR_OK;
+                        }
+        return SSL_TLSEXT_ERR_NOACK;
+}
+
+struct tls_session *tls_accept(struct tls *tls, int fd, const struct target *target, struct span early)
+{
+        const struct openssl *ssl = &tls->ssl;
+
+        if (!tls->to_clients && (tls->to_clients = new_context(ssl)))
+                ssl->SSL_CTX_set_alpn_select_cb(tls->to_clients, choose_protocol, NULL);
+
+        X509 *leaf = authority_vouch_for(&tls->authority, target);
+        struct session *session = leaf ? new_session(tls, tls->to_clients, fd) : NULL;
+        if (!session)
+                return NULL;
+
+        BIO *memory = ssl->BIO_new(ssl->BIO_s_mem());
+        ssl->SSL_set0_rbio(session->state, memory);
+        ssl->SSL_set_accept_state(session->state);
+        session->reads_early_bytes = true;
+        if (memory && ssl->BIO_write(memory, early.data, (int)early.length) == (int)early.length &&
+            ssl->SSL_use_certificate(session->state, leaf) &&
+            ssl->SSL_use_PrivateKey(session->state, tls->authority.leaf_key))
+                return &session->calls;
+        free_session(&session->calls);
+        return NULL;
+}
+
+static void load_roots(const struct tls *tls, X509_STORE *store)
+{
+        const struct openssl *ssl = &tls->ssl;
+        struct span rest = tls->certificates;
+
+        if (*tls->directories)
+                ssl->X509_STORE_load_path(store, tls->directories);
+        /* One at a time, so that one which can't be read doesn't hide the rest. */
+        for (const char *end; (end = memmem(rest.data, rest.length, "-----END", strlen("-----END")));) {
+                BIO *memory = ssl->BIO_new_mem_buf(rest.data, (int)rest.length);
+                X509 *root = memory ? ssl->PEM_read_bio_X509(memory, NULL, NULL, "") : NULL;
+
+                if (root)
+                        ssl->X509_STORE_add_cert(store, root);
+                ssl->X509_free(root);
+                ssl->BIO_free(memory);
+                span_take(&rest, (size_t)(end - rest.data), NULL);
+                span_take_item(&rest, '\n', NULL);
+        }
+        /* As in curl, what the user trusts need not be self-signed. */
+        ssl->X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);
+}
+
+struct tls_session *tls_connect(struct tls *tls, int fd, const struct target *target)
+{
+        const struct openssl *ssl = &tls->ssl;
+
+        if (!tls->to_servers && (tls->to_servers = new_context(ssl))) {
+                ssl->SSL_CTX_set_verify(tls->to_servers, SSL_VERIFY_PEER, NULL);
+                load_roots(tls, ssl->SSL_CTX_get_cert_store(tls->to_servers));
+        }
+
+        struct session *session = new_session(tls, tls->to_servers, fd);
+        if (!session)
+                return NULL;
+
+        X509_VERIFY_PARAM *expected = ssl->SSL_get0_param(session->state);
+        ssl->X509_VERIFY_PARAM_set_hostflags(expected, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+        ssl->SSL_set_connect_state(session->state);
+        if (ssl->SSL_set_alpn_protos(session->state, HTTP_1_1, sizeof(HTTP_1_1) - 1) == 0 &&
+            (target->is_address ? ssl->X509_VERIFY_PARAM_set1_ip_asc(expected, target->host)
+                                : ssl->X509_VERIFY_PARAM_set1_host(expected, target->host, 0) &&
+                                          ssl->SSL_set_tlsext_host_name(session->state, target->host)))
+                return &session->calls;
+        free_session(&session->calls);
+        return NULL;
+}
+
+#else
+
+/* The rest is never called. */
+int tls_open(struct tls **tls, const char *certificate, const char *key, struct buffer *pem,
+             struct error *error)
+{
+        (void)tls, (void)certificate, (void)key, (void)pem;
+        return fail(error, ENOTSUP, "this cordon was built without OpenSSL; use a build that has it");
+}
+
+void tls_trust(struct tls *tls, struct span certificates, const char *directories)
+{
+        (void)tls, (void)certificates, (void)directories;
+}
+
+void tls_close(struct tls *tls)
+{
+        (void)tls;
+}
+
+struct tls_session *tls_accept(struct tls *tls, int fd, const struct target *target, struct span early)
+{
+        (void)early;
+        return tls_connect(tls, fd, target);
+}
+
+struct tls_session *tls_connect(struct tls *tls, int fd, const struct target *target)
+{
+        (void)tls, (void)fd, (void)target;
+        return NULL;
+}
+
+#endif

@@ -1,0 +1,418 @@
+/* Secrets: what the command is shown, where the real value goes, and what comes back. */
+#include "secrets.h"
+
+#define BEARER "-H \"Authorization: Bearer $TOKEN\" "
+#define PRIVATE "https://allowed.test/private/"
+
+/* --- Masking --- */
+
+Test(masking, a_variable_holds_a_stand_in_of_the_same_shape_that_differs_each_run)
+{
+        set_variable("GH_TOKEN", REAL);
+        const char *first = succeeds("cordon --secret GH_TOKEN@a.test --clear-env printenv GH_TOKEN")->out;
+        const char *second = succeeds("cordon --secret GH_TOKEN@a.test printenv GH_TOKEN")->out;
+
+        cr_assert(strlen(first) == strlen(REAL "\n") && !strncmp(first, "ghp_", 4));
+        cr_assert(strcmp(first, second) != 0 && !strstr(first, &REAL[30]) && !strstr(second, &REAL[30]));
+}
+
+Test(masking, the_real_value_is_nowhere_inside_or_in_what_cordon_prints)
+{
+        set_variable("TOKEN", REAL);
+        set_variable("COPY", "https://me:" REAL "@a.test/");
+        put("~/token", REAL "\r\n");
+        put("~/look", "env; echo \"$@\"; cat ~/token /proc/*/environ /proc/*/cmdline /dev/cordon/* 2>&1 | tr "
+                      "-cd '[:print:]'");
+        says("cordon sh ~/look", REAL);
+
+        set_variable("FLAGS",
+                     "--secret TOKEN@a.test --secret-file ~/token@a.test --events events --env ALSO=" REAL);
+        expect_not_said(
+                says("cordon $FLAGS --debug --report sh ~/look $TOKEN; cat events", "COPY=https://me:ghp_"),
+                REAL);
+        expect_not_said(says("cordon $FLAGS --env TOKEN=$TOKEN --show-policy", "secret = TOKEN@a.test"),
+                        REAL);
+        expect_not_said(stops("cordon --secret $TOKEN@a.test true", "name, not its value"), REAL);
+        prints("cordon $FLAGS -c 'stat -c %a ~/token; printf \"$TOKEN\\r\\n\" | cmp - ~/token'", "600");
+}
+
+Test(masking, the_supervisor_dumps_no_core_and_init_has_no_copy)
+{
+        needs("python3 pgrep");
+        put("~/search.py",
+            "import re, sys\n"
+            "memory, wanted = open(sys.argv[1] + '/mem', 'rb'), open('/home/user/token', 'rb').read()[16:]\n"
+            "ranges = re.findall(r'^(\\w+)-(\\w+) rw', open(sys.argv[1] + '/maps').read(), re.M)\n"
+            "print(any(end - start < 1 << 26 and memory.seek(start) and wanted in memory.read(end - start)\n"
+            "          for start, end in ((int(a, 16), int(b, 16)) for a, b in ranges)))\n");
+        put("~/token", REAL);
+        struct job *job = start("exec cordon --secret-file ~/token@a.test -c 'echo ready; read never || :'");
+        await(job, "ready");
+        if (user_is_root()) {
+                prints("python3 ~/search.py /proc/$(pgrep -ox cordon)", "True");
+                prints("python3 ~/search.py /proc/$(pgrep -nx cordon)", "False");
+        } else {
+                fails("cat /proc/$(pgrep -ox cordon)/environ", "Permission denied");
+        }
+        finish(job, 0);
+}
+
+Test(masking, a_secret_that_is_left_out_is_withheld_not_shown)
+{
+        set_variable("TOKEN", REAL);
+        put("~/token", REAL);
+        put(".cordon.ini", "secret = TOKEN@a.test\nsecret-file = ~/token@a.test\n");
+        prints("cordon -c 'echo ${TOKEN-unset}; cat ~/token || echo hidden'", "unset\nhidden");
+        succeeds("cordon --trust");
+        expect_not_said(says("cordon -c '[ $TOKEN = $(cat ~/token) ] && echo $TOKEN'", "ghp_"), REAL);
+        put(MANAGED_FILE, "deny-env = TOKEN\ndeny-read = ~/token\n");
+        prints("cordon -c 'echo ${TOKEN-unset}; cat ~/token || echo hidden'", "unset\nhidden");
+}
+
+Test(masking, mistakes_are_named)
+{
+        set_variable("TOKEN", REAL);
+        refuses("--secret TOKEN", "NAME@HOST");
+        refuses("--secret TOKEN@https://a.test/", "is a URL");
+        refuses("--secret 'TOKEN@*'", "name the hosts");
+        refuses("--secret TOKEN@a.test --net host", "--net host");
+        refuses("--secret 'TOKEN@a.test extract=x'", "needs a (group)");
+        refuses("--secret 'TOKEN@a.test extract=(x'", "missing closing parenthesis");
+        refuses("--secret-file ~@a.test", "directory");
+        succeeds("ln -s /etc/passwd planted; head -c 2M /dev/zero >~/large");
+        refuses("--secret-file planted@a.test", "could have planted");
+        refuses("--secret-file ~/large@a.test", "limit of 1 MiB");
+        says("cordon --secret ABSENT@a.test true", "not set");
+}
+
+Test(masking, a_file_stays_masked_under_another_mount_and_when_the_host_replaces_it)
+{
+        put("~/keys/token", REAL);
+        as_admin("mount --bind " MACHINE_HOME "/keys /mnt");
+        prints("cordon cat /mnt/token", REAL);
+        fails("cordon --secret-file ~/keys/token@a.test cat /mnt/token", "Permission denied");
+
+        struct job *job = start(
+                "cordon --secret-file ~/keys/token@a.test -c 'old=$(cat ~/keys/token); echo ready; read go;"
+                " until [ $(cat ~/keys/token) = $old ]; do sleep 0.02; done'");
+        await(job, "ready");
+        succeeds("echo renewed >~/keys/new; mv ~/keys/new ~/keys/token");
+        type(job, "go\n");
+        finish(job, 0);
+}
+
+Test(masking, report_names_the_secrets_that_are_still_visible)
+{
+        set_variable("ACME_API_KEY", "0123456789abcdef");
+        set_variable("DATABASE_URL", "postgres://me:hunter2@db/app");
+        set_variable("TOKEN", REAL);
+        set_variable("GH_TOKEN", REAL);
+        set_variable("ACME_TOKEN_FILE", "/run/token");
+        struct job *job = says("cordon --report true 2>&1 | grep 'look like' | tr -d , | tr ' ;' '\\n' | "
+                               "grep '^[A-Z_]*$' | sort | xargs",
+                               "");
+        expect_stdout(job, "ACME_API_KEY DATABASE_URL NAME TOKEN");
+        expect_not_said(
+                succeeds("cordon --report --deny-env 'ACME_*,DATABASE_URL' --secret TOKEN@a.test true"),
+                "look like");
+        expect_stderr(succeeds("cordon true"), "");
+}
+
+/* --- Settings with secrets among them --- */
+
+Test(blanking, npmrc_and_pypirc_keep_their_settings)
+{
+        put("~/.npmrc",
+            "registry=https://me:one@r.test/\r\n//r.test/:_authToken = \"two\"\r\n;_auth=three\r\n"
+            "//s.test/:_authToken=${NPM_TOKEN}\r\nfund=false\r\n");
+        put("~/.pypirc", "[pypi]\nusername: __token__\npassword: four=\n[b]\nPassword =\n  five\nrepository "
+                         "= https://p.test/\n");
+        prints("cordon cat ~/.npmrc ~/.pypirc | tr -d '\\r'",
+               "registry=https://r.test/\n//r.test/:_authToken = "
+               "\"\"\n;_auth=\n//s.test/:_authToken=${NPM_TOKEN}\nfund=false\n"
+               "[pypi]\nusername: __token__\npassword: \n[b]\nPassword =\n  \nrepository = https://p.test/");
+        says("cordon --explain ~/.npmrc", "without the secrets");
+        says("cordon --allow-read ~/.npmrc cat ~/.npmrc", "two");
+        expect_not_said(says("cordon -w ~ cat ~/.npmrc", "fund"), "two");
+        fails("cordon --deny-read ~/.npmrc cat ~/.npmrc", "Permission denied");
+}
+
+Test(blanking, a_project_cannot_use_it_to_read_what_the_command_could_not)
+{
+        as_admin("printf 'other\\ntoken=1\\n' >/srv/closed; chmod 0 /srv/closed");
+        put("~/.ssh/key", "other\ntoken=1\n");
+        put(".cordon.ini",
+            "blank-secrets = /srv/closed\nblank-secrets = ~/.ssh/key\nblank-secrets = /proc/1/environ\n");
+        expect_not_said(fails("A_TOKEN=1 cordon cat /srv/closed ~/.ssh/key", "Permission denied"), "other");
+        as_admin("chmod 644 /srv/closed");
+        prints("cordon cat /srv/closed", "other\ntoken=");
+}
+
+Test(blanking, a_checkouts_token_is_gone_and_harmless_keys_are_still_saved)
+{
+        needs("git");
+        succeeds("git init -q; git config http.https://a.test/.extraheader 'AUTHORIZATION: basic "
+                 "b25lOm9uZQ==';"
+                 "git remote add origin https://ci:two@a.test/app; git config include.path ~/included;"
+                 "git config -f ~/included http.extraheader 'Authorization: Bearer three'; mkdir sub");
+        const char *before = succeeds("cat .git/config")->out;
+
+        prints("cordon -C sub git config --get-regexp 'http|url'",
+               "http.https://a.test/.extraheader \nremote.origin.url https://a.test/app\nhttp.extraheader ");
+        prints("cordon -c 'git config user.name Me && git config pull.ff only && git config user.name &&"
+               " ! grep -e b25l -e two .git/config'",
+               "Me");
+        expect_file(".git/config", text("%s[user]\n\tname = Me\n[pull]\n\tff = only\n", before));
+
+        before = succeeds("cat .git/config")->out;
+        fails("cordon git config core.pager x", "core.pager");
+        fails("cordon git remote remove origin", "");
+        put("~/move", "{ printf '[user]\\nemail = \\\\\\n'; grep extraheader .git/config; cat .git/config; } "
+                      ">.git/config.lock;"
+                      "python3 -c 'import os; os.rename(\".git/config.lock\", \".git/config\")'");
+        expect_file(".git/config", before);
+        prints("cordon sh ~/move; git config -f .git/config --get-all user.email", "extraheader =");
+        says("git config http.https://a.test/.extraheader", "b25l");
+}
+
+/* --- Swapping --- */
+
+NetworkTest(swapping, the_named_host_gets_the_real_value_by_every_way_in)
+{
+        trust_internet();
+        put("/srv/password", REAL);
+        set_variable("TOKEN", REAL);
+        prints(inside("--secret TOKEN@other.test,allowed.test",
+                      CURL BEARER PRIVATE "\n" CURL "-x $ALL_PROXY -u \"me:$TOKEN\" " PRIVATE "\n"
+                                          "unproxied " CURL BEARER "https://other.test/private/\n"),
+               "hello from allowed.test\nhello from allowed.test\nhello from other.test");
+        fails(inside("--secret TOKEN@allowed.test", CURL PRIVATE), "401");
+}
+
+Test(swapping, no_other_host_gets_it_not_by_a_redirect_nor_in_the_clear)
+{
+        start_with_secret();
+        succeeds(inside("$SECRET -a other.test --tls-terminate", CURL BEARER
+                        "https://other.test/\n" CURL BEARER
+                        "--location-trusted 'https://allowed.test/redirect?https://other.test/'\n" CURL BEARER
+                        "http://allowed.test/\n" CURL BEARER "-p http://allowed.test/\n"
+                        "unproxied " CURL BEARER "http://allowed.test/\n"));
+        prints("grep -c Bearer " SERVER_HEADERS "; grep -c $TOKEN " SERVER_HEADERS, "6\n1");
+        says(inside("$SECRET --secret-in-plaintext", CURL BEARER "http://allowed.test/private/"), "hello");
+}
+
+Test(swapping, host_and_sni_must_both_name_the_target)
+{
+        start_with_secret();
+        fails(inside("$SECRET -a other.test", CURL BEARER "-H 'Host: other.test' https://allowed.test/"),
+              "Host names another site");
+        fails(inside("$SECRET -a other.test",
+                     CURL BEARER "--connect-to ::allowed.test: -k https://other.test/"),
+              "(SNI) is not the host");
+        fails(inside("$SECRET -a other.test", CURL "--connect-to ::other.test: https://allowed.test/"),
+              "in a tunnel to another host");
+        fails(inside("$SECRET -a " SERVER_IP, CURL "--connect-to ::" SERVER_IP ": https://allowed.test/"),
+              "in a tunnel to another host");
+        fails(inside("$SECRET", CURL BEARER "--request-target https://other.test/ https://allowed.test/"),
+              "400");
+        expect_not_logged("GET");
+        says(inside("$SECRET", CURL BEARER "-H 'Host: ALLOWED.test:443' " PRIVATE), "hello");
+}
+
+Test(swapping, a_certificate_that_does_not_verify_gets_nothing)
+{
+        start_with_secret();
+        fails(inside("--secret TOKEN@impostor.test", CURL BEARER "https://impostor.test/"),
+              "the certificate of impostor.test did not verify: hostname mismatch");
+        fails(inside("--secret TOKEN@" SERVER_IP, CURL BEARER "https://" SERVER_IP "/"),
+              "IP address mismatch");
+        fails(text("env -u SSL_CERT_FILE -u CURL_CA_BUNDLE -u GIT_SSL_CAINFO -u NODE_EXTRA_CA_CERTS -u "
+                   "npm_config_cafile %s",
+                   inside("$SECRET --tls-extra-ca /srv/tls/cert", CURL BEARER "-k " PRIVATE)),
+              "self-signed");
+        expect_file(SERVER_HEADERS, "");
+}
+
+Test(swapping, bodies_paths_and_headers_that_servers_keep_are_left_alone)
+{
+        const char *script =
+                "printf 'a=%s&' $TOKEN $TOKEN >body\n" CURL
+                "-A $TOKEN -H \"X-Amz-Meta-A: $TOKEN\" --data-binary @body https://allowed.test/keep || :\n"
+                "(printf ${TOKEN::9}; sleep 0.2; printf ${TOKEN:9}) | " CURL
+                "-T- https://allowed.test/keep || :\n" CURL "https://allowed.test/?$TOKEN\n";
+
+        start_with_secret();
+        succeeds(inside("$SECRET", script));
+        expect_not_said(says("cat /srv/kept " SERVER_HEADERS " " SERVER_LOG "; rm /srv/kept", "a=ghp_"),
+                        REAL);
+        succeeds(inside("$SECRET --secret-in-body", script));
+        expect_file("/srv/kept", "a=" REAL "&a=" REAL "&" REAL);
+}
+
+Test(swapping, another_credential_is_refused)
+{
+        static const char *const others[] = {
+                "-H 'Authorization: Bearer theirs'",
+                "-u them:theirs",
+                "-u \"them:------------------------$TOKEN\"",
+                "-H \"Authorization: Bearer theirs, $TOKEN\"",
+                BEARER "-H 'authorization: token theirs'",
+                BEARER "-H 'X_API_KEY: theirs'",
+                "-u \"$TOKEN:theirs\"",
+                "-H \"X-Own: $TOKEN\" -H 'X-Own: theirs'",
+        };
+
+        start_with_secret();
+        array_each(other, others)
+                fails(inside("$SECRET", text(CURL "%s https://allowed.test/", *other)),
+                      "a credential other than");
+        fails(inside("$SECRET", CURL "-u them:theirs -p http://allowed.test/"), "a credential other than");
+        fails(inside("$SECRET", CURL "-X TRACE https://allowed.test/"), "echo");
+        fails(inside("$SECRET", "printf '\\0\\1' | dial connect allowed.test 7001; false"),
+              "--allow-domain allowed.test:7001");
+        expect_file(SERVER_HEADERS, "");
+        prints(inside("$SECRET -a allowed.test:7001", "echo 1 | dial connect allowed.test 7001"), "1");
+        succeeds(inside("$SECRET", CURL
+                        "-u \"$TOKEN:x-oauth-basic\" -H \"X-Api-Key: $TOKEN\" https://allowed.test/\n" CURL
+                        "-H \"Authorization: Token token=\\\"$TOKEN\\\"\" https://allowed.test/"));
+        expect_received("X-Api-Key: " REAL);
+        succeeds(inside("$SECRET --allow-other-credentials allowed.test",
+                        CURL "-u them:theirs https://allowed.test/"));
+}
+
+Test(swapping, an_echo_is_swapped_back)
+{
+        start_with_secret();
+        const char *script =
+                "for how in head chunks records plain; do\n"
+                "  " CURL BEARER
+                "--compressed -i https://allowed.test/leak/$how | grep -c $TOKEN; done\n" CURL
+                "-u me:$TOKEN https://allowed.test/headers | grep -c $(printf me:$TOKEN | base64)\n" CURL
+                        BEARER "https://allowed.test/leak/encoded | head -3 | while read line; do echo $line "
+                "| base64 -d; done >forms\n" CURL BEARER "--raw -i https://allowed.test/leak/chunks >>forms";
+
+        prints(inside("$SECRET", script), "2\n1\n1\n1\n1");
+        expect_not_said(says("cat forms", "hp_"), "R3alValue");
+        fails(inside("$SECRET", CURL BEARER "--compressed https://allowed.test/leak/gzip"),
+              "compressed its response unasked");
+
+        set_variable("TOKEN", "a/b+c\"d=0123456789");
+        expect_not_said(succeeds(inside("$SECRET", CURL BEARER "https://allowed.test/leak/encoded")),
+                        "0123456789");
+        says(inside("-a allowed.test", CURL BEARER "https://allowed.test/leak/encoded"),
+             "a%2Fb%2Bc%22d%3D0123456789");
+}
+
+Test(swapping, a_short_value_and_one_with_a_line_end_work)
+{
+        start_with_secret();
+        put("/srv/password", "pw");
+        set_variable("TOKEN", "pw\r");
+        says(inside("$SECRET", "TOKEN=${TOKEN%?}; [ ${#TOKEN} -gt 16 ]; " CURL "-u me:$TOKEN " PRIVATE),
+             "hello");
+        set_variable("TOKEN", "0123456789\r\nX-Smuggled: 1");
+        says(inside("$SECRET", CURL BEARER "https://allowed.test/"), "several lines");
+        expect_not_received("X-Smuggled");
+}
+
+Test(swapping, a_settings_file_lends_each_host_only_its_own_secret)
+{
+        start_with_secret();
+        put("~/.netrc", "machine other.test login me password 0therSecret\nmachine allowed.test\n login me\n "
+                        "password " REAL "\n");
+        struct job *job = says(
+                inside("--secret-file ~/.netrc@allowed.test", "cat ~/.netrc; " CURL "-n " PRIVATE), "hello");
+        expect_said(job, "machine other.test login me password \n");
+        expect_not_said(job, REAL);
+}
+
+Test(swapping, each_command_of_a_session_gets_the_stand_in_whatever_it_brings)
+{
+        start_with_secret();
+        put("~/fetch", "echo \"$TOKEN $COPY $1\"; " CURL BEARER PRIVATE);
+        const char *first = says("COPY=$TOKEN cordon --session s $SECRET sh ~/fetch $TOKEN", "hello")->out;
+
+        cr_assert(!strstr(first, REAL));
+        prints("COPY=$TOKEN cordon --session s $SECRET sh ~/fetch $TOKEN", first);
+        prints("COPY=$TOKEN env -u TOKEN cordon --session s $SECRET sh ~/fetch $TOKEN", first);
+        succeeds("cordon --stop s");
+}
+
+/* --- srt's credentials --- */
+
+#define MASKED(entries) \
+        "{'network': {'allowedDomains': ['allowed.test', 'other.test']}, 'credentials': {" entries "}}"
+
+Test(srt_credentials, a_mask_goes_to_every_allowed_host_unless_narrowed)
+{
+        const char *script = "for host in allowed other; do " CURL BEARER
+                             "https://$host.test/private/ || :; done 2>&1 | grep -o 'hello.*'";
+
+        start_with_secret();
+        put_json("~/srt.json", MASKED("'envVars': [{'name': 'TOKEN', 'mode': 'mask'}]"));
+        prints(inside("-s ~/srt.json", script), "hello from allowed.test\nhello from other.test");
+        put_json("~/srt.json", MASKED("'envVars': [{'name': 'TOKEN', 'mode': 'mask', 'injectHosts': "
+                                      "['other.test', 'git.test']}],"
+                                      "'allowPlaintextInject': true"));
+        prints(inside("-s ~/srt.json", script), "hello from other.test");
+        says(inside("-s ~/srt.json", CURL BEARER "http://other.test/private/"), "hello");
+        fails(inside("-s ~/srt.json", CURL "https://git.test/"), "not in the allowlist");
+}
+
+Test(srt_credentials, extract_masks_the_group_and_duplicates_the_rest)
+{
+        start_with_secret();
+        put("~/hosts.yml", "user: me\r\ntoken: " REAL "\r\n# was " REAL "\r\n");
+        set_variable("URL", "db://me:" REAL "@db/app");
+        put_json("~/srt.json",
+                 MASKED("'files': [{'path': '~/hosts.yml', 'mode': 'mask', 'extract': "
+                        "'(?<=token:\\\\u0020)(.+)'}],"
+                        "'envVars': [{'name': 'URL', 'mode': 'mask', 'extract': ':(\\\\w+)@'}]"));
+        struct job *job =
+                says(inside("-s ~/srt.json",
+                            "cat ~/hosts.yml; [ $URL = db://me:$TOKEN@db/app ];"
+                            "TOKEN=$(grep -o 'token: \\w*' ~/hosts.yml | cut -c8-); " CURL BEARER PRIVATE),
+                     "hello");
+        expect_said(job, "# was " REAL);
+        expect_not_said(job, "token: " REAL);
+        succeeds("sed -i 's/\"extract\"/\"maskDuplicates\": true, &/' ~/srt.json");
+        expect_not_said(says("cordon -s ~/srt.json cat ~/hosts.yml", "# was ghp_"), REAL);
+}
+
+static void put_unmatched(const char *option)
+{
+        put_json("~/srt.json",
+                 text(MASKED("'files': [{'path': '~/file', 'mode': 'mask', 'extract': 'x(y)'%s}],"
+                             "'envVars': [{'name': 'TOKEN', 'mode': 'mask', 'extract': 'x(y)'%s}]"),
+                      option, option));
+}
+
+Test(srt_credentials, no_match_warns_denies_or_stops)
+{
+        const char *command = "cordon -s ~/srt.json -c 'echo ${TOKEN-unset}; cat ~/file || echo hidden'";
+
+        put("~/file", "plain");
+        set_variable("TOKEN", "plain");
+        put_unmatched("");
+        expect_said(prints(command, "plain\nplain"), "matches nothing");
+        put_unmatched(", 'onExtractNoMatch': 'deny'");
+        prints(command, "unset\nhidden");
+        put_unmatched(", 'onExtractNoMatch': 'error'");
+        stops(command, "matches nothing");
+}
+
+Test(srt_credentials, what_is_not_supported_is_refused_by_name)
+{
+        static const char *const extras[][2] = {
+                { "'decode': 'jwt'", "\"decode\"" },
+                { "'maskClaims': ['a']", "\"maskClaims\"" },
+                { "'injectHost': ['a.test']", "\"injectHost\"" },
+                { "'injectHosts': []", "not empty" },
+        };
+
+        array_each(extra, extras) {
+                put_json("~/srt.json",
+                         text(MASKED("'envVars': [{'name': 'A', 'mode': 'mask', %s}]"), (*extra)[0]));
+                refuses("-s ~/srt.json", (*extra)[1]);
+        }
+}

@@ -1,0 +1,125 @@
+/*
+ * The path of a request through a terminated tunnel, and of its response: what is allowed is what a rule
+ * names, the real value goes only into headers, and it never comes back, however the bytes are cut.
+ */
+#include "fuzz.h"
+#include "proxy/inspect.h"
+
+#define REAL "the-real-value"
+#define STAND_IN "TheStandIn0123"
+
+static const struct target target = { "a.test", 443 };
+
+static bool has(struct span text, const char *part)
+{
+        return memmem(text.data, text.length, part, strlen(part));
+}
+
+/* Passes a body through a filter, `step` bytes at a time, and takes the framing off what comes out. */
+static enum parsed pass_body(struct filter *filter, struct span input, struct http_body body, size_t step,
+                             struct buffer *data)
+{
+        struct span arrived = { input.data, 0 }, piece;
+        struct http_body again = body;
+        scoped_buffer out = { 0 };
+        enum parsed parsed = body.state == BODY_DONE ? PARSE_DONE : PARSE_MORE;
+
+        while (parsed == PARSE_MORE && span_take(&input, smaller(step, input.length), &piece) &&
+               piece.length) {
+                arrived.length += piece.length;
+                parsed = filter_pass_body(filter, &arrived, &body, &out);
+        }
+        buffer_free(&filter->held);
+
+        struct span rest = buffer_span(&out);
+        do {
+                require(http_take_data(&rest, &again, &piece) != PARSE_BAD);
+                buffer_add_span(data, piece);
+        } while (piece.length);
+        require(!rest.length && (again.state == BODY_DONE) == (parsed == PARSE_DONE));
+        return parsed;
+}
+
+static void check_response(struct filter *filter, struct span input)
+{
+        static struct http_head head;
+        scoped_buffer at_once = { 0 };
+        scoped_buffer in_pieces = { 0 };
+
+        if (http_parse_response(&input, &head, false) != PARSE_DONE)
+                return;
+
+        enum parsed parsed = pass_body(filter, input, head.body, input.length, &at_once);
+        require(pass_body(filter, input, head.body, 1 + input.length / 128, &in_pieces) == parsed);
+        require(!has(buffer_span(&at_once), REAL) && !has(buffer_span(&in_pieces), REAL));
+        require(parsed != PARSE_DONE || spans_equal(buffer_span(&at_once), buffer_span(&in_pieces)));
+
+        buffer_free(&at_once);
+        filter_pass_frames(filter, input, &at_once);
+        require(buffer_length(&at_once) + buffer_length(&filter->held) == input.length);
+}
+
+static void check_allowed(const struct http_head *head)
+{
+        static struct http_head again;
+        struct span query = head->path, path = { 0 };
+        scoped_buffer out = { 0 };
+
+        span_take_item(&query, '?', &path);
+        require(span_is(head->method, "POST") || head->body.state == BODY_DONE);
+        require(!has(path, "/../") && !has(path, "//") && !has(path, "\\") && !has(path, "/%2e%2e/"));
+        require(span_has(path, '%') || span_is(path, "/open") || span_take_prefix(&path, "/open/"));
+        require(!span_is_nocase(path, "shut"));
+
+        buffer_printf(&out, "%.*s %.*s HTTP/1.1\r\nHost: %.*s\r\n", SPAN_ARGS(head->method),
+                      SPAN_ARGS(head->path), SPAN_ARGS(head->authority));
+        http_write_fields(&out, head);
+        buffer_printf(&out, "\r\n");
+
+        struct span bytes = buffer_span(&out);
+        if (bytes.length > HTTP_LARGEST_HEAD)
+                return;
+        require(http_parse_request_to(&target, &bytes, &again) == PARSE_DONE && !bytes.length);
+        require(again.body.state == head->body.state && again.body.left == head->body.left);
+        require(again.field_count <= head->field_count + 1);
+}
+
+static void check_exchange(struct inspector *inspector, struct span input, bool is_secure)
+{
+        static struct http_head head;
+        scoped(inspection_free) struct inspection inspection = { 0 };
+        struct request_verdict verdict;
+        scoped_buffer body = { 0 };
+
+        if (http_parse_request_to(&target, &input, &head) != PARSE_DONE)
+                return;
+        require(inspect_request(inspector, &head, is_secure, &inspection, &verdict) == 0);
+        require(!inspection.swapped || (is_secure && verdict.is_allowed));
+        if (!verdict.is_allowed)
+                return;
+        check_allowed(&head);
+        require(!inspection.request.swaps.count);
+        pass_body(&inspection.request, input, head.body, 1 + input.length / 128, &body);
+        if (http_scan_body(&input, &head.body) == PARSE_DONE)
+                check_response(&inspection.response, input);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+        const struct origin origin = { LAYER_FLAGS, "fuzz" };
+        scoped_policy policy = { .place = SAMPLE_PLACE };
+        scoped(inspector_close) struct inspector inspector = { 0 };
+        struct error error;
+
+        require(policy_add(&policy, SECRET, span_of("TOKEN@a.test"), &origin, &error) == 0);
+        require(policy_add(&policy, ALLOW_REQUEST, span_of("GET,POST a.test/open/**"), &origin, &error) == 0);
+        require(policy_add(&policy, DENY_REQUEST, span_of("* a.test/*/shut"), &origin, &error) == 0);
+
+        struct secret secret = { policy_rule(&policy, SECRET), span_of(REAL), span_of(STAND_IN),
+                                 span_of(STAND_IN) };
+        const secret_list secrets = { &secret, 1, 1 };
+        require(inspector_open(&inspector, &policy, &secrets) == 0);
+        for (int is_secure = 0; size && is_secure < 2; is_secure++)
+                check_exchange(&inspector, (struct span){ (const char *)data, size }, is_secure);
+        return 0;
+}
