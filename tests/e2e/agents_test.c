@@ -169,13 +169,19 @@ static void expect_mcp_recipe_to_work(const char *from)
                 ".mcp.json",
                 "{'mcpServers': {'files': {'command': 'cordon', 'args': ['--preset', 'node',"
                 " '-w', '~/notes', 'npx', '-y', '@modelcontextprotocol/server-filesystem', '/home/user']}}}");
-        prints(text("cd %s; node $TESTS/e2e/npm/mcp-client.cjs ~/project/.mcp.json"
-                    " write_file '{\"path\": \"/home/user/notes/a\", \"content\": \"note\"}'"
-                    " write_file '{\"path\": \"/home/user/b\", \"content\": \"note\"}'"
-                    " read_text_file '{\"path\": \"/home/user/notes/a\"}'"
-                    " read_text_file '{\"path\": \"/home/user/.ssh/id\"}'",
-                    from),
-               "Successfully wrote to /home/user/notes/a\nrefused\nnote\nrefused");
+
+        struct job *client =
+                start(text("cd %s; node $TESTS/e2e/npm/mcp-client.cjs ~/project/.mcp.json"
+                           " write_file '{\"path\": \"/home/user/notes/a\", \"content\": \"note\"}'"
+                           " write_file '{\"path\": \"/home/user/b\", \"content\": \"note\"}'"
+                           " read_text_file '{\"path\": \"/home/user/notes/a\"}'"
+                           " read_text_file '{\"path\": \"/home/user/.ssh/id\"}'",
+                           from));
+        /* npx fetches a hundred packages, so on a busy machine each stage needs patience of its own. */
+        await(client, "too wide to be writable");
+        eventually("grep -q tgz " SERVER_LOG " || { sleep 0.5; false; }");
+        await(client, "running on stdio");
+        expect_stdout(finish(client, 0), "Successfully wrote to /home/user/notes/a\nrefused\nnote\nrefused");
         expect_logged("server-filesystem/2026");
         expect_file("~/notes/a", "note");
         expect_absent("~/b");

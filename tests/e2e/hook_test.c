@@ -197,9 +197,11 @@ Test(hook, tools_that_run_no_shell_pass)
 
 Test(hook, a_cordon_in_the_project_cannot_be_replaced)
 {
-        succeeds("mkdir bin; cp " MACHINE_TOOLS "/bin/cordon bin; touch bin/other");
-        succeeds(text("PATH=$PWD/bin:$PATH %s", called("rm bin/other")));
-        fails(text("PATH=$PWD/bin:$PATH %s", called("rm bin/cordon")), "busy");
+        /* In a container, the cordon on PATH is a wrapper that adds that flag. */
+        succeeds(text("mkdir bin; touch bin/other; cp $(%s | grep -oP 'cordon_run.. . \\K\\S+') bin/cordon",
+                      call("json", "true")));
+        succeeds(text("PATH=$PWD/bin:$PATH %s", call("run --weak-proc", "rm bin/other")));
+        fails(text("PATH=$PWD/bin:$PATH %s", call("run --weak-proc", "rm bin/cordon")), "busy");
 }
 
 Test(hook, its_json_fits_the_sdks_types)

@@ -8,7 +8,7 @@ async function main([file, ...calls]) {
   const client = new Client({ name: "test", version: "1" });
 
   client.onerror = (error) => console.log("not the protocol:", error.message);
-  await client.connect(new StdioClientTransport(server));
+  await client.connect(new StdioClientTransport(server), { timeout: 120000 });
   while (calls.length) {
     const result = await client.callTool({ name: calls.shift(), arguments: JSON.parse(calls.shift()) });
     console.log(result.isError ? "refused" : result.content[0].text.trim());
