@@ -19,6 +19,18 @@ Test(nesting, needs_its_flag)
                 return;
         succeeds(OUTER OUTER "cordon touch ran");
         expect_file("ran", "");
+        put("~/srt.json", "{\"allowNestedUserNamespaces\": true}");
+        prints("cordon -s ~/srt.json cordon echo ran", "ran");
+}
+
+Test(nesting, the_files_are_what_all_three_allow)
+{
+        allow_for_inner_cordon();
+        if (!may_nest())
+                return;
+        prints("access '" OUTER "--deny-write a " OUTER "-w a --deny-read b cordon -w a --allow-read b"
+               " --deny-write c' a b c d",
+               "read-only hidden read-only writable");
 }
 
 Test(nesting, an_inner_sandbox_can_only_narrow)
@@ -49,12 +61,44 @@ NetworkTest(nesting, the_network_is_what_all_three_allow)
         expect_not_logged("other.test");
 }
 
+Test(nesting, works_on_a_containers_proc)
+{
+        allow_for_inner_cordon();
+        if (!may_nest())
+                return;
+        as_admin("mount --bind /dev/null /proc/uptime");
+        fails(OUTER "--weak-proc " OUTER "--weak-proc cordon --weak-proc touch ran ~/x",
+              "Read-only file system");
+        expect_file("ran", "");
+        expect_absent("~/x");
+
+        /* What it costs, and what stays closed. */
+        await(start("echo $$ >~/pid; echo ready; exec sleep 1007"), "ready");
+        set_variable("OTHER", text("/proc/%s", succeeds("printf %s $(cat ~/pid)")->out));
+        prints(OUTER "--weak-proc -c 'echo 900 >$OTHER/oom_score_adj'; cat $OTHER/oom_score_adj", "900");
+        prints(OUTER "--weak-proc -c 'for name in environ mem fd/0 cwd/ root/; do"
+                     " true 2>/dev/null <$OTHER/$name && echo $name; done; true'",
+               "");
+}
+
 Test(nesting, bubblewrap_runs_inside)
 {
         needs("bwrap");
         fails("cordon bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc true", "bwrap: ");
         if (may_nest())
                 prints(OUTER "bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc echo ran", "ran");
+}
+
+Test(nesting, bubblewrap_reaches_the_network_through_cordon)
+{
+        needs("bwrap");
+        start_internet();
+        if (!may_nest())
+                return;
+        set_variable("BWRAP", "bwrap --unshare-all --share-net --ro-bind / / --dev /dev");
+        prints(OUTER "-a allowed.test $BWRAP curl -fsS allowed.test", "hello from allowed.test");
+        fails(OUTER "-a allowed.test $BWRAP curl -fsS other.test", "403");
+        expect_not_logged("other.test");
 }
 
 Test(nesting, a_mount_does_not_pass_one_socket_off_as_another)
