@@ -1,6 +1,8 @@
 #include "cli/doctor.h"
 
 #include "cli/print.h"
+#include "policy/load.h"
+#include "policy/secret.h"
 #include "supervisor/self.h"
 
 #define LENIENT "--isolation=weak-proc", "--without-landlock"
@@ -74,17 +76,33 @@ static int try_all(char **flags, int count, string_list *arguments, json_t *resu
         return try_sandbox(&(struct check){ "a sandbox with your settings" }, arguments, results);
 }
 
-int doctor(const struct policy *policy, char **flags, int count, struct error *error)
+static int print_as_json(int works, json_t *results, struct span secrets, struct error *error)
+{
+        json_t *names = json_array();
+        struct span name;
+
+        while (span_take_item(&secrets, ',', &name))
+                json_array_append_new(names, json_bytes(span_trim(name)));
+        return print_json(
+                json_pack("{sb sO so}", "works", works, "checks", results, "visible_secrets", names), stdout,
+                error);
+}
+
+int doctor(struct policy *policy, char **flags, int count, struct error *error)
 {
         scoped_json results = json_array();
+        scoped_buffer secrets = { 0 };
         string_list arguments = { 0 };
         int works = try_all(flags, count, &arguments, results);
 
         vector_free(&arguments);
-        if (works < 0)
+        /* If the settings can't be read, the last check has said why. */
+        if (policy_load(policy, error) == 0)
+                visible_secrets(policy, &secrets);
+        if (works < 0 || secrets.failed)
                 return fail_memory(error);
         if (policy_number(policy, JSON)) {
-                TRY(print_json(json_pack("{sb sO}", "works", works, "checks", results), stdout, error));
+                TRY(print_as_json(works, results, buffer_span(&secrets), error));
                 return !works;
         }
         for (size_t i = 0; i < json_array_size(results); i++) {
@@ -95,5 +113,10 @@ int doctor(const struct policy *policy, char **flags, int count, struct error *e
                            json_string_value(json_object_get(json_array_get(results, i), "check")),
                            problem ? problem : "works");
         }
+        if (buffer_length(&secrets))
+                print_line(stdout,
+                           "variables that look like secrets, and that the command can read: %.*s; "
+                           "use --deny-env NAME or --secret NAME@HOST",
+                           SPAN_ARGS(buffer_span(&secrets)));
         return !works;
 }
