@@ -3,7 +3,7 @@
 build_suite() {
         need_test_packages
         build build
-        quietly make -C build -j"$(nproc)" check TESTS=
+        quietly check build TESTS=
 }
 
 dev_test_container() {

@@ -44,11 +44,27 @@ static const char *const borrowed[] = {
 };
 
 static const char *const directories[] = {
-        "/dev",         "/dev/pts",       "/dev/shm",   "/etc",
-        "/etc/ssl",     "/home",          "/home/user", "/home/user/project",
-        "/mnt",         "/opt",           "/opt/e2e",   "/opt/e2e/bin",
-        "/opt/e2e/installed", "/opt/e2e/npm", "/opt/e2e/tests", "/proc",      "/root",
-        "/run",         "/srv",           "/tmp",       "/var",
+        "/dev",
+        "/dev/pts",
+        "/dev/shm",
+        "/etc",
+        "/etc/ssl",
+        "/home",
+        "/home/user",
+        "/home/user/project",
+        "/mnt",
+        "/opt",
+        "/opt/e2e",
+        "/opt/e2e/bin",
+        "/opt/e2e/installed",
+        "/opt/e2e/npm",
+        "/opt/e2e/tests",
+        "/proc",
+        "/root",
+        "/run",
+        "/srv",
+        "/tmp",
+        "/var",
         "/var/tmp",
 };
 
