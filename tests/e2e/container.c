@@ -26,12 +26,8 @@ static pid_t learn_pid(int channel)
 
 bool container_start(struct machine *machine, char *why, size_t size)
 {
-        char *argv[] = { "/usr/bin/unshare",
-                         "--mount",
-                         "--propagation=slave",
-                         "/bin/sh",
-                         MACHINE_TOOLS "/tests/container/start",
-                         NULL };
+        char script[] = MACHINE_TOOLS "/tests/container/start";
+        char *argv[] = { "/usr/bin/unshare", "--mount", "--propagation=slave", "/bin/sh", script, NULL };
         char *environment[] = { "PATH=/usr/sbin:/usr/bin:/sbin:/bin", NULL };
         int pair[2], report[2], status = -1;
 

@@ -26,6 +26,7 @@ Test(weak_proc, is_not_used_where_a_fresh_proc_works)
 
 Test(weak_proc, other_processes_are_listed_but_closed)
 {
+        needs("pgrep");
         cover_proc();
         start("OTHER=s3cret exec sleep 1005");
         set_variable("PID", eventually("printf %s $(pgrep -xf 'sleep 1005') | grep . | tr -d '\\n'")->out);
@@ -79,6 +80,7 @@ Test(weak_proc, the_view_and_the_filter_stay)
 
 Test(weak_proc, nothing_outlives_cordon)
 {
+        needs("pgrep");
         cover_proc();
         struct job *job = start("exec cordon --weak-proc sh -c 'setsid sleep 1006 & wait'");
 
