@@ -6,7 +6,7 @@
 #include "base/path.h"
 #include "cli/print.h"
 #include "plan/audit.h"
-#include "policy/secret.h"
+#include "plan/masks.h"
 
 enum {
         MOST_KEPT = 1000,
@@ -180,6 +180,19 @@ static void print_removed_variables(const struct summary *summary)
                               buffer_string(&names), count > MOST_LINES ? " and more" : "");
 }
 
+static void print_blanked_files(const struct summary *summary)
+{
+        const struct masks *masks = summary->adviser.plan->masks;
+
+        if (masks)
+                vector_each(file, &masks->files)
+                        if (file->rule->setting == BLANK_SECRETS && rule_is_built_in(file->rule) &&
+                            !is_ignored(summary, span_of(file->path)))
+                                print_message("blanked the secrets in %s; --secret-file PATH@HOST lets them "
+                                              "be used unseen",
+                                              file->path);
+}
+
 static void print_refusals(struct summary *summary, bool all)
 {
         size_t lines = 0, more = all ? summary->uncounted : 0;
@@ -196,8 +209,10 @@ static void print_refusals(struct summary *summary, bool all)
         }
         if (more)
                 print_message("and %zu more refusals; --events FILE records them all", more);
-        if (all)
+        if (all) {
                 print_removed_variables(summary);
+                print_blanked_files(summary);
+        }
 }
 
 static void on_finding(void *context, const char *path, const char *what, const char *detail)

@@ -343,12 +343,12 @@ static bool is_lifted(const struct masker *masker, const char *path)
 
 /* Root can read more than its command, which has no capabilities, and any project may ask for a blanked copy.
  */
-static bool is_open_to_command(const char *path)
+static bool is_open_to_command(const struct user *user, const char *path)
 {
         struct stat status;
 
-        return geteuid() != 0 ||
-               (stat(path, &status) == 0 && status.st_mode & (status.st_uid ? S_IROTH : S_IRUSR));
+        return geteuid() != 0 || (stat(path, &status) == 0 &&
+                                  status.st_mode & (status.st_uid == user->uid ? S_IRUSR : S_IROTH));
 }
 
 static int blank_file(struct masker *masker, const char *named)
@@ -368,7 +368,7 @@ static int blank_file(struct masker *masker, const char *named)
                 return fail_memory(masker->error);
         if (!masker->finds.count)
                 return 0;
-        if (!is_open_to_command(path))
+        if (!is_open_to_command(&masker->policy->place.user, path))
                 return hide(masker, path);
         TRY(replace_finds(masker));
         return add_file(masker, path);

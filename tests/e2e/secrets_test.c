@@ -1,4 +1,5 @@
 /* Secrets: what the command is shown, where the real value goes, and what comes back. */
+#include "hosts.h"
 #include "secrets.h"
 
 #define BEARER "-H \"Authorization: Bearer $TOKEN\" "
@@ -131,6 +132,7 @@ Test(blanking, npmrc_and_pypirc_keep_their_settings)
                "registry=https://r.test/\n//r.test/:_authToken = "
                "\"\"\n;_auth=\n//s.test/:_authToken=${NPM_TOKEN}\nfund=false\n"
                "[pypi]\nusername: __token__\npassword: \n[b]\nPassword =\n  \nrepository = https://p.test/");
+        fails("cordon false", "blanked the secrets in " MACHINE_HOME "/.npmrc");
         says("cordon --explain ~/.npmrc", "without the secrets");
         says("cordon --allow-read ~/.npmrc cat ~/.npmrc", "two");
         expect_not_said(says("cordon -w ~ cat ~/.npmrc", "fund"), "two");
@@ -173,6 +175,20 @@ Test(blanking, a_checkouts_token_is_gone_and_harmless_keys_are_still_saved)
         expect_file(".git/config", before);
         prints("cordon sh ~/move; git config -f .git/config --get-all user.email", "extraheader =");
         says("git config http.https://a.test/.extraheader", "b25l");
+}
+
+Test(blanking, holds_under_an_overlay_and_where_root_works_as_the_checkouts_owner)
+{
+        const char *command = "git config http.extraheader";
+
+        needs("git");
+        succeeds("git init -q; git config http.extraheader 'Authorization: Bearer one'; chmod 600 "
+                 ".git/config");
+        prints(text("cordon --overlay . %s", command), "");
+        if (is_real_root())
+                succeeds("chown -R 1001:127 .");
+        prints(text("cordon -c 'git config user.name Me && %s'", command), "");
+        says("cat .git/config", "Bearer one\n[user]\n\tname = Me");
 }
 
 /* --- Swapping --- */

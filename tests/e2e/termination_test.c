@@ -48,7 +48,8 @@ Test(clients, node_and_npm)
         put("/srv/www/-/whoami", "{\"username\": \"me\"}");
         put("~/.npmrc",
             "registry=" URL "\n//allowed.test/private/:_authToken=" REAL "\nupdate-notifier=false\n");
-        prints("cordon --secret-file ~/.npmrc@allowed.test -c '! grep R3al ~/.npmrc && npm whoami'", "me");
+        expect_not_said(says("cordon --preset node cat ~/.npmrc", "_authToken="), REAL);
+        prints("cordon --preset node --secret-file ~/.npmrc@allowed.test -c '! grep R3al ~/.npmrc && npm whoami'", "me");
 }
 
 Test(clients, go)
@@ -209,6 +210,19 @@ Test(termination, goes_through_a_parent_proxy)
         prints(inside("$SECRET --parent-proxy socks5://" SERVER_IP,
                       CURL "-u me:$TOKEN -o /dev/null https://allowed.test/until-close " URL),
                "hello from allowed.test");
+}
+
+Test(termination, an_inner_cordon_passes_the_roots_on_or_adds_its_own)
+{
+        if (user_is_root()) {
+                stops("cordon --allow-nesting --tls-terminate true", "ordinary user");
+                return;
+        }
+        allow_for_inner_cordon();
+        start_with_secret();
+        prints(inside("$SECRET --allow-nesting", "for flags in '-a allowed.test' \"$SECRET\"; do"
+                                                 " cordon $flags -c '" CURL "-u me:$TOKEN " URL "'; done"),
+               "hello from allowed.test\nhello from allowed.test");
 }
 
 Test(termination, srts_keys_choose_the_authority_the_roots_and_the_limits)
