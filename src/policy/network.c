@@ -46,7 +46,7 @@ const struct rule *next_host_rule(const struct policy *policy, const struct rule
         array_each(id, lists) {
                 struct link *link = is_past ? policy->rules[*id].first : NULL;
 
-                if (!is_past && rule->setting == *id) {
+                if (rule && rule->setting == *id) {
                         link = rule->link.next;
                         is_past = true;
                 }

@@ -65,13 +65,13 @@ static bool admit(struct connection *connection, struct http_head *head)
 
 enum progress forward_request(struct connection *connection, struct http_head *head)
 {
-        struct proxy_url route = connection->inner
-                                         ? (struct proxy_url){ PROXY_NONE }
-                                         : decide_route(connection->proxy->policy, &head->target, WAY_HTTP);
+        struct proxy_url route = { .kind = PROXY_NONE }; /* a tunnel has been through the parent already */
         struct exchange *exchange = &connection->exchange;
         struct buffer *out = &exchange->head;
         bool has_slash = head->path.length && head->path.data[0] == '/';
 
+        if (!connection->inner)
+                route = decide_route(connection->proxy->policy, &head->target, WAY_HTTP);
         /* The parent would echo the request, with the credentials that we add to it. */
         if (route.kind == PROXY_HTTP && route.user &&
             (span_is_nocase(head->method, "TRACE") || span_is_nocase(head->method, "TRACK"))) {
