@@ -49,7 +49,9 @@ Test(clients, node_and_npm)
         put("~/.npmrc",
             "registry=" URL "\n//allowed.test/private/:_authToken=" REAL "\nupdate-notifier=false\n");
         expect_not_said(says("cordon --preset node cat ~/.npmrc", "_authToken="), REAL);
-        prints("cordon --preset node --secret-file ~/.npmrc@allowed.test -c '! grep R3al ~/.npmrc && npm whoami'", "me");
+        prints("cordon --preset node --secret-file ~/.npmrc@allowed.test -c '! grep R3al ~/.npmrc && npm "
+               "whoami'",
+               "me");
 }
 
 Test(clients, go)
