@@ -57,6 +57,7 @@ libcore_a_SOURCES = \
 	src/plan/git.c src/plan/git.h \
 	src/plan/gitindex.c src/plan/gitindex.h \
 	src/plan/glob.c src/plan/glob.h \
+	src/plan/grants.c src/plan/grants.h \
 	src/plan/journal.c src/plan/journal.h \
 	src/plan/masks.c src/plan/masks.h \
 	src/plan/mounts.c src/plan/mounts.h \
@@ -65,6 +66,8 @@ libcore_a_SOURCES = \
 	src/plan/protect.c src/plan/protect.h \
 	src/plan/resolve.c src/plan/resolve.h \
 	src/plan/roots.c src/plan/roots.h \
+	src/plan/scratch.c src/plan/scratch.h \
+	src/plan/snapshot.c src/plan/snapshot.h \
 	src/plan/survey.c src/plan/survey.h \
 	src/plan/system.c src/plan/system.h \
 	src/plan/table.c src/plan/table.h \
@@ -123,13 +126,17 @@ libcore_a_SOURCES = \
 	src/sandbox/cover.c src/sandbox/cover.h \
 	src/sandbox/descriptors.c src/sandbox/descriptors.h \
 	src/sandbox/diagnose.c src/sandbox/diagnose.h \
+	src/sandbox/errand.c src/sandbox/errand.h \
 	src/sandbox/fallback.c src/sandbox/fallback.h \
 	src/sandbox/feed.c src/sandbox/feed.h \
 	src/sandbox/gitsave.c src/sandbox/gitsave.h \
 	src/sandbox/ids.c src/sandbox/ids.h \
 	src/sandbox/init.c src/sandbox/init.h \
+	src/sandbox/kin.c src/sandbox/kin.h \
 	src/sandbox/landlock.c src/sandbox/landlock.h \
 	src/sandbox/launch.c src/sandbox/launch.h \
+	src/sandbox/level.c src/sandbox/level.h \
+	src/sandbox/listing.c src/sandbox/listing.h \
 	src/sandbox/members.c src/sandbox/members.h \
 	src/sandbox/network.c src/sandbox/network.h \
 	src/sandbox/notify.c src/sandbox/notify.h \
@@ -137,6 +144,8 @@ libcore_a_SOURCES = \
 	src/sandbox/overlay.c src/sandbox/overlay.h \
 	src/sandbox/runner.c src/sandbox/runner.h \
 	src/sandbox/sandbox.c src/sandbox/sandbox.h \
+	src/sandbox/sockets.c src/sandbox/sockets.h \
+	src/sandbox/tcptable.c src/sandbox/tcptable.h \
 	src/sandbox/tree.c src/sandbox/tree.h \
 	src/sandbox/unix.c src/sandbox/unix.h \
 	src/sandbox/view.c src/sandbox/view.h \
@@ -207,6 +216,7 @@ dist_doc_DATA = \
 	docs/credentials.md \
 	docs/hosts.md \
 	docs/install.md \
+	docs/landlock.md \
 	docs/limits.md \
 	docs/network.md \
 	docs/overlays.md \

@@ -40,6 +40,10 @@ static void check(int outcome, const char *what)
 
 static bool makes_sense(unsigned features)
 {
+        const unsigned optional = FILTER_SOCKETS | FILTER_SIGNALS | FILTER_OBSERVE;
+
+        if (features >= FILTER_IN_PLACE)
+                return (features & ~optional) == (FILTER_IN_PLACE | FILTER_NOTIFY);
         if (features & FILTER_UNIX_BROKER && features & FILTER_UNIX_OPEN)
                 return false;
         return features & FILTER_NOTIFY || !(features & ~(unsigned)(FILTER_UNIX_OPEN | FILTER_NESTING));

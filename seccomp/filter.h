@@ -13,7 +13,10 @@ enum filter_feature {
         FILTER_OBSERVE = 1 << 3,     /* init sees calls that are, or may be, refused */
         FILTER_UNIX_OPEN = 1 << 4,   /* Unix sockets are not restricted */
         FILTER_NESTING = 1 << 5,     /* namespaces and mounts are not restricted */
-        FILTER_VARIANTS = 1 << 6,
+        FILTER_IN_PLACE = 1 << 6,    /* there are no namespaces; the two below need this */
+        FILTER_SOCKETS = 1 << 7,     /* init makes the sockets, and connects them */
+        FILTER_SIGNALS = 1 << 8,     /* init checks whom a signal is for */
+        FILTER_VARIANTS = 1 << 9,
 };
 
 struct filter {

@@ -2,7 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/netlink.h>
 #include <linux/sched.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 
 #include "seccomp/filter.h"
@@ -20,7 +23,24 @@
 enum {
         REQUEST_TIOCSTI = 0x5412,
         REQUEST_TIOCLINUX = 0x541c,
+        REQUEST_FIOSETOWN = 0x8901,
+        REQUEST_SIOCSPGRP = 0x8902,
         FLAG_NEWTIME = 0x80
+};
+
+/* O_DIRECTORY is not: each of these is O_DIRECT on the other. */
+#define OPENS_DIRECTORY(call, argument, flag)                            \
+        {                                                                \
+                call, 0, FILTER_IN_PLACE, FILTER_OBSERVE, .condition = { \
+                        argument,                                        \
+                        SCMP_CMP_MASKED_EQ,                              \
+                        (flag) | O_PATH,                                 \
+                        flag                                             \
+                }                                                        \
+        }
+enum {
+        X86_DIRECTORY = 0200000,
+        ARM_DIRECTORY = 040000
 };
 
 const struct call_rule call_rules[] = {
@@ -95,6 +115,39 @@ const struct call_rule call_rules[] = {
         { "unlinkat", 0, FILTER_GIT, FILTER_OBSERVE, INT_IS(0, (uint32_t)AT_FDCWD) },
         { "openat", 0, FILTER_GIT, FILTER_OBSERVE, INT_IS(2, O_WRONLY | O_CREAT | O_EXCL),
           .also = { 3, SCMP_CMP_MASKED_EQ, 0666, 0666 } },
+
+        /* In place, all of these are shared with the host's other processes. */
+        { "ipc shmget shmat shmctl semget semop semtimedop semtimedop_time64 semctl", ENOSYS,
+          FILTER_IN_PLACE },
+        { "msgget msgsnd msgrcv msgctl mq_open mq_unlink", ENOSYS, FILTER_IN_PLACE },
+        { "socket", EPROTONOSUPPORT, FILTER_IN_PLACE, INT_IS(0, AF_NETLINK),
+          .also = { 2, SCMP_CMP_NE, NETLINK_ROUTE } },
+        { "sched_setaffinity sched_setattr sched_setparam sched_setscheduler", 0, FILTER_IN_PLACE,
+          .condition = { 0, SCMP_CMP_NE, 0 } },
+        { "setpriority ioprio_set", 0, FILTER_IN_PLACE },
+        /* Landlock can't let a directory be listed without all under it, so init opens those that hold a
+           secret. */
+        OPENS_DIRECTORY("open", 1, X86_DIRECTORY),
+        OPENS_DIRECTORY("openat", 2, X86_DIRECTORY),
+        OPENS_DIRECTORY("openat", 2, ARM_DIRECTORY),
+
+        { "socket", 0, FILTER_SOCKETS, INT_IS(0, AF_INET) },
+        { "socket", 0, FILTER_SOCKETS, INT_IS(0, AF_INET6) },
+        { "bind listen connect", 0, FILTER_SOCKETS },
+        /* TCP Fast Open connects without connect(). */
+        { "sendto sendmmsg", EOPNOTSUPP, FILTER_SOCKETS, HAS_FLAG(3, MSG_FASTOPEN) },
+        { "sendmsg", EOPNOTSUPP, FILTER_SOCKETS, HAS_FLAG(2, MSG_FASTOPEN) },
+        { "setsockopt", ENOPROTOOPT, FILTER_SOCKETS, INT_IS(1, IPPROTO_TCP),
+          .also = { 2, SCMP_CMP_MASKED_EQ, 0xffffffff, TCP_FASTOPEN_CONNECT } },
+
+        { "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo", 0, FILTER_SIGNALS },
+        /* A descriptor's owner gets a signal of the caller's choice. */
+        { "fcntl fcntl64", 0, FILTER_SIGNALS, INT_IS(1, F_SETOWN) },
+        /* These name their target in memory, or by a descriptor that could be exchanged after a check. */
+        { "fcntl fcntl64", EINVAL, FILTER_SIGNALS, INT_IS(1, F_SETOWN_EX) },
+        { "ioctl", ENOTTY, FILTER_SIGNALS, INT_IS(1, REQUEST_FIOSETOWN) },
+        { "ioctl", ENOTTY, FILTER_SIGNALS, INT_IS(1, REQUEST_SIOCSPGRP) },
+        { "pidfd_send_signal", ENOSYS, FILTER_SIGNALS },
 };
 
 const size_t call_rule_count = sizeof(call_rules) / sizeof(call_rules[0]);

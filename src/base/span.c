@@ -124,3 +124,10 @@ bool span_take_item(struct span *span, char separator, struct span *taken)
         return span->length &&
                (span_take_until(span, separator, taken) || span_take(span, span->length, taken));
 }
+
+uint64_t hash_more(uint64_t hash, struct span text)
+{
+        for (size_t i = 0; i < text.length; i++)
+                hash = (hash ^ (unsigned char)text.data[i]) * 0x100000001b3;
+        return hash;
+}

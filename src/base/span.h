@@ -41,3 +41,7 @@ bool span_take_counted(struct span *span, size_t width, struct span *taken);
 bool span_take_until(struct span *span, char separator, struct span *taken);
 /* The next item of a list, where the last needs no separator; false once the span is empty. */
 bool span_take_item(struct span *span, char separator, struct span *taken);
+
+#define HASH_START UINT64_C(0xcbf29ce484222325)
+/* FNV-1a. Whoever chooses the text can choose the hash. */
+uint64_t hash_more(uint64_t hash, struct span text);

@@ -12,9 +12,10 @@ static const struct check {
         const char *name;
         const char *flags[6];
         bool heeds_warnings; /* it starts either way, and says what it does without */
+        const char *level;   /* of isolation, that it proves */
 } checks[] = {
-        { "user namespaces, mounts and seccomp", { LENIENT } },
-        { "a fresh /proc", { "--isolation=full", "--without-landlock" } },
+        { "user namespaces, mounts and seccomp", { LENIENT }, .level = "weak-proc" },
+        { "a fresh /proc", { "--isolation=full", "--without-landlock" }, .level = "full" },
         { "Landlock", { "--isolation=weak-proc", "--without-landlock=no" } },
         { "seccomp notifications, for --report and private Unix sockets",
           { LENIENT, "--unix-sockets=private" } },
@@ -47,22 +48,41 @@ static int try_sandbox(const struct check *check, string_list *arguments, json_t
         return works;
 }
 
-static int try_all(char **flags, int count, string_list *arguments, json_t *results)
+static int try_check(const struct check *check, string_list *arguments, json_t *results)
 {
-        array_each(check, checks) {
-                arguments->count = 0;
-                TRY(vector_push(arguments, "cordon"));
-                TRY(vector_push(arguments, "--no-defaults"));
-                TRY(vector_push(arguments, "--chdir=/"));
-                for (const char *const *flag = check->flags; *flag; flag++)
-                        TRY(vector_push(arguments, *flag));
+        arguments->count = 0;
+        TRY(vector_push(arguments, "cordon"));
+        TRY(vector_push(arguments, "--no-defaults"));
+        TRY(vector_push(arguments, "--chdir=/"));
+        for (const char *const *flag = check->flags; *flag; flag++)
+                TRY(vector_push(arguments, *flag));
+        return try_sandbox(check, arguments, results);
+}
 
-                int works = try_sandbox(check, arguments, results);
+/* `level` gets the strongest that works, or NULL. */
+static int try_checks(string_list *arguments, json_t *results, const char **level)
+{
+        static const struct check in_place = { "Landlock and seccomp alone", { "--isolation=landlock" } };
+
+        array_each(check, checks) {
+                int works = try_check(check, arguments, results);
+
                 TRY(works);
-                if (!works && check == checks)
+                if (works && check->level)
+                        *level = check->level;
+                if (!*level)
                         break;
         }
+        if (*level)
+                return 0;
 
+        int works = try_check(&in_place, arguments, results);
+        *level = works > 0 ? "landlock" : NULL;
+        return works;
+}
+
+static int try_settings(char **flags, int count, string_list *arguments, json_t *results)
+{
         /* The last value of a flag counts. We have changed directory already. */
         arguments->count = 0;
         for (int i = 0; i < count - !strcmp(flags[count - 1], "--"); i++)
@@ -76,7 +96,7 @@ static int try_all(char **flags, int count, string_list *arguments, json_t *resu
         return try_sandbox(&(struct check){ "a sandbox with your settings" }, arguments, results);
 }
 
-static int print_as_json(int works, json_t *results, struct span secrets, struct error *error)
+static int print_as_json(int works, const char *level, json_t *results, struct span secrets, struct error *error)
 {
         json_t *names = json_array();
         struct span name;
@@ -84,7 +104,7 @@ static int print_as_json(int works, json_t *results, struct span secrets, struct
         while (span_take_item(&secrets, ',', &name))
                 json_array_append_new(names, json_bytes(span_trim(name)));
         return print_json(
-                json_pack("{sb sO so}", "works", works, "checks", results, "visible_secrets", names), stdout,
+                json_pack("{sb ss? sO so}", "works", works, "level", level, "checks", results, "visible_secrets", names), stdout,
                 error);
 }
 
@@ -93,8 +113,11 @@ int doctor(struct policy *policy, char **flags, int count, struct error *error)
         scoped_json results = json_array();
         scoped_buffer secrets = { 0 };
         string_list arguments = { 0 };
-        int works = try_all(flags, count, &arguments, results);
+        const char *level = NULL;
+        int works = try_checks(&arguments, results, &level);
 
+        if (works >= 0)
+                works = try_settings(flags, count, &arguments, results);
         vector_free(&arguments);
         /* If the settings can't be read, the last check has said why. */
         if (policy_load(policy, error) == 0)
@@ -102,7 +125,7 @@ int doctor(struct policy *policy, char **flags, int count, struct error *error)
         if (works < 0 || secrets.failed)
                 return fail_memory(error);
         if (policy_number(policy, JSON)) {
-                TRY(print_as_json(works, results, buffer_span(&secrets), error));
+                TRY(print_as_json(works, level, results, buffer_span(&secrets), error));
                 return !works;
         }
         for (size_t i = 0; i < json_array_size(results); i++) {
@@ -113,6 +136,7 @@ int doctor(struct policy *policy, char **flags, int count, struct error *error)
                            json_string_value(json_object_get(json_array_get(results, i), "check")),
                            problem ? problem : "works");
         }
+        print_line(stdout, "the level reached: %s", level ? level : "none");
         if (buffer_length(&secrets))
                 print_line(stdout,
                            "variables that look like secrets, and that the command can read: %.*s; "

@@ -79,7 +79,8 @@ static bool is_writable_inside(const struct plan *plan, const char *dir)
 static int set_tmpdir(struct environment *made)
 {
         const char *candidates[] = { value_of(made, "TMPDIR"),
-                                     made->plan->policy->as_srt ? "/tmp/claude" : NULL, "/tmp", "/dev/shm" };
+                                     made->plan->policy->as_srt ? "/tmp/claude" : NULL, made->plan->scratch,
+                                     "/tmp", "/dev/shm" };
 
         array_each(dir, candidates)
                 if (is_writable_inside(made->plan, *dir))
@@ -99,7 +100,7 @@ static int lend_caches(struct environment *made)
 
         /* Not TMPDIR, which may be the host's. */
         if (mount_holding(plan, temporary)->access != ACCESS_PRIVATE)
-                temporary = "/dev/shm";
+                temporary = plan->scratch ? plan->scratch : "/dev/shm";
         array_each(cache, caches) {
                 const char *chosen = value_of(made, cache->variable);
 
@@ -163,20 +164,31 @@ static bool is_final_value(const struct policy *policy, const struct rule *rule)
         return (!deny || !rule_is_firm(deny)) && !secret_of_variable(policy, name);
 }
 
+/* In place, what would be mounted in /dev lies in the scratch directory. */
+static const char *own_file(const struct environment *made, const char *path)
+{
+        return made->plan->scratch ? arena_printf(made->arena, "%s/%s", made->plan->scratch, path_name(path))
+                                   : path;
+}
+
 /* It comes last: a bundle without the run's authority would only break the command. */
 static int point_at_roots(struct environment *made)
 {
         const char *options = value_of(made, "JAVA_TOOL_OPTIONS");
+        const char *bundle = own_file(made, ROOTS_BUNDLE), *extra = own_file(made, ROOTS_EXTRA),
+                   *store = own_file(made, ROOTS_FOR_JAVA);
 
+        if (!bundle || !extra || !store)
+                return -ENOMEM;
         for (size_t i = 0; bundle_variables[i]; i++)
                 if (i < ONLY_IF_SET || value_of(made, bundle_variables[i]))
-                        TRY(assign(made, arena_printf(made->arena, "%s=" ROOTS_BUNDLE, bundle_variables[i])));
-        TRY(assign(made, "NODE_EXTRA_CA_CERTS=" ROOTS_EXTRA));
+                        TRY(assign(made, arena_printf(made->arena, "%s=%s", bundle_variables[i], bundle)));
+        TRY(assign(made, arena_printf(made->arena, "NODE_EXTRA_CA_CERTS=%s", extra)));
         return assign(made,
                       arena_printf(made->arena,
-                                   "JAVA_TOOL_OPTIONS=%s%s-Djavax.net.ssl.trustStore=" ROOTS_FOR_JAVA
+                                   "JAVA_TOOL_OPTIONS=%s%s-Djavax.net.ssl.trustStore=%s"
                                    " -Djavax.net.ssl.trustStoreType=JKS -Djavax.net.ssl.trustStorePassword=",
-                                   options ? options : "", options ? " " : ""));
+                                   options ? options : "", options ? " " : "", store));
 }
 
 static int inherit(struct environment *made, char *const *callers)

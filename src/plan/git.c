@@ -136,3 +136,25 @@ int git_each_directory(const char *dir, git_visitor *visit, void *context)
         TRY(visit_children(dir, "modules", GIT_REPOSITORY, 0, visit, context));
         return visit_repository(common, 0, visit, context);
 }
+
+/* A second URL for a remote that another file defines would get every push too. */
+static const struct git_entry *added_to_other_remote(const struct plan *plan, const struct git_config *old,
+                                                     struct git_config *new)
+{
+        vector_each(entry, &new->entries) {
+                const char *key = git_entry_is_new_url(entry, old) ? git_entry_key(entry, &new->arena) : "";
+
+                vector_each(defined, &plan->git_urls)
+                        if (!key || !strcmp(key, *defined))
+                                return entry;
+        }
+        return NULL;
+}
+
+const struct git_entry *git_save_objection(const struct plan *plan, const struct git_config *old,
+                                           struct git_config *new, const string_list *own)
+{
+        const struct git_entry *objection = git_config_objection(old, new, own);
+
+        return objection ? objection : added_to_other_remote(plan, old, new);
+}

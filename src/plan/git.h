@@ -2,6 +2,7 @@
  * All of it may be an earlier command's forgery, and is read as such. */
 #pragma once
 
+#include "plan/plan.h"
 #include "policy/gitconfig.h"
 
 /* Whether git would take this directory for a repository. */
@@ -26,3 +27,6 @@ int git_each_directory(const char *dir, git_visitor *visit, void *context);
 
 /* A missing file gives no entries. Fails only as git_config_parse() does, or if the file is too large. */
 int git_read_config(struct git_config *config, const char *path);
+/* As git_config_objection(), but it also knows what the plan's other files define. */
+const struct git_entry *git_save_objection(const struct plan *plan, const struct git_config *old,
+                                           struct git_config *new, const string_list *own);

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "plan/devices.h"
 #include "plan/environment.h"
+#include "plan/grants.h"
 #include "plan/mounts.h"
 #include "plan/placeholder.h"
 #include "plan/resolve.h"
@@ -10,15 +11,26 @@
 
 int plan_prepare(struct plan *plan, struct error *error)
 {
-        if (policy_accepts_weak_proc(plan->policy))
+        if (policy_isolation(plan->policy) != ISOLATION_FULL)
                 plan->callers_user_namespace = system_user_namespace();
-        TRY(placeholders_plan(plan, error));
-        TRY(mounts_plan(plan, error));
+        if (plan->is_in_place) {
+                TRY(grants_plan(plan, error));
+        } else {
+                TRY(placeholders_plan(plan, error));
+                TRY(mounts_plan(plan, error));
+        }
         return environment_plan(plan, error);
 }
 
 void plan_free(struct plan *plan)
 {
+        /* Init removes it, if it has been started. */
+        if (plan->scratch)
+                rmdir(plan->scratch);
+        vector_free(&plan->grants);
+        vector_free(&plan->listable);
+        vector_free(&plan->compared);
+        vector_free(&plan->compared_names);
         vector_free(&plan->rules);
         vector_free(&plan->unprotected);
         vector_free(&plan->git_configs);

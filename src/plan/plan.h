@@ -63,6 +63,16 @@ struct device {
         const char *target; /* if it is a link to the node */
 };
 
+struct grant {
+        const char *path;
+        enum access access; /* ACCESS_READ or ACCESS_WRITE */
+};
+
+struct identity {
+        dev_t device;
+        ino_t inode;
+};
+
 /* Where a bounded search for a pattern stopped. */
 struct unsearched {
         const struct rule *rule;
@@ -92,6 +102,15 @@ struct plan {
         ino_t callers_user_namespace; /* known only with --weak-proc */
         VECTOR(struct cover) covers;  /* in the order of paths */
         string_list environment;      /* ends with NULL */
+
+        /* Without namespaces, the command is confined in place, by these; see grants.h. */
+        bool is_in_place;
+        const char *scratch; /* its private directory */
+        VECTOR(struct grant) grants;
+        VECTOR(struct identity)
+        listable;                   /* directories on the way to a hidden path, which no grant can cover */
+        string_list compared;       /* protected, with all under them, but writable */
+        string_list compared_names; /* the same, without what is under them */
 };
 
 #define scoped_plan scoped(plan_free) struct plan

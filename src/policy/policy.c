@@ -179,13 +179,13 @@ unsigned policy_number(const struct policy *policy, enum setting_id setting)
         return rule ? rule->number : 0;
 }
 
-bool policy_accepts_weak_proc(const struct policy *policy)
+enum isolation policy_isolation(const struct policy *policy)
 {
         const struct rule *level = policy_rule(policy, ISOLATION), *alias = policy_rule(policy, WEAK_PROC);
 
         if (level && (!alias || !rule_outranks(alias, level)))
-                return level->number > 0;
-        return alias && alias->number;
+                return level->number;
+        return alias && alias->number ? ISOLATION_WEAK_PROC : ISOLATION_FULL;
 }
 
 enum unix_mode policy_unix_mode(const struct policy *policy)

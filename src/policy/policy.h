@@ -123,8 +123,9 @@ size_t policy_take_domains(struct policy *policy, struct policy *update);
 const struct rule *policy_rule(const struct policy *policy, enum setting_id setting);
 /* Its number, or 0: off, the first choice, no port. */
 unsigned policy_number(const struct policy *policy, enum setting_id setting);
-/* `weak-proc` is another way to write `isolation = weak-proc`; the higher layer counts. */
-bool policy_accepts_weak_proc(const struct policy *policy);
+/* The weakest level accepted. `weak-proc` is another way to write `isolation = weak-proc`; the higher layer
+ * counts. */
+enum isolation policy_isolation(const struct policy *policy);
 /* Naming a socket implies `private`. */
 enum unix_mode policy_unix_mode(const struct policy *policy);
 

@@ -120,7 +120,7 @@ const struct setting settings[SETTING_COUNT] = {
 [KEEP_FD] = { "keep-fd", 0, VALUE_DESCRIPTOR, "N", LIST | WIDENS | PER_COMMAND, EVERY_DOOR,
         "pass descriptor N on" },
 
-[ISOLATION] = { "isolation", 0, VALUE_CHOICE, "full|weak-proc", WIDENS, DOOR_READ | DOOR_ISOLATION,
+[ISOLATION] = { "isolation", 0, VALUE_CHOICE, "full|weak-proc|landlock", WIDENS, DOOR_READ | DOOR_ISOLATION,
         "the weakest level to accept", "Isolation" },
 [WEAK_PROC] = { "weak-proc", 0, VALUE_SWITCH, NULL, WIDENS, DOOR_READ | DOOR_ISOLATION,
         "use a container's /proc if a fresh one is refused" },

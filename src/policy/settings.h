@@ -172,6 +172,11 @@ enum net_mode {
         NET_VETH,
         NET_HOST
 };
+enum isolation {
+        ISOLATION_FULL,
+        ISOLATION_WEAK_PROC,
+        ISOLATION_LANDLOCK
+};
 enum unix_mode {
         UNIX_NONE,
         UNIX_PRIVATE,

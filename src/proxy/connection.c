@@ -382,7 +382,8 @@ void connection_review(struct connection *connection)
         connection_end(connection);
 }
 
-static enum progress begin(struct connection *connection, enum service service, uint16_t port)
+static enum progress begin(struct connection *connection, enum service service, const struct address *asked,
+                           uint16_t port)
 {
         union socket_address name;
         socklen_t size = sizeof(name);
@@ -397,14 +398,15 @@ static enum progress begin(struct connection *connection, enum service service, 
                 target_from_address(&connection->order.target, &loopback_v4, port);
                 return dial(connection);
         }
-        if (getsockname(connection->client.watch.fd, &name.any, &size) < 0 ||
-            !address_from_socket(&name.any, &address, &port))
+        if (!asked && (getsockname(connection->client.watch.fd, &name.any, &size) < 0 ||
+                       !address_from_socket(&name.any, &address, &port)))
                 return PROGRESS_END;
-        names_target(&connection->proxy->names, &address, port, &target);
+        names_target(&connection->proxy->names, asked ? asked : &address, port, &target);
         return connection_head_for(connection, &target, WAY_DIRECT);
 }
 
-void connection_start(struct proxy *proxy, int fd, enum service service, uint16_t port)
+void connection_start(struct proxy *proxy, int fd, enum service service, const struct address *asked,
+                      uint16_t port)
 {
         struct connection *connection = calloc(1, sizeof(*connection));
 
@@ -416,5 +418,5 @@ void connection_start(struct proxy *proxy, int fd, enum service service, uint16_
         list_append(&proxy->connections, &connection->link);
         go_on(connection, stream_open(&connection->client, proxy->loop, fd, on_client) < 0
                                   ? PROGRESS_END
-                                  : begin(connection, service, port));
+                                  : begin(connection, service, asked, port));
 }

@@ -55,8 +55,9 @@ struct connection {
         bool awaits_hello;
 };
 
-/* Takes the socket over. */
-void connection_start(struct proxy *proxy, int fd, enum service service, uint16_t port);
+/* Takes the socket over. Without `asked`, the client asked for the socket's own address. */
+void connection_start(struct proxy *proxy, int fd, enum service service, const struct address *asked,
+                      uint16_t port);
 void connection_end(struct connection *connection);
 /* Acts on the answer about a host, if that is what it waits for. */
 void connection_take_answer(struct connection *connection, const char *host,

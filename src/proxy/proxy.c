@@ -92,7 +92,7 @@ static void on_listener(struct watch *watch, uint32_t events)
                         pause_accepting(listener);
                 if (fd < 0)
                         return;
-                connection_start(proxy, fd, listener->service, listener->port);
+                connection_start(proxy, fd, listener->service, NULL, listener->port);
         }
 }
 
@@ -109,6 +109,15 @@ int proxy_serve(struct proxy *proxy, int fd, enum service service, uint16_t port
         if (service != SERVICE_DNS) /* connections inherit it */
                 setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
         return watch_start(&listener->watch, proxy->loop, fd, EPOLLIN, on_listener);
+}
+
+void proxy_admit(struct proxy *proxy, int fd, enum service service, const struct address *address,
+                 uint16_t port)
+{
+        if (proxy->connections.count < MOST_CONNECTIONS)
+                connection_start(proxy, fd, service, address, port);
+        else
+                close(fd);
 }
 
 void proxy_answer(struct proxy *proxy, const char *host, bool allow, bool remember, const char *reason)

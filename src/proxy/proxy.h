@@ -48,6 +48,9 @@ int proxy_inspect(struct proxy *proxy, struct tls *tls, const secret_list *secre
 
 /* Takes the socket over. */
 int proxy_serve(struct proxy *proxy, int fd, enum service service, uint16_t port);
+/* Takes over a client that someone else has accepted, and that had asked for this address and port. */
+void proxy_admit(struct proxy *proxy, int fd, enum service service, const struct address *address,
+                 uint16_t port);
 /* Settles the question about a host, for the connections that wait or for the rest of the run. */
 void proxy_answer(struct proxy *proxy, const char *host, bool allow, bool remember, const char *reason);
 /* The policy's rules have changed: closes the connections that they no longer allow. */

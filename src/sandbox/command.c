@@ -39,19 +39,22 @@ static void signal_all(const struct command *command, int signal)
         if (command->init->config->is_lasting)
                 members_signal(command, signal);
         else
-                init_signal_all(signal);
+                init_signal_all(command->init, signal);
 }
 
 static void conclude(struct command *command, enum news_kind kind, int value, const char *text)
 {
         struct init *init = command->init;
         struct news_head head = { kind, value, command->id, command->timed_out };
+        struct error changes;
 
         if (!init->config->is_lasting)
                 init_finish(init, head, text);
         if (command->timed_out)
                 signal_all(command, SIGKILL);
         descriptors_hand_back(command);
+        if (kind == NEWS_ENDED)
+                text = init_compare(init, &head, &changes);
         init_post(init, head, text, -1);
         watch_stop(&command->channel);
         watch_stop(&command->deadline);
@@ -301,7 +304,7 @@ void commands_steer(struct init *init, const struct request *request)
                 return;
         }
         /* The kernel drops SIGTSTP for a group that leads its session. */
-        if (init->config->is_lasting && request->kind != REQUEST_CONTINUE && request->value == SIGTSTP)
+        if (runner_leads_session(init) && request->kind != REQUEST_CONTINUE && request->value == SIGTSTP)
                 changed.value = SIGSTOP;
         runner_obey(&changed, command->pid, -1);
 }
@@ -312,7 +315,7 @@ void commands_stop(struct init *init)
                 return;
         drop_spare(&init->commands);
         timer_start(&init->commands.stopping, &init->loop, GRACE, on_stopped);
-        if (!init_signal_all(SIGTERM) || !init_signal_all(SIGCONT))
+        if (!init_signal_all(init, SIGTERM) || !init_signal_all(init, SIGCONT))
                 kill(getpid(), SIGCHLD);
 }
 

@@ -158,5 +158,10 @@ int diagnose_namespaces(int outcome, struct error *error)
                           symptom.message);
         else if (outcome == -EPERM || outcome == -EACCES || outcome == -ENOSYS)
                 error_set(error, "%.1024s: %s", symptom.message, remedy_for_refusal());
+        else
+                return outcome;
+        symptom = *error;
+        error_set(error, "%.2048s; or, to do without namespaces and accept less: --isolation landlock",
+                  symptom.message);
         return outcome;
 }

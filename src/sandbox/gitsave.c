@@ -5,9 +5,9 @@
 
 #include "base/buffer.h"
 #include "base/path.h"
+#include "plan/git.h"
 #include "plan/masks.h"
 #include "plan/mounts.h"
-#include "policy/gitconfig.h"
 #include "sandbox/tree.h"
 
 /* A reader on the host must never see the end of the old text behind the new:
@@ -22,20 +22,6 @@ static int overwrite(int file, struct buffer *text, size_t old_length)
                 return -errno;
         TRY(buffer_write(text, file));
         return ftruncate(file, (off_t)length) < 0 ? -errno : 0;
-}
-
-/* A second URL for a remote that another file defines would get every push too. */
-static const struct git_entry *added_to_other_remote(const struct plan *plan, const struct git_config *old,
-                                                     struct git_config *new)
-{
-        vector_each(entry, &new->entries) {
-                const char *key = git_entry_is_new_url(entry, old) ? git_entry_key(entry, &new->arena) : "";
-
-                vector_each(defined, &plan->git_urls)
-                        if (!key || !strcmp(key, *defined))
-                                return entry;
-        }
-        return NULL;
 }
 
 static int note_own_urls(struct init *init, const struct git_config *old, const struct git_config *new,
@@ -60,8 +46,8 @@ static int vet(struct init *init, struct span before, struct span after, const c
         TRY(git_config_parse(&old, before));
         TRY(git_config_parse(&new, after));
 
-        const struct git_entry *objection = git_config_objection(&old, &new, own);
-        if (objection || (objection = added_to_other_remote(init->plan, &old, &new))) {
+        const struct git_entry *objection = git_save_objection(init->plan, &old, &new, own);
+        if (objection) {
                 const char *key = path ? git_entry_key(objection, &new.arena) : NULL;
                 const char *subject = key ? arena_printf(&new.arena, "%s in %s", key, path) : path;
 

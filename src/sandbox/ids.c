@@ -143,7 +143,7 @@ int ids_assume(struct init *init, struct error *error)
         if (setgroups(user->group_count, user->groups) < 0 ||
             setresgid(user->gid, user->gid, user->gid) < 0 || prctl(PR_SET_KEEPCAPS, 1) < 0 ||
             setresuid(user->uid, user->uid, user->uid) < 0 || powers_use(UINT64_MAX) < 0 ||
-            prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
+            prctl(PR_SET_PDEATHSIG, init->plan->is_in_place ? 0 : SIGKILL) < 0)
                 return fail(error, errno, "cannot become user %u: %s; to stay root: --user root", user->uid,
                             strerror(errno));
         return 0;

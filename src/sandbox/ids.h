@@ -1,11 +1,16 @@
 /* The sandbox's user namespace: whether there is one, who exists in it, and whom init becomes. */
 #pragma once
 
+#include <sched.h>
 #include <sys/types.h>
 
 #include "base/error.h"
 
 struct init;
+
+/* Init makes the network namespace itself: that is the slowest, and the supervisor has other things to do. */
+#define INIT_NAMESPACES \
+        (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP)
 
 /* Like fork(), into these namespaces. Where no user namespace is to be had, root does without. */
 pid_t ids_clone(unsigned long namespaces);

@@ -2,13 +2,16 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/capability.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "plan/scratch.h"
 #include "sandbox/descriptors.h"
 #include "sandbox/ids.h"
+#include "sandbox/kin.h"
 #include "sandbox/landlock.h"
 #include "sandbox/members.h"
 
@@ -50,8 +53,9 @@ static void resend(struct timer *timer)
                         timer_start(timer, &init->loop, RESEND_DELAY, resend);
                         return;
                 }
+                /* If the supervisor has gone, that shows in its requests too. */
                 if (news_send(init->news, news->head, news->text, news->fd) < 0)
-                        _exit(EXIT_CORDON);
+                        shutdown(init->requests, SHUT_RD);
                 list_pop(&init->unsent);
                 close_fd(&news->fd);
                 free(news);
@@ -72,17 +76,32 @@ void init_post(struct init *init, struct news_head head, const char *text, int f
         resend(&init->resend);
 }
 
-bool init_signal_all(int signal)
+bool init_signal_all(const struct init *init, int signal)
 {
-        return getpid() == 1 && kill(-1, signal) == 0;
+        return init->plan->is_in_place ? kin_signal_all(signal) : getpid() == 1 && kill(-1, signal) == 0;
+}
+
+const char *init_compare(struct init *init, struct news_head *head, struct error *error)
+{
+        head->has_tampered = init->snapshot.taken && snapshot_compare(&init->snapshot, init->plan, error) < 0;
+        return head->has_tampered ? error->message : "";
 }
 
 void init_finish(struct init *init, struct news_head head, const char *text)
 {
-        /* The kernel would do this as init exits, but the supervisor should hear only once it is done. */
-        init_signal_all(SIGKILL);
-        while (waitpid(-1, NULL, __WALL) > 0)
-                continue;
+        struct error changes;
+
+        /* In a PID namespace the kernel would do this as init exits, but the supervisor should hear only
+         * then. */
+        if (init->plan->is_in_place)
+                kin_kill_all();
+        else if (init_signal_all(init, SIGKILL))
+                while (waitpid(-1, NULL, __WALL) > 0)
+                        continue;
+        if (init->plan->scratch)
+                scratch_remove(init->plan->scratch);
+        if (head.kind == NEWS_ENDED)
+                text = init_compare(init, &head, &changes);
         commands_abandon(init);
         shutdown(init->requests, SHUT_RDWR);
         while (init->unsent.first && poll(&(struct pollfd){ init->news, POLLOUT }, 1, -1) > 0)
@@ -103,9 +122,13 @@ static int tie_to_supervisor(struct init *init, struct error *error)
         sigset_t all;
 
         sigfillset(&all);
-        /* Had the supervisor died before this, the wait for its word below would end instead. */
-        if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || setsid() < 0 ||
-            sigprocmask(SIG_SETMASK, &all, NULL) < 0 ||
+        /*
+         * Had the supervisor died before this, the wait for its word below would end instead. In place, init
+         * must outlive it, to end the rest.
+         */
+        if ((init->plan->is_in_place ? prctl(PR_SET_CHILD_SUBREAPER, 1) : prctl(PR_SET_PDEATHSIG, SIGKILL)) <
+                    0 ||
+            setsid() < 0 || sigprocmask(SIG_SETMASK, &all, NULL) < 0 ||
             setsockopt(init->news, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) < 0)
                 return fail_errno(error, "cannot tie init to the supervisor");
         /* Each command is told which its own caller ignores. */
@@ -186,6 +209,8 @@ static int enter_view(struct init *init, struct error *error)
 
 static int serve(struct init *init, const struct request *request)
 {
+        if (init->plan->is_in_place && request->kind <= REQUEST_ROUTE)
+                return sockets_add_entrance(init, request);
         switch (request->kind) {
         case REQUEST_LISTEN:
                 return network_listen(&init->network, &request->entrance);
@@ -215,7 +240,7 @@ static void on_request(struct watch *watch, uint32_t events)
 
         (void)events;
         if (packet_receive_many(watch->fd, &request, sizeof(request), &fds, 0) != sizeof(request))
-                _exit(EXIT_CORDON);
+                init_abort(init, &(struct error){ "init has lost its line to the supervisor" });
         if (request.kind == REQUEST_LAUNCH) {
                 commands_launch(init, &request, &fds);
         } else if (request.kind == REQUEST_STOP) {
@@ -249,24 +274,59 @@ static int report_readiness(struct init *init, struct error *error)
         return 0;
 }
 
-/* clang-format off */
-static int (*const start_up[])(struct init *init, struct error *error) = {
-        tie_to_supervisor,
-        close_descriptors,
-        open_loop,
-        open_network,     /* meanwhile the supervisor maps the ids and makes the placeholders */
-        await_supervisor, /* before forget_caller, after which the maps could not be written */
-        ids_assume,
-        forget_caller,
-        descriptors_keep_host_tree,
-        enter_view,
-        landlock_check,
-        commands_open,
-        take_requests,
-        cover_start,      /* while the command loads */
-        report_readiness,
+/* It acts for the command, and must be able to do no more than that. Without CAP_SETPCAP the bounding set
+ * stays. */
+static int give_up_powers(struct init *init, struct error *error)
+{
+        cap_t none = cap_init();
+        bool has_failed = (cap_set_mode(CAP_MODE_NOPRIV) < 0 && errno != EPERM) || !none ||
+                          cap_set_proc(none) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0;
+
+        (void)init;
+        cap_free(none);
+        return has_failed ? fail_errno(error, "cannot drop capabilities") : 0;
+}
+
+static int furnish_scratch(struct init *init, struct error *error)
+{
+        return scratch_furnish(init->plan, error);
+}
+
+static int take_snapshot(struct init *init, struct error *error)
+{
+        return snapshot_take(&init->snapshot, init->plan, error);
+}
+
+enum level {
+        WITH_NAMESPACES = 1,
+        IN_PLACE = 2,
+        EITHER = WITH_NAMESPACES | IN_PLACE
 };
-/* clang-format on */
+
+static const struct step {
+        int (*run)(struct init *init, struct error *error);
+        enum level level;
+} start_up[] = {
+        { tie_to_supervisor, EITHER },
+        { close_descriptors, EITHER },
+        { open_loop, EITHER },
+        { open_network,
+          WITH_NAMESPACES }, /* meanwhile the supervisor maps the ids and makes the placeholders */
+        { sockets_open, IN_PLACE },
+        { await_supervisor, EITHER }, /* before forget_caller, after which the maps could not be written */
+        { ids_assume, EITHER },
+        { give_up_powers, IN_PLACE },
+        { forget_caller, EITHER },
+        { descriptors_keep_host_tree, WITH_NAMESPACES },
+        { enter_view, WITH_NAMESPACES },
+        { landlock_check, EITHER },
+        { commands_open, EITHER },
+        { furnish_scratch, IN_PLACE },
+        { take_snapshot, IN_PLACE },
+        { take_requests, EITHER },
+        { cover_start, WITH_NAMESPACES }, /* while the command loads */
+        { report_readiness, EITHER },
+};
 
 void init_main(const struct sandbox_config *config, int news, int requests)
 {
@@ -282,7 +342,8 @@ void init_main(const struct sandbox_config *config, int news, int requests)
         int outcome = 0;
 
         for (size_t i = 0; i < COUNT(start_up) && outcome >= 0; i++)
-                outcome = start_up[i](&init, &error);
+                if (start_up[i].level & (init.plan->is_in_place ? IN_PLACE : WITH_NAMESPACES))
+                        outcome = start_up[i].run(&init, &error);
         while (outcome >= 0)
                 outcome = loop_step(&init.loop, &error);
 

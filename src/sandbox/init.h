@@ -1,11 +1,16 @@
-/* PID 1 of the sandbox: what its parts share. It keeps its capabilities, in the new user namespace only. */
+/*
+ * PID 1 of the sandbox: what its parts share. It keeps its capabilities, in the new user namespace only. In
+ * place, it has none, and is an ordinary process that stands outside the Landlock domain.
+ */
 #pragma once
 
 #include "base/loop.h"
+#include "plan/snapshot.h"
 #include "sandbox/command.h"
 #include "sandbox/cover.h"
 #include "sandbox/network.h"
 #include "sandbox/sandbox.h"
+#include "sandbox/sockets.h"
 #include "sandbox/unix.h"
 #include "sandbox/view.h"
 
@@ -48,7 +53,12 @@ struct init {
         struct arena arena;
         string_list *own_urls; /* for each of the plan's git_configs, the remotes that the command added */
 
-        bool has_ids, has_landlock;
+        struct sockets sockets;
+        struct snapshot snapshot;
+        atomic_int errands;
+
+        bool has_ids;
+        int landlock; /* its version, or 0 if it is not used */
 };
 
 void wipe_strings(char **list);
@@ -62,7 +72,9 @@ int init_tell(const struct init *init, enum news_kind kind, int value, const cha
  * reply. */
 void init_post(struct init *init, struct news_head head, const char *text, int fd);
 /* Returns whether there was any other process. */
-bool init_signal_all(int signal);
+bool init_signal_all(const struct init *init, int signal);
+/* Marks a command's end if protected files have changed, and then says which. */
+const char *init_compare(struct init *init, struct news_head *head, struct error *error);
 /* Kills all that still runs, gives the last news, and exits. */
 _Noreturn void init_finish(struct init *init, struct news_head head, const char *text);
 /* The same, because something can no longer be enforced. */

@@ -16,8 +16,20 @@ enum {
 };
 enum {
         WRITE_FILE = 1 << 1,
-        REFER = 1 << 13,
-        TRUNCATE = 1 << 14
+        READ_FILE = 1 << 2,
+        READ_DIR = 1 << 3,
+        MAKE_DEVICES = 1 << 6 | 1 << 11,
+        CHANGE_ENTRIES = (1 << 13) - (1 << 4), /* removing and making every kind */
+        REFER = 1 << 13,                       /* moving a file between directories */
+        TRUNCATE = 1 << 14,                    /* from version 3 */
+        FOR_FILES = WRITE_FILE | READ_FILE | TRUNCATE,
+
+        CONNECT_TCP = 1 << 1,  /* from version 4 */
+        SCOPE_SIGNAL = 1 << 1, /* from version 6 */
+};
+
+struct handled {
+        uint64_t files, network, scopes;
 };
 
 struct __attribute__((packed)) path_beneath {
@@ -25,25 +37,33 @@ struct __attribute__((packed)) path_beneath {
         int32_t fd;
 };
 
-static int allow(int ruleset, uint64_t handled, int fd, bool is_directory)
-{
-        /* Moving a file between directories is refused unless it is allowed by name. */
-        struct path_beneath rule = { is_directory ? handled : handled & ~(uint64_t)REFER, fd };
+struct ruleset {
+        int fd;
+        struct handled handled;
+};
 
-        return (int)syscall(ADD_RULE, ruleset, PATH_BENEATH, &rule, 0);
+/* The kernel takes no right for a file that makes sense only for a directory. */
+static int allow(const struct ruleset *ruleset, int fd, uint64_t access)
+{
+        struct stat status;
+
+        if (fstat(fd, &status) < 0)
+                return -1;
+
+        struct path_beneath rule = {
+                access & ruleset->handled.files & (S_ISDIR(status.st_mode) ? UINT64_MAX : FOR_FILES), fd
+        };
+        return rule.access ? (int)syscall(ADD_RULE, ruleset->fd, PATH_BENEATH, &rule, 0) : 0;
 }
 
-static bool is_writable(const struct mount *mount)
+static uint64_t rights_of(enum access access)
 {
-        if (mount->kind == MOUNT_HOST)
-                return mount->access == ACCESS_WRITE;
-        return mount->access == ACCESS_PRIVATE || mount->kind == MOUNT_PROC || mount->kind == MOUNT_PTS ||
-               mount->kind == MOUNT_DEVICE || mount->kind == MOUNT_OVERLAY;
+        return access == ACCESS_READ ? READ_FILE | READ_DIR : ~(uint64_t)MAKE_DEVICES;
 }
 
-static long version(void)
+int landlock_version(void)
 {
-        return syscall(CREATE_RULESET, NULL, 0, QUERY_VERSION);
+        return (int)syscall(CREATE_RULESET, NULL, 0, QUERY_VERSION);
 }
 
 int landlock_check(struct init *init, struct error *error)
@@ -54,48 +74,97 @@ int landlock_check(struct init *init, struct error *error)
         if (policy_number(policy, ALLOW_NESTING))
                 return 0;
         /* The first version refuses every move between directories, which few programs survive. */
-        init->has_landlock = version() >= 2;
-        if (init->has_landlock || policy_number(policy, WITHOUT_LANDLOCK))
+        init->landlock = landlock_version() >= 2 ? landlock_version() : 0;
+        if (init->landlock || policy_number(policy, WITHOUT_LANDLOCK))
                 return 0;
         return fail(error, ENOTSUP,
                     "this kernel lacks Landlock (Linux 5.19, with landlock in its lsm= list), so the "
                     "command could write to the host's FIFOs; to accept that: --without-landlock");
 }
 
-int landlock_prepare(const struct command *command, int *ruleset, struct error *error)
+/* Each command has a domain of its own, and those of a session must be able to signal each other. */
+bool landlock_scopes_signals(const struct init *init)
 {
-        uint64_t handled = WRITE_FILE | REFER;
+        return init->landlock >= 6 && !init->config->is_lasting;
+}
+
+static struct handled choose_handled(const struct command *command)
+{
+        const struct init *init = command->init;
+        struct handled handled = { WRITE_FILE | REFER };
+        bool truncates = init->plan->is_in_place;
 
         /* Only where it is needed: it makes every open, even for reading, walk up to a rule. */
-        vector_each(passed, &command->passed) {
-                if (passed->is_exposed && command->init->has_landlock && version() >= 3)
-                        handled |= TRUNCATE;
-                else if (passed->is_exposed && !policy_number(command->init->plan->policy, WITHOUT_LANDLOCK))
-                        return fail(
-                                error, ENOTSUP,
-                                "descriptor %d is a file that has no name here, and keeping the command from "
-                                "changing it takes Linux 6.2, without --allow-nesting; pipe the file in, or "
-                                "to "
-                                "accept that: --without-landlock",
-                                passed->number);
-        }
-        if (!command->init->has_landlock)
-                return 0;
-        *ruleset = (int)syscall(CREATE_RULESET, &handled, sizeof(handled), 0);
-        if (*ruleset < 0)
-                return fail_errno(error, "cannot create a Landlock ruleset");
+        vector_each(passed, &command->passed)
+                truncates |= passed->is_exposed;
+        handled.files |= truncates && init->landlock >= 3 ? TRUNCATE : 0;
+        if (!init->plan->is_in_place)
+                return handled;
+        handled.files |= READ_FILE | READ_DIR | CHANGE_ENTRIES;
+        /* A second wall: every connection that is to be made, init makes. */
+        handled.network =
+                init->landlock >= 4 && policy_number(init->plan->policy, NET) != NET_HOST ? CONNECT_TCP : 0;
+        handled.scopes = landlock_scopes_signals(init) ? SCOPE_SIGNAL : 0;
+        return handled;
+}
 
-        vector_each(mount, &command->init->plan->mounts) {
+static bool is_writable(const struct mount *mount)
+{
+        if (mount->kind == MOUNT_HOST)
+                return mount->access == ACCESS_WRITE;
+        return mount->access == ACCESS_PRIVATE || mount->kind == MOUNT_PROC || mount->kind == MOUNT_PTS ||
+               mount->kind == MOUNT_DEVICE || mount->kind == MOUNT_OVERLAY;
+}
+
+static int allow_mounts(const struct ruleset *ruleset, const struct plan *plan, struct error *error)
+{
+        vector_each(mount, &plan->mounts) {
                 scoped_fd fd = is_writable(mount) ? open_canonical(mount->path, O_PATH) : -1;
 
-                if (is_writable(mount) && (fd < 0 || allow(*ruleset, handled, fd, mount->is_directory) < 0))
+                if (is_writable(mount) && (fd < 0 || allow(ruleset, fd, rights_of(ACCESS_WRITE)) < 0))
                         return fail_errno(error, "cannot let Landlock allow %s", mount->path);
         }
+        return 0;
+}
+
+/* What has gone, or can't be opened, just stays closed. */
+static int allow_grants(const struct ruleset *ruleset, const struct plan *plan, struct error *error)
+{
+        scoped_fd program = open("/proc/self/exe", O_PATH | O_CLOEXEC);
+
+        vector_each(grant, &plan->grants) {
+                scoped_fd fd = open_canonical(grant->path, O_PATH);
+
+                if (fd < 0 ? errno == EMFILE || errno == ENFILE || errno == ENOMEM
+                           : allow(ruleset, fd, rights_of(grant->access)) < 0 && errno == ENOMEM)
+                        return fail_errno(error, "cannot let Landlock allow %s", grant->path);
+        }
+        allow(ruleset, program, READ_FILE); /* for --doctor, wherever cordon lies */
+        return 0;
+}
+
+int landlock_prepare(const struct command *command, int *fd, struct error *error)
+{
+        const struct plan *plan = command->init->plan;
+
+        if (!command->init->landlock)
+                return 0;
+
+        struct ruleset ruleset = { .handled = choose_handled(command) };
+        *fd = ruleset.fd = (int)syscall(CREATE_RULESET, &ruleset.handled, sizeof(ruleset.handled), 0);
+        if (*fd < 0)
+                return fail_errno(error, "cannot create a Landlock ruleset");
+        TRY(plan->is_in_place ? allow_grants(&ruleset, plan, error) : allow_mounts(&ruleset, plan, error));
+
         /* For `> /dev/stdout`. Pipes and sockets have no path, so Landlock takes no rule, and needs none. */
-        vector_each(passed, &command->passed)
-                if ((fcntl(passed->fd, F_GETFL) & O_ACCMODE) != O_RDONLY &&
-                    allow(*ruleset, handled, passed->fd, false) < 0 && errno != EBADFD)
+        vector_each(passed, &command->passed) {
+                int flags = fcntl(passed->fd, F_GETFL), mode = flags & O_ACCMODE;
+                uint64_t access =
+                        (mode == O_WRONLY ? 0 : READ_FILE) | (mode == O_RDONLY ? 0 : WRITE_FILE | TRUNCATE);
+
+                if (!(flags & O_PATH) && allow(&ruleset, passed->fd, access) < 0 && errno != EBADFD)
                         return fail_errno(error, "cannot let Landlock allow descriptor %d", passed->number);
+        }
         return 0;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "sandbox/init.h"
+#include "sandbox/tcptable.h"
 
 /* With a borrowed /proc, a directory's name is not the number that we know its process by. */
 static pid_t own_number(const struct init *init, int proc, const char *name)
@@ -63,64 +64,22 @@ static bool holds(const char *process, const char *socket)
         return false;
 }
 
-static bool is_held(const struct command *command, struct span inode)
+static bool is_held(const void *command, ino_t inode)
 {
         scoped_dir proc = opendir("/proc");
         const char *process;
         char socket[64];
         pid_t pid;
 
-        snprintf(socket, sizeof(socket), "socket:[%.*s]", SPAN_ARGS(inode));
+        snprintf(socket, sizeof(socket), "socket:[%ju]", (uintmax_t)inode);
         while ((process = next_member(command, proc, &pid)))
                 if (holds(process, socket))
                         return true;
         return false;
 }
 
-static struct span take_field(struct span *line)
-{
-        struct span field = { "", 0 };
-
-        while (span_take_item(line, ' ', &field) && !field.length)
-                continue;
-        return field;
-}
-
-static bool has_port(struct span field, uint16_t port)
-{
-        uint64_t number;
-
-        return span_take_until(&field, ':', &(struct span){ 0 }) &&
-               span_to_number(field, 16, UINT16_MAX, &number) && number == port;
-}
-
 /* Another process can use the same two ports between other addresses, so every such socket must be theirs. */
 bool members_hold_connection(const struct command *command, uint16_t from, uint16_t to)
 {
-        static const char *const tables[] = { "/proc/self/net/tcp", "/proc/self/net/tcp6" };
-        enum {
-                LOCAL = 1,
-                REMOTE = 2,
-                INODE = 9
-        };
-        size_t count = 0;
-
-        array_each(table, tables) {
-                scoped_buffer text = { 0 };
-                struct span line, fields[INODE + 1];
-                int outcome = buffer_read_file(&text, AT_FDCWD, *table, 64 << 20);
-
-                if (outcome < 0 && outcome != -ENOENT)
-                        return false;
-                for (struct span rest = buffer_span(&text); span_take_item(&rest, '\n', &line);) {
-                        array_each(field, fields)
-                                *field = take_field(&line);
-                        if (!has_port(fields[LOCAL], from) || !has_port(fields[REMOTE], to))
-                                continue;
-                        if (!is_held(command, fields[INODE]))
-                                return false;
-                        count++;
-                }
-        }
-        return count;
+        return tcp_table_all(from, to, is_held, command);
 }

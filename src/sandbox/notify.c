@@ -9,6 +9,9 @@
 #include "base/buffer.h"
 #include "base/kernel.h"
 #include "base/path.h"
+#include "sandbox/kin.h"
+#include "sandbox/landlock.h"
+#include "sandbox/listing.h"
 #include "sandbox/observe.h"
 #include "sandbox/unix.h"
 #include "seccomp/filter.h"
@@ -19,13 +22,23 @@ struct listener {
         struct init *init;
 };
 
+/* The first that the filter has the features for. */
 static const struct handler {
-        const char *name;
+        const char *names;
         int (*handle)(struct init *init, const struct call *call);
+        unsigned features;
 } handlers[] = {
+        { "socket", sockets_on_socket, FILTER_SOCKETS },
+        { "bind", sockets_on_bind, FILTER_SOCKETS },
+        { "listen", sockets_on_listen, FILTER_SOCKETS },
+        { "connect", sockets_on_connect, FILTER_SOCKETS },
         { "socket", unix_on_socket },
         { "listen", unix_on_listen },
         { "connect", unix_on_connect },
+        { "open openat", listing_on_open, FILTER_IN_PLACE },
+        { "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo fcntl fcntl64", kin_on_call, FILTER_SIGNALS },
+        { "sched_setaffinity sched_setattr sched_setparam sched_setscheduler setpriority ioprio_set",
+          kin_on_call, FILTER_IN_PLACE },
 };
 
 bool notify_observes(const struct init *init)
@@ -45,9 +58,15 @@ static unsigned unix_features(const struct policy *policy)
         }
 }
 
+static unsigned in_place_features(const struct init *init)
+{
+        return FILTER_NOTIFY | FILTER_IN_PLACE | (landlock_scopes_signals(init) ? 0 : FILTER_SIGNALS) |
+               (policy_number(init->plan->policy, NET) == NET_HOST ? 0 : FILTER_SOCKETS);
+}
+
 unsigned notify_needed_features(const struct init *init)
 {
-        return unix_features(init->plan->policy) |
+        return (init->plan->is_in_place ? in_place_features(init) : unix_features(init->plan->policy)) |
                (notify_observes(init) ? FILTER_NOTIFY | FILTER_OBSERVE : 0) |
                (policy_number(init->plan->policy, ALLOW_NESTING) ? FILTER_NESTING : 0);
 }
@@ -55,7 +74,7 @@ unsigned notify_needed_features(const struct init *init)
 /* Without these, refused Unix sockets go unreported, and git can't save its configuration. */
 unsigned notify_wanted_features(const struct init *init)
 {
-        if (init->plan->git_configs.count)
+        if (init->plan->git_configs.count && !init->plan->is_in_place)
                 return FILTER_NOTIFY | FILTER_GIT;
         return policy_unix_mode(init->plan->policy) == UNIX_NONE ? FILTER_NOTIFY : 0;
 }
@@ -82,6 +101,14 @@ void call_answer_with_fd(const struct call *call, int fd, bool close_on_exec)
         int number = ioctl(call->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &gift);
 
         call_answer(call, number < 0 ? -errno : number);
+}
+
+int call_replace_fd(const struct call *call, int number, int fd, bool close_on_exec)
+{
+        struct seccomp_notif_addfd gift = { call->id, SECCOMP_ADDFD_FLAG_SETFD, (uint32_t)fd,
+                                            (uint32_t)number, close_on_exec ? O_CLOEXEC : 0 };
+
+        return ioctl(call->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &gift) < 0 ? -errno : 0;
 }
 
 /* If the call still waits, its thread id has not gone to another since it was used. */
@@ -201,9 +228,12 @@ static int dispatch(struct init *init, struct call *call, const struct seccomp_d
                 init_tell(init, NEWS_REFUSED, REFUSED_CALL, known->name, -1);
                 return -known->refusal;
         }
+
+        unsigned features = notify_needed_features(init);
         array_each(handler, handlers)
-                if (!strcmp(handler->name, known->name))
-                        return handler->handle(init, call);
+                for (struct span rest = span_of(handler->names), name; span_take_item(&rest, ' ', &name);)
+                        if (span_is(name, known->name) && !(handler->features & ~features))
+                                return handler->handle(init, call);
         return observe_file_call(init, call);
 }
 

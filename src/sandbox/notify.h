@@ -43,6 +43,8 @@ int notify_start(struct init *init, int fd, struct error *error);
 void call_answer(const struct call *call, int result);
 /* Answers with a copy of a descriptor. */
 void call_answer_with_fd(const struct call *call, int fd, bool close_on_exec);
+/* Puts a copy of a descriptor in the place of one of the caller's. */
+int call_replace_fd(const struct call *call, int number, int fd, bool close_on_exec);
 int call_read(const struct call *call, uint64_t address, void *bytes, size_t length);
 int call_read_string(const struct call *call, uint64_t address, char *text, size_t size);
 /* A copy of one of the caller's descriptors. */

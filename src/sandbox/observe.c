@@ -94,6 +94,10 @@ static void observe(struct init *init, const struct call *call, const struct cal
                 init_tell(init, NEWS_REFUSED, REFUSED_READ, path, -1);
         if (!writes || verdict.access >= ACCESS_OVERLAY || verdict.access == ACCESS_PRIVATE)
                 return;
+        /* In place, these are not refused, but compared afterwards. */
+        vector_each(open, &init->plan->compared)
+                if (path_is_within(path, *open))
+                        return;
         /* What would have failed anyway is no refusal. */
         if (verdict.access == ACCESS_READ &&
             (missing > creates || (!missing && (effect == CREATES || flags & O_EXCL))))
@@ -132,7 +136,7 @@ int observe_file_call(struct init *init, const struct call *call)
                             : known->flags == NO   ? O_WRONLY | O_CREAT
                                                    : (int)call->arguments[known->flags];
 
-                if (notify_observes(init) || is_git(call))
+                if (notify_observes(init) || (!init->plan->is_in_place && is_git(call)))
                         observe(init, call, &first, known->effect, flags);
                 return CALL_CONTINUE;
         }
@@ -140,7 +144,7 @@ int observe_file_call(struct init *init, const struct call *call)
         if (read_path(call, known->dir == NO ? NO : 2, known->dir == NO ? 1 : 3, &second) < 0)
                 return CALL_CONTINUE;
 
-        int result = known->flags == NO || !call->arguments[known->flags]
+        int result = !init->plan->is_in_place && (known->flags == NO || !call->arguments[known->flags])
                              ? git_save_config(init, call, &first, &second)
                              : CALL_CONTINUE;
         if (result == CALL_CONTINUE && notify_observes(init)) {

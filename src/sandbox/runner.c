@@ -43,7 +43,8 @@ static int close_inits_descriptors(struct self *self)
 /* Every set, and the securebits that would give them back to uid 0 at exec. */
 static int drop_capabilities(struct self *self)
 {
-        (void)self;
+        if (self->init->plan->is_in_place)
+                return 0; /* init has none to pass on */
         return cap_set_mode(CAP_MODE_NOPRIV) < 0 ? -1 : prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
 }
 
@@ -167,13 +168,19 @@ static int leave_a_leader(struct self *self)
         lead_session(self, command, children);
 }
 
+/* In place, it could otherwise enter init's group, and signal that. */
+bool runner_leads_session(const struct init *init)
+{
+        return init->config->is_lasting || init->plan->is_in_place;
+}
+
 /* In a group of its own the command can be stopped, and kill(0, ...) spares init. */
 static int start_job(struct self *self)
 {
         int terminal = self->launch.terminal;
 
         if (terminal < 0)
-                return self->init->config->is_lasting ? setsid() : setpgid(0, 0);
+                return runner_leads_session(self->init) ? setsid() : setpgid(0, 0);
         if (setsid() < 0 || ioctl(terminal, TIOCSCTTY, 0) < 0 || leave_a_leader(self) < 0 ||
             setpgid(0, 0) < 0)
                 return -1;
@@ -267,7 +274,8 @@ static int become_command(struct self *self, struct error *error)
                         continue;
                 if (errno == EBUSY)
                         error_set(error, "an outer sandbox has taken seccomp's one listener, which --report, "
-                                         "--learn and private Unix sockets need; do without those");
+                                         "--learn, private Unix sockets and --isolation landlock need; do "
+                                         "without those");
                 else if (step->run == enter_directory)
                         (void)fail_errno(error, "cannot enter %s", self->launch.directory);
                 else

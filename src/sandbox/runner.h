@@ -11,6 +11,8 @@
 
 #include "sandbox/init.h"
 
+/* Whether even a command without a terminal is in a session of its own. */
+bool runner_leads_session(const struct init *init);
 /* Init must be in the view by now. */
 int runner_start(const struct init *init, struct runner *runner, struct error *error);
 /* `strings` is from launch_write_strings(), and `ruleset` is Landlock's or -1. */

@@ -35,19 +35,17 @@ void wipe_strings(char **list)
 
 void hide_command_line(const struct policy *policy, char **command_line)
 {
-        if (policy_accepts_weak_proc(policy))
+        if (policy_isolation(policy) != ISOLATION_FULL)
                 wipe_strings(command_line + 1);
 }
 
 int sandbox_start(struct sandbox *sandbox, const struct sandbox_config *config, struct error *error)
 {
-        /* Init makes the network namespace itself: that is the slowest, and we have other things to do. */
-        const unsigned long flags =
-                CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP;
+        bool is_in_place = config->plan->is_in_place;
         scoped_fd news = -1;
         scoped_fd requests = -1;
 
-        *sandbox = (struct sandbox){ .news = -1, .requests = -1 };
+        *sandbox = (struct sandbox){ .news = -1, .requests = -1, .is_in_place = is_in_place };
         if (policy_number(config->plan->policy, ALLOW_NESTING) && config->plan->policy->place.user.uid == 0)
                 return fail(error, EPERM,
                             "--allow-nesting leaves /proc/sys uncovered, where root could change the "
@@ -55,14 +53,14 @@ int sandbox_start(struct sandbox *sandbox, const struct sandbox_config *config, 
         if (packet_pair(&sandbox->news, &news) < 0 || packet_pair(&sandbox->requests, &requests) < 0)
                 return fail_errno(error, "cannot make a socket pair");
 
-        pid_t init = ids_clone(flags);
+        pid_t init = ids_clone(is_in_place ? 0 : INIT_NAMESPACES);
         if (init == 0)
                 init_main(config, news, requests);
         if (init < 0)
                 return diagnose_namespaces(fail_errno(error, "cannot create the namespaces"), error);
         sandbox->init = init;
         hide_command_line(config->plan->policy, config->command_line);
-        return ids_map(init, error);
+        return is_in_place ? 0 : ids_map(init, error);
 }
 
 void sandbox_proceed(const struct sandbox *sandbox)
@@ -72,14 +70,14 @@ void sandbox_proceed(const struct sandbox *sandbox)
 
 void sandbox_end(struct sandbox *sandbox)
 {
-        if (sandbox->init > 0) {
-                kill(sandbox->init, SIGKILL);
-                while (waitpid(sandbox->init, NULL, __WALL) < 0 && errno == EINTR)
-                        continue;
-        }
-        sandbox->init = 0;
         close_fd(&sandbox->news);
         close_fd(&sandbox->requests);
+        /* In place, only init can end the rest, which it does as the line closes. */
+        if (sandbox->init > 0)
+                kill(sandbox->init, sandbox->is_in_place ? SIGCONT : SIGKILL);
+        while (sandbox->init > 0 && waitpid(sandbox->init, NULL, __WALL) < 0 && errno == EINTR)
+                continue;
+        sandbox->init = 0;
 }
 
 int sandbox_receive(const struct sandbox *sandbox, struct news *news, int *fd, struct error *error)
@@ -87,7 +85,9 @@ int sandbox_receive(const struct sandbox *sandbox, struct news *news, int *fd, s
         ssize_t length = packet_receive(sandbox->news, news, sizeof(*news), fd);
 
         if (length <= (ssize_t)offsetof(struct news, text))
-                return fail(error, EPIPE, "the sandbox's init was killed, and the command with it");
+                return fail(error, EPIPE, "the sandbox's init was killed, %s",
+                            sandbox->is_in_place ? "and the command may still be running"
+                                                 : "and the command with it");
         if (*fd < 0 && (news->head.kind == NEWS_LISTENER || news->head.kind == NEWS_TERMINAL))
                 return fail(error, EMFILE, "cannot take over the sandbox's descriptors: too many are open");
         ((char *)news)[length - 1] = '\0';
@@ -96,6 +96,8 @@ int sandbox_receive(const struct sandbox *sandbox, struct news *news, int *fd, s
 
 int news_exit_status(const struct news_head *head)
 {
+        if (head->has_tampered)
+                return EXIT_CORDON;
         if (head->timed_out)
                 return EXIT_TIMED_OUT;
         return WIFSIGNALED(head->value) ? 128 + WTERMSIG(head->value) : WEXITSTATUS(head->value);

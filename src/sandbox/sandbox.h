@@ -1,4 +1,4 @@
-/* Enforces a plan: starts init in new namespaces, and is the supervisor's line to it. */
+/* Enforces a plan: starts init, in new namespaces or in place, and is the supervisor's line to it. */
 #pragma once
 
 #include "plan/entrances.h"
@@ -20,17 +20,19 @@ struct sandbox {
         pid_t init;
         int news;     /* readable when sandbox_receive() has something */
         int requests; /* each gets one reply, at once */
+        bool is_in_place;
 };
 
 enum news_kind {
-        NEWS_LISTENER, /* `fd` is the socket of entrance number `value` */
-        NEWS_PROPS,    /* `fd` is the tmpfs that holds the private directories and the overlays */
-        NEWS_TERMINAL, /* `fd` is the master of the command's terminal */
-        NEWS_STARTED,  /* `value` is its process id inside */
-        NEWS_STOPPED,  /* by signal `value` */
-        NEWS_REFUSED,  /* `value` is an enum refusal_kind, and `text` its target */
-        NEWS_ENDED,    /* `value` is the wait status. After command 0, nothing runs inside any more. */
-        NEWS_FAILED,   /* `value` is the exit status to give, and `text` the reason */
+        NEWS_LISTENER,   /* `fd` is the socket of entrance number `value` */
+        NEWS_PROPS,      /* `fd` is the tmpfs that holds the private directories and the overlays */
+        NEWS_CONNECTION, /* in place: `fd` comes from the command, for port `value` at the address `text` */
+        NEWS_TERMINAL,   /* `fd` is the master of the command's terminal */
+        NEWS_STARTED,    /* `value` is its process id inside */
+        NEWS_STOPPED,    /* by signal `value` */
+        NEWS_REFUSED,    /* `value` is an enum refusal_kind, and `text` its target */
+        NEWS_ENDED,      /* `value` is the wait status. After command 0, nothing runs inside any more. */
+        NEWS_FAILED,     /* `value` is the exit status to give, and `text` the reason */
 };
 
 enum refusal_kind {
@@ -57,6 +59,7 @@ struct news_head {
         int value;
         unsigned command; /* 0 also for the sandbox as a whole */
         bool timed_out;
+        bool has_tampered; /* in place, with protected files, which the text names */
 };
 
 struct news {

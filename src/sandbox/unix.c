@@ -11,58 +11,11 @@
 
 #include "base/buffer.h"
 #include "base/path.h"
-#include "base/powers.h"
-#include "base/thread.h"
-#include "sandbox/notify.h"
+#include "sandbox/errand.h"
 
 enum {
-        MOST_THREADS = 512,
         OPEN_SOCKET_FILE = SIOCPROTOPRIVATE /* SIOCUNIXFILE */
 };
-
-/* What a thread needs to finish a call. */
-struct errand {
-        struct unix_broker *broker;
-        struct call call;
-        int socket, file;
-        union {
-                struct sockaddr any;
-                struct sockaddr_un local;
-                char bytes[sizeof(struct sockaddr_storage) + 1];
-        } address;
-        socklen_t length;
-};
-
-static void errand_close(struct errand *errand)
-{
-        close_fd(&errand->socket);
-        close_fd(&errand->file);
-}
-
-static void *errand_end(struct errand *errand)
-{
-        errand->broker->threads--;
-        close_fd(&errand->call.listener);
-        errand_close(errand);
-        free(errand);
-        return NULL;
-}
-
-static int send_on_errand(struct errand *errand, void *(*work)(void *))
-{
-        struct errand *copy = errand->broker->threads < MOST_THREADS ? malloc(sizeof(*copy)) : NULL;
-
-        if (!copy)
-                return -EAGAIN;
-        *copy = *errand;
-        errand->socket = errand->file = -1;
-        errand->broker->threads++;
-        copy->call.listener = fcntl(errand->call.listener, F_DUPFD_CLOEXEC, 0);
-        if (copy->call.listener >= 0 && thread_start(work, copy) == 0)
-                return CALL_ANSWERED;
-        errand_end(copy);
-        return -EAGAIN;
-}
 
 /* Only the calling thread changes its namespace. */
 static int enter_own_namespace(struct unix_broker *broker)
@@ -82,17 +35,15 @@ static int enter_own_namespace(struct unix_broker *broker)
 }
 
 /* Abstract names belong to the network namespace that a socket was made in, wherever it is used. */
-static void *make_socket_elsewhere(void *argument)
+static int make_socket_elsewhere(struct errand *errand)
 {
-        struct errand *errand = argument;
         int type = (int)errand->call.arguments[1];
 
-        if (enter_own_namespace(errand->broker) < 0 ||
+        if (enter_own_namespace(&errand->init->unix_broker) < 0 ||
             (errand->socket = socket(AF_UNIX, type | SOCK_CLOEXEC, (int)errand->call.arguments[2])) < 0)
-                call_answer(&errand->call, -errno);
-        else
-                call_answer_with_fd(&errand->call, errand->socket, type & SOCK_CLOEXEC);
-        return errand_end(errand);
+                return -errno;
+        call_answer_with_fd(&errand->call, errand->socket, type & SOCK_CLOEXEC);
+        return CALL_ANSWERED;
 }
 
 /*
@@ -127,21 +78,28 @@ static bool is_looking_for_nscd(const struct call *call)
 #endif
 }
 
-int unix_on_socket(struct init *init, const struct call *call)
+int unix_check_socket(struct init *init, const struct call *call)
 {
         enum unix_mode mode = policy_unix_mode(init->plan->policy);
         int type = (int)call->arguments[1] & ~(SOCK_NONBLOCK | SOCK_CLOEXEC);
 
         /* A datagram names its address in every send, so there is no one connection to check. */
-        if (mode == UNIX_NONE || (mode == UNIX_PRIVATE && type != SOCK_STREAM && type != SOCK_SEQPACKET)) {
+        if (mode == UNIX_NONE || ((mode == UNIX_PRIVATE || init->plan->is_in_place) && type != SOCK_STREAM &&
+                                  type != SOCK_SEQPACKET)) {
                 if (!is_looking_for_nscd(call))
                         init_tell(init, NEWS_REFUSED, REFUSED_UNIX,
                                   mode == UNIX_NONE ? "socket(AF_UNIX)" : "socket(AF_UNIX, SOCK_DGRAM)", -1);
                 return -EPERM;
         }
+        return 0;
+}
+
+int unix_on_socket(struct init *init, const struct call *call)
+{
+        TRY(unix_check_socket(init, call));
         if (init->network.mode != NET_HOST)
                 return CALL_CONTINUE; /* decided on registers alone */
-        return send_on_errand(&(struct errand){ &init->unix_broker, *call, -1, -1 }, make_socket_elsewhere);
+        return errand_send(&(struct errand){ init, *call, -1, -1 }, make_socket_elsewhere);
 }
 
 static bool is_unix(int socket)
@@ -175,22 +133,71 @@ static void forget_removed(struct unix_broker *broker)
         broker->own.count = kept;
 }
 
-/* A socket that the command holds is the command's, so the call may go on,
- * whichever it then turns out to be for. */
-int unix_on_listen(struct init *init, const struct call *call)
+/* Takes the file over. */
+static int note_own(struct unix_broker *broker, int *file)
 {
-        struct unix_broker *broker = &init->unix_broker;
-        scoped_fd socket = call_get_fd(call, (int)call->arguments[0]);
-        scoped_fd file = socket >= 0 && is_unix(socket) ? ioctl(socket, OPEN_SOCKET_FILE) : -1;
         struct stat status;
 
-        if (file < 0 || fstat(file, &status) < 0 || is_own(broker, &status))
-                return CALL_CONTINUE;
+        if (*file < 0 || fstat(*file, &status) < 0 || is_own(broker, &status))
+                return 0;
         if (broker->own.count == broker->own.room)
                 forget_removed(broker);
-        TRY(vector_push(&broker->own, (struct own_socket){ file, status.st_dev, status.st_ino }));
-        take_fd(&file);
+        TRY(vector_push(&broker->own, (struct own_socket){ *file, status.st_dev, status.st_ino }));
+        take_fd(file);
+        return 0;
+}
+
+/* A socket that the command holds is the command's, so the call may go on, whichever it turns out to be for.
+ */
+int unix_on_listen(struct init *init, const struct call *call)
+{
+        scoped_fd socket = call_get_fd(call, (int)call->arguments[0]);
+        scoped_fd file = socket >= 0 && is_unix(socket) ? ioctl(socket, OPEN_SOCKET_FILE) : -1;
+
+        TRY(note_own(&init->unix_broker, &file));
         return CALL_CONTINUE;
+}
+
+static socklen_t address_through(int file, struct sockaddr_un *address)
+{
+        *address = (struct sockaddr_un){ AF_UNIX };
+        snprintf(address->sun_path, sizeof(address->sun_path), "%s", fd_path(file).text);
+        return sizeof(*address);
+}
+
+static int drop_knock(struct errand *errand)
+{
+        errand->file = accept4(errand->socket, &errand->address.any, &errand->length, SOCK_CLOEXEC);
+        return CALL_CONTINUE;
+}
+
+/*
+ * Without a capability there is no asking a socket for its file, and its name may lead to another by now. So
+ * init listens on it first, and knocks at that file: only this socket can answer in init's name.
+ */
+int unix_note_listener(struct init *init, const struct call *call, const struct made_socket *made)
+{
+        struct errand named = { .length = sizeof(named.address.local) };
+        struct sockaddr_un *address = &named.address.local;
+        char path[PATH_MAX];
+        struct ucred owner;
+
+        if (made->fd < 0 || getsockname(made->fd, &named.address.any, &named.length) < 0 ||
+            !address->sun_path[0])
+                return CALL_CONTINUE;
+
+        scoped_fd file = call_open(call, AT_FDCWD,
+                                   named.address.bytes + offsetof(struct sockaddr_un, sun_path), O_NOFOLLOW);
+        scoped_fd knock = socket(AF_UNIX, made->type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+        if (file < 0 || !fd_location(file, path) || plan_decide(init->plan, path).access != ACCESS_WRITE ||
+            listen(made->fd, 1) < 0 ||
+            connect(knock, &named.address.any, address_through(file, address)) < 0 ||
+            getsockopt(knock, SOL_SOCKET, SO_PEERCRED, &owner, &(socklen_t){ sizeof(owner) }) < 0 ||
+            owner.pid != getpid())
+                return CALL_CONTINUE;
+        TRY(note_own(&init->unix_broker, &file));
+        return errand_send(&(struct errand){ init, *call, fcntl(made->fd, F_DUPFD_CLOEXEC, 0), -1 },
+                           drop_knock);
 }
 
 static int check_socket_file(struct init *init, int file)
@@ -209,7 +216,12 @@ static int check_socket_file(struct init *init, int file)
         /* Where it can write, the command could have moved any socket to an allowed name; with nesting,
          * mounted one there. */
         scoped_fd in_view = open_canonical(path, O_PATH);
-        bool is_read_only = in_view >= 0 && fstatvfs(in_view, &mount) == 0 && mount.f_flag & ST_RDONLY;
+        enum access access = plan_decide(init->plan, path).access;
+        bool is_read_only = init->plan->is_in_place ? access != ACCESS_WRITE
+                                                    : in_view >= 0 && fstatvfs(in_view, &mount) == 0 &&
+                                                              mount.f_flag & ST_RDONLY;
+        if (policy_unix_mode(init->plan->policy) == UNIX_ALL)
+                return access == ACCESS_HIDDEN ? -EACCES : 0;
         vector_each(allowed, &init->plan->sockets)
                 if (is_same_file(fd_path(in_view).text, fd_path(file).text) &&
                     path_is_within(path, *allowed) && (is_read_only || strcmp(path, *allowed) != 0))
@@ -219,41 +231,27 @@ static int check_socket_file(struct init *init, int file)
         return is_read_only ? -EACCES : -ECONNREFUSED;
 }
 
-static void *connect_and_wait(void *argument)
-{
-        struct errand *errand = argument;
-        /* Without a user namespace, init's capabilities would count on the host's netlink groups. */
-        int result = powers_use(geteuid() == 0 ? POWER(CAP_DAC_OVERRIDE) : 0) < 0 ||
-                                     connect(errand->socket, &errand->address.any, errand->length) < 0
-                             ? -errno
-                             : 0;
-
-        errand_close(errand); /* first, so that the command's own close() is the last */
-        call_answer(&errand->call, result);
-        return errand_end(errand);
-}
-
 /* Other families go the same way: the descriptor could be swapped for a Unix socket after any check. */
 int unix_on_connect(struct init *init, const struct call *call)
 {
-        scoped(errand_close) struct errand errand = { &init->unix_broker, *call, .file = -1,
-                                                      .length = (socklen_t)call->arguments[2] };
+        scoped_errand errand = { init, *call, .file = -1 };
         struct sockaddr_un *local = &errand.address.local;
+        int number = (int)call->arguments[0];
+        bool is_in_place = init->plan->is_in_place;
 
-        errand.socket = call_get_fd(call, (int)call->arguments[0]);
+        errand.socket = is_in_place ? sockets_get(init, call, number) : call_get_fd(call, number);
         TRY(errand.socket);
-        if (errand.length > sizeof(struct sockaddr_storage))
-                return -EINVAL;
-        TRY(call_read(call, call->arguments[1], &errand.address, errand.length));
-
+        TRY(errand_read_address(&errand));
         if (local->sun_family == AF_UNIX && local->sun_path[0]) {
                 errand.file = call_open(call, AT_FDCWD,
                                         errand.address.bytes + offsetof(struct sockaddr_un, sun_path), 0);
                 TRY(errand.file);
                 TRY(check_socket_file(init, errand.file));
-                snprintf(local->sun_path, sizeof(local->sun_path), "%s", fd_path(errand.file).text);
-                errand.length = sizeof(*local);
+                errand.length = address_through(errand.file, local);
+        } else if (is_in_place) {
+                return -ECONNREFUSED; /* an abstract name there is anybody's */
         }
-        /* Always on a thread: the command can make the socket blocking at any moment. */
-        return send_on_errand(&errand, connect_and_wait);
+        if (is_in_place)
+                sockets_forget(init, errand.socket);
+        return errand_send(&errand, errand_connect);
 }

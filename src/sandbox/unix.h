@@ -12,6 +12,7 @@
 
 struct call;
 struct init;
+struct made_socket;
 
 /* The file of a socket that the command listens on. Holding it keeps its inode from being reused. */
 struct own_socket {
@@ -23,8 +24,12 @@ struct own_socket {
 struct unix_broker {
         VECTOR(struct own_socket) own;
         atomic_int namespace; /* with --net host: where Unix sockets are made; 0 until the first */
-        atomic_int threads;
 };
+
+/* Refuses, and reports, a socket() of a kind that the policy doesn't allow. */
+int unix_check_socket(struct init *init, const struct call *call);
+/* In place, for a listen(). Returns as a handler does. */
+int unix_note_listener(struct init *init, const struct call *call, const struct made_socket *made);
 
 int unix_on_socket(struct init *init, const struct call *call);
 int unix_on_listen(struct init *init, const struct call *call);

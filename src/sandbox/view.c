@@ -286,7 +286,7 @@ static int make_proc(struct view *view)
 {
         view->proc = tree_new("proc", NULL, INERT | ATTR_NO_EXEC);
         view->borrows_proc = view->proc < 0 && errno == EPERM;
-        if (view->borrows_proc && !policy_accepts_weak_proc(view->plan->policy))
+        if (view->borrows_proc && policy_isolation(view->plan->policy) == ISOLATION_FULL)
                 return fail(view->error, ENOTSUP,
                             "cannot mount a fresh /proc, because parts of this one are covered, as in a "
                             "container; "

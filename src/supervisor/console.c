@@ -151,7 +151,7 @@ int console_hear(struct console *console, const struct news_head *head, const ch
                 return 0;
         case NEWS_ENDED:
                 note_end(console, head);
-                return 0;
+                return head->has_tampered ? fail(error, EPERM, "%s", text) : 0;
         default:
                 console->status = head->value;
                 return fail(error, ECHILD, "%s", text);

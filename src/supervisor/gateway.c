@@ -27,6 +27,16 @@ int gateway_serve(struct run *run, const struct entrance *entrance, int fd)
         return fd < 0 ? fd : proxy_serve(run->proxy, fd, service, entrance->port);
 }
 
+void gateway_admit(struct run *run, int fd, const char *address, uint16_t port)
+{
+        struct address asked;
+
+        if (fd >= 0 && address_parse(span_of(address), &asked))
+                proxy_admit(run->proxy, take_fd(&fd), port == PROXY_PORT ? SERVICE_PROXY : SERVICE_DIRECT,
+                            &asked, port);
+        close_fd(&fd);
+}
+
 void gateway_follow_rules(struct run *run, const struct policy *rules)
 {
         size_t sockets = run->entrances.sockets.count, routes = run->entrances.routes.count;

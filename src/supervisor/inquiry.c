@@ -186,10 +186,3 @@ bool url_target(struct span url, struct target *target)
         /* With a slash in a password, the user's name would pass for the host. */
         return !span_has(url, '@') || strpbrk(target->host, ".:") || !strcmp(target->host, "localhost");
 }
-
-uint64_t hash_more(uint64_t hash, struct span text)
-{
-        for (size_t i = 0; i < text.length; i++)
-                hash = (hash ^ (unsigned char)text.data[i]) * 0x100000001b3;
-        return hash;
-}

@@ -38,7 +38,3 @@ int inquiry_add_rule(struct inquiry *inquiry, enum setting_id setting, const cha
 
 /* The host and port of a URL, without its credentials. */
 bool url_target(struct span url, struct target *target);
-
-#define HASH_START UINT64_C(0xcbf29ce484222325)
-/* FNV-1a, for text that the project can't choose: there is no one to defend against. */
-uint64_t hash_more(uint64_t hash, struct span text);

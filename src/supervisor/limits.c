@@ -73,6 +73,11 @@ int limits_open(struct run *run, struct fallback *fallback, struct error *error)
         unsigned lacking = wanted & ~cgroup->controllers;
         *fallback = (struct fallback){ lacking & CONTROLS_MEMORY, lacking & CONTROLS_PIDS,
                                        lacking & CONTROLS_CPU, sched_getcpu() };
+        if (fallback->pids && run->plan->is_in_place)
+                return fail(error, ENOTSUP,
+                            "--pids needs a delegated cgroup v2, or namespaces: the resource limit would "
+                            "count all of "
+                            "the user's processes; set the container's own limit");
         if (fallback->pids && runs_as_the_machines_root(policy))
                 return fail(
                         error, ENOTSUP,

@@ -198,7 +198,7 @@ static json_t *ask(struct npm *npm)
                 "cordon", "--no-defaults", "--chdir=/", "--deny-write=/",
                 "--deny-domain=*", "--net=socketpair", "--unix-sockets=none",
                 place_is_broad(place, place->project) ? "--deny-write" : "--deny-read", place->project,
-                policy_accepts_weak_proc(policy) ? "--isolation=weak-proc" : "--isolation=full",
+                policy_isolation(policy) != ISOLATION_FULL ? "--isolation=weak-proc" : "--isolation=full",
                 policy_number(policy, WITHOUT_LANDLOCK) ? "--without-landlock" : "--",
                 npm->program, "config", "list", "--json", "--no-update-notifier", NULL
         };

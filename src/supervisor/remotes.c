@@ -237,6 +237,8 @@ void remotes_hear(struct run *run, const struct news *news, int fd)
         remotes_each(remote, run) {
                 if (remote->number != head->command)
                         continue;
+                if (head->has_tampered)
+                        run_warn(run, "%s", news->text);
                 if (head->kind == NEWS_STARTED)
                         peer_send(remote->peer, json_pack("{ss sI si}", "type", "started", "id", remote->id,
                                                           "pid", head->value));

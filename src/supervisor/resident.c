@@ -161,6 +161,8 @@ static int become_ready(struct resident *resident, struct error *error)
 
 int resident_hear(struct resident *resident, const struct news *news, int fd, struct error *error)
 {
+        if (news->head.has_tampered && !news->head.command)
+                run_warn(resident->run, "%s", news->text);
         if (news->head.command)
                 remotes_hear(resident->run, news, fd);
         else if (news->head.kind == NEWS_STARTED)

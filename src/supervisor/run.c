@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "plan/placeholder.h"
+#include "sandbox/level.h"
 #include "supervisor/gateway.h"
 
 void run_warn(struct run *run, const char *format, ...)
@@ -51,6 +52,10 @@ static int take_news(struct run *run, const struct news *news, int fd)
                 return gateway_serve(run, &run->entrances.sockets.items[news->head.value], fd) < 0
                                ? fail_errno(run->error, "cannot start the proxy")
                                : 0;
+        if (news->head.kind == NEWS_CONNECTION) {
+                gateway_admit(run, fd, news->text, (uint16_t)news->head.value);
+                return 0;
+        }
         if (news->head.kind == NEWS_PROPS) {
                 run->limits.props = fd;
                 return 0;
@@ -108,6 +113,7 @@ static int start(struct run *run, struct error *error)
                               : console_open(&run->console, run->front.ask && !run->control.takes_questions,
                                              &launch, error));
         allow_many_descriptors();
+        TRY(level_choose(run->plan, error));
         TRY(events_open(&run->events, run, error));
         TRY(gateway_open(run, error));
         TRY(plan_prepare(run->plan, error));

@@ -7,7 +7,6 @@
 
 #include "base/path.h"
 #include "policy/place.h"
-#include "supervisor/inquiry.h"
 
 enum {
         LONGEST_NAME = 64,

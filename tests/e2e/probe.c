@@ -90,14 +90,14 @@ static int report(long result)
         _exit(result < 0); /* not exit(): LeakSanitizer would want ptrace */
 }
 
-/* From now on this call fails, when this is its first argument. */
-static int run_without(unsigned number, unsigned argument, int error, char **command)
+/* From now on this call fails, when its first argument passes the test: BPF_JEQ or BPF_JSET. */
+static int run_without(unsigned number, unsigned short test, unsigned argument, int error, char **command)
 {
         struct sock_filter filter[] = {
                 BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
                 BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 3),
                 BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args)),
-                BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, argument, 0, 1),
+                BPF_JUMP(BPF_JMP | test | BPF_K, argument, 0, 1),
                 BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | error),
                 BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
         };
@@ -112,9 +112,11 @@ static int run_without(unsigned number, unsigned argument, int error, char **com
 int main(int argc, char **argv)
 {
         if (argc > 2 && strcmp(argv[1], "without-ipv6") == 0)
-                return run_without(SYS_socket, AF_INET6, EAFNOSUPPORT, argv + 2);
+                return run_without(SYS_socket, BPF_JEQ, AF_INET6, EAFNOSUPPORT, argv + 2);
         if (argc > 2 && strcmp(argv[1], "without-landlock") == 0) /* the call that asks for its version */
-                return run_without(SYS_landlock_create_ruleset, 0, ENOSYS, argv + 2);
+                return run_without(SYS_landlock_create_ruleset, BPF_JEQ, 0, ENOSYS, argv + 2);
+        if (argc > 2 && strcmp(argv[1], "without-namespaces") == 0)
+                return run_without(SYS_clone, BPF_JSET, CLONE_NEWNS, EPERM, argv + 2);
         array_each(call, calls) {
                 const long *a = call->arguments;
 

@@ -1,0 +1,241 @@
+#include "plan/grants.h"
+
+#include <sys/stat.h>
+
+#include "base/path.h"
+#include "plan/masks.h"
+#include "plan/mounts.h"
+#include "plan/placeholder.h"
+#include "plan/scratch.h"
+#include "plan/survey.h"
+#include "plan/system.h"
+
+struct granter {
+        struct plan *plan;
+        string_list hidden; /* in the order of paths */
+        char path[PATH_MAX];
+};
+
+static int compare_paths(const void *a, const void *b)
+{
+        return path_compare(*(const char *const *)a, *(const char *const *)b);
+}
+
+static int add(struct plan *plan, const char *path, enum access access)
+{
+        const char *copy = arena_string(&plan->arena, path);
+
+        return copy ? vector_push(&plan->grants, (struct grant){ copy, access }) : -ENOMEM;
+}
+
+/* The first hidden path at or under this one, or NULL. */
+static const char *hidden_within(const struct granter *granter, const char *path)
+{
+        size_t low = 0, high = granter->hidden.count;
+
+        while (low < high) {
+                size_t middle = low + (high - low) / 2;
+
+                if (path_compare(granter->hidden.items[middle], path) < 0)
+                        low = middle + 1;
+                else
+                        high = middle;
+        }
+        return low < granter->hidden.count && path_is_within(granter->hidden.items[low], path)
+                       ? granter->hidden.items[low]
+                       : NULL;
+}
+
+static int show(struct granter *granter);
+
+static int show_entry(struct granter *granter, const char *name)
+{
+        size_t length = strlen(granter->path);
+        int outcome = path_append(granter->path, name) ? show(granter) : 0;
+
+        granter->path[length] = '\0';
+        return outcome;
+}
+
+/* In a directory that can't be listed, only what some rule leads through is known. */
+static int show_known_entries(struct granter *granter)
+{
+        char name[NAME_MAX + 1], last[NAME_MAX + 1] = "";
+        struct span first;
+
+        vector_each(entry, &granter->plan->rules) {
+                struct span rest = span_of(path_is_within(entry->path, granter->path) ? path_below(entry->path, granter->path) : "");
+
+                if (!span_take_item(&rest, '/', &first) || !span_to_string(first, name, sizeof(name)) || !strcmp(name, last))
+                        continue;
+                memcpy(last, name, sizeof(last));
+                TRY(show_entry(granter, name));
+        }
+        return 0;
+}
+
+/* Grants reading of all at the granter's path that isn't hidden. */
+static int show(struct granter *granter)
+{
+        const char *hidden = hidden_within(granter, granter->path);
+        struct stat status;
+
+        if (hidden && !strcmp(hidden, granter->path))
+                return 0;
+        if (!hidden)
+                return add(granter->plan, granter->path, ACCESS_READ);
+        if (lstat(granter->path, &status) < 0 || S_ISLNK(status.st_mode))
+                return 0;
+        if (!S_ISDIR(status.st_mode))
+                return add(granter->plan, granter->path, ACCESS_READ);
+        TRY(vector_push(&granter->plan->listable, (struct identity){ status.st_dev, status.st_ino }));
+
+        scoped_dir listing = opendir(granter->path);
+        if (!listing)
+                return show_known_entries(granter);
+        for (const struct dirent *entry; (entry = next_entry(listing));)
+                if (entry->d_type != DT_LNK)
+                        TRY(show_entry(granter, entry->d_name));
+        return 0;
+}
+
+static enum access access_above(const struct plan *plan, const char *path)
+{
+        char above[PATH_MAX];
+
+        path_set(above, path);
+        return path_strip_name(above) ? plan_decide(plan, above).access : ACCESS_HIDDEN;
+}
+
+static int refuse(const struct rule *rule, const char *path, const char *writable, struct error *error)
+{
+        return fail(error, ENOTSUP,
+                    "%s: %s lies in %s, which is writable, and without namespaces nothing in there can be held back; "
+                    "move it out, drop the rule, or allow less to be written",
+                    rule_text(rule).text, path, writable);
+}
+
+/* What cordon or a preset protects of its own accord can be compared afterwards. Not so a secret that is there. */
+static int give_way(struct plan *plan, const char *path, struct path_verdict verdict, const char *writable,
+                    struct error *error)
+{
+        const struct rule *events = policy_rule(plan->policy, EVENTS);
+
+        if (!rule_is_built_in(verdict.rule) && !verdict.rule->origin.from_preset)
+                return refuse(verdict.rule, path, writable, error);
+        if (verdict.access == ACCESS_HIDDEN && path_is_real(path))
+                return refuse(verdict.rule, path, writable, error);
+        if (events && is_same_file(events->text, path))
+                return refuse(events, path, writable, error);
+        return vector_push(&plan->compared, path) < 0 ? fail_memory(error) : 0;
+}
+
+static int list_hidden(struct granter *granter, struct error *error)
+{
+        const struct plan *plan = granter->plan;
+
+        if (vector_push(&granter->hidden, "/dev") < 0)
+                return fail_memory(error);
+        vector_each(entry, &plan->rules) {
+                struct path_verdict verdict = plan_decide(plan, entry->path);
+
+                if (verdict.access != ACCESS_HIDDEN)
+                        continue;
+                if (path_is_within(entry->path, "/proc"))
+                        return fail(error, ENOTSUP, "%s: hiding a part of /proc needs namespaces", rule_text(verdict.rule).text);
+                /* A path in a hidden directory may lie in one that is shown again. */
+                if (access_above(plan, entry->path) != ACCESS_HIDDEN || !strcmp(entry->path, "/"))
+                        if (vector_push(&granter->hidden, entry->path) < 0)
+                                return fail_memory(error);
+        }
+        vector_sort(&granter->hidden, compare_paths);
+        return 0;
+}
+
+static int show_from(struct granter *granter, const char *path)
+{
+        return path_set(granter->path, path) ? show(granter) : 0;
+}
+
+static int grant_all(struct granter *granter, struct error *error)
+{
+        struct plan *plan = granter->plan;
+        const char *last = "", *writable = NULL;
+
+        TRY(list_hidden(granter, error));
+        if (show_from(granter, "/") < 0)
+                return fail_memory(error);
+        vector_each(entry, &plan->rules) {
+                struct path_verdict verdict = plan_decide(plan, entry->path);
+                enum access above = access_above(plan, entry->path);
+
+                if (!strcmp(entry->path, last) || system_owns(entry->path) || verdict.access == above)
+                        continue;
+                last = entry->path;
+                if (writable && path_is_within(entry->path, writable)) {
+                        if (verdict.access < above)
+                                TRY(give_way(plan, entry->path, verdict, writable, error));
+                        continue;
+                }
+                writable = verdict.access == ACCESS_WRITE ? entry->path : NULL;
+                if ((writable ? add(plan, writable, ACCESS_WRITE)
+                              : verdict.access == ACCESS_READ && strcmp(entry->path, "/") ? show_from(granter, entry->path) : 0) < 0)
+                        return fail_memory(error);
+        }
+        return 0;
+}
+
+/* The ways to a denied path matter as much as the path. */
+static int compare_pins(struct plan *plan)
+{
+        vector_each(pin, &plan->pins)
+                if (access_above(plan, pin->path) == ACCESS_WRITE)
+                        TRY(vector_push(&plan->compared_names, pin->path));
+        return 0;
+}
+
+/* A file can't be shown with other contents, so it is hidden. */
+static int hide_masked_files(struct plan *plan, struct error *error)
+{
+        vector_each(mount, &plan->mounts) {
+                const struct masked_file *file = masks_file(plan, mount->path);
+                struct rule *firm = file ? arena_alloc(&plan->arena, sizeof(*firm)) : NULL;
+
+                if (!file)
+                        continue;
+                if (file->rule->setting != BLANK_SECRETS)
+                        return fail(error, ENOTSUP, "%s: a stand-in for a file needs namespaces; use --secret with a variable",
+                                    rule_text(file->rule).text);
+                if (!firm)
+                        return fail_memory(error);
+                *firm = *file->rule;
+                firm->origin.firm = true;
+                TRY(survey_add(plan, file->path, DENY_READ, firm, error));
+        }
+        return 0;
+}
+
+int grants_plan(struct plan *plan, struct error *error)
+{
+        struct granter granter = { plan };
+
+        /* With nothing to put in its place, a private directory is just hidden. */
+        vector_each(entry, &plan->rules)
+                if (entry->setting == TMPFS)
+                        entry->setting = DENY_READ;
+        TRY(hide_masked_files(plan, error));
+        TRY(scratch_make(plan, error));
+        plan->sorted = 0;
+        survey_sort(plan);
+        TRY(mounts_plan(plan, error));
+
+        int outcome = grant_all(&granter, error);
+        vector_free(&granter.hidden);
+        TRY(outcome);
+        /* /dev/pts holds the user's other terminals. */
+        vector_each(mount, &plan->mounts)
+                if ((mount->kind == MOUNT_DEVICE || mount->kind == MOUNT_PROC) &&
+                    add(plan, mount->path, mount->kind == MOUNT_PROC ? ACCESS_READ : ACCESS_WRITE) < 0)
+                        return fail_memory(error);
+        return compare_pins(plan) < 0 ? fail_memory(error) : 0;
+}

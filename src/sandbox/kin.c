@@ -1,0 +1,110 @@
+#include "sandbox/kin.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/wait.h>
+
+static pid_t parent_of(pid_t process)
+{
+        char path[32], status[512] = "";
+
+        snprintf(path, sizeof(path), "/proc/%d/stat", process);
+
+        /* Behind its name, which may hold anything, come its state and its parent. */
+        scoped_fd file = open(path, O_RDONLY | O_CLOEXEC);
+        const char *rest = file >= 0 && read(file, status, sizeof(status) - 1) > 0 ? strrchr(status, ')') : NULL;
+        return rest && strlen(rest) > 4 ? (pid_t)strtol(rest + 4, NULL, 10) : -1;
+}
+
+/* A thread's number will do too. */
+static bool is_kin(pid_t process)
+{
+        pid_t init = getpid();
+
+        for (int tries = 0; tries < 3 && process > 0; tries++) {
+                pid_t above = parent_of(process);
+
+                if (above < 0)
+                        return false;
+                while (above > 1 && above != init)
+                        above = parent_of(above);
+                /* Otherwise an ancestor has just ended, and the process has a new parent. */
+                if (above >= 0)
+                        return above == init;
+        }
+        return false;
+}
+
+static pid_t next_process(DIR *proc)
+{
+        uint64_t number;
+
+        for (const struct dirent *entry; proc && (entry = readdir(proc));)
+                if (span_to_number(span_of(entry->d_name), 10, INT_MAX, &number))
+                        return (pid_t)number;
+        return 0;
+}
+
+bool kin_signal_all(int signal)
+{
+        scoped_dir proc = opendir("/proc");
+        bool any = false;
+
+        for (pid_t process; (process = next_process(proc));) {
+                if (!is_kin(process))
+                        continue;
+
+                /* A group lies in one session, and only kin are in theirs. No fork can outrun a signal to it. */
+                pid_t group = signal == SIGKILL ? getpgid(process) : -1;
+                if (group > 1 && getsid(process) != getsid(0) && is_kin(process))
+                        kill(-group, signal);
+                any |= kill(process, signal) == 0;
+        }
+        return any;
+}
+
+void kin_kill_all(void)
+{
+        for (pid_t child; (child = waitpid(-1, NULL, WNOHANG | __WALL)) >= 0;)
+                if (!child && kin_signal_all(SIGKILL))
+                        poll(NULL, 0, 1);
+}
+
+static int judge_group(pid_t group)
+{
+        scoped_dir proc = opendir("/proc");
+
+        for (pid_t process; (process = next_process(proc));)
+                if (getpgid(process) == group)
+                        return getsid(process) != getsid(0) && is_kin(process) ? CALL_CONTINUE : -EPERM;
+        return -ESRCH;
+}
+
+/* `target` is as for kill(). The caller's own group is never init's. */
+static int judge(pid_t target)
+{
+        if (target == -1 || target == INT_MIN)
+                return -EPERM;
+        if (target < 0)
+                return judge_group(-target);
+        if (!target || is_kin(target))
+                return CALL_CONTINUE;
+        return getsid(target) < 0 && errno == ESRCH ? -ESRCH : -EPERM;
+}
+
+/* All of this is in registers, so the call may go on. */
+int kin_on_call(struct init *init, const struct call *call)
+{
+        int first = (int)call->arguments[0], second = (int)call->arguments[1];
+
+        (void)init;
+        if (!strncmp(call->name, "fcntl", strlen("fcntl"))) /* F_SETOWN */
+                return judge((pid_t)call->arguments[2]);
+        if (strcmp(call->name, "setpriority") != 0 && strcmp(call->name, "ioprio_set") != 0)
+                return judge(first);
+
+        /* These count from different numbers: a process, a group, or all of a user's. */
+        int kind = first - (call->name[0] == 'i');
+        return second < 0 || kind < 0 || kind > 1 ? -EPERM : judge(kind ? -second : second);
+}

@@ -1,0 +1,99 @@
+#include "sandbox/level.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/wait.h>
+
+#include "base/kernel.h"
+#include "base/packet.h"
+#include "sandbox/ids.h"
+#include "sandbox/landlock.h"
+#include "sandbox/tree.h"
+
+/* Hosts refuse at different points: the clone, the id maps, or the first use of a capability. */
+static bool has_namespaces(void)
+{
+        scoped_fd ours = -1;
+        scoped_fd theirs = -1;
+        struct error ignored;
+        int status = 1;
+        pid_t child = packet_pair(&ours, &theirs) < 0 ? -1 : ids_clone(INIT_NAMESPACES);
+
+        if (child == 0) {
+                close(ours);
+                _exit(read(theirs, &(char){ 0 }, 1) < 0 ||
+                      mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0 ||
+                      tree_copy(AT_FDCWD, "/proc", ATTR_READ_ONLY) < 0 || unshare(CLONE_NEWNET) < 0);
+        }
+        if (child < 0)
+                return false;
+
+        bool is_mapped = ids_map(child, &ignored) == 0;
+        close_fd(&ours);
+        while (waitpid(child, &status, __WALL) < 0 && errno == EINTR)
+                continue;
+        return is_mapped && !status;
+}
+
+static int refuse(const struct rule *rule, const char *instead, struct error *error)
+{
+        return fail(error, ENOTSUP,
+                    "%s needs namespaces, which this host refuses (cordon --doctor says why); %s",
+                    rule_text(rule).text, instead);
+}
+
+static int check_features(const struct policy *policy, struct error *error)
+{
+        static const struct {
+                enum setting_id setting;
+                const char *instead;
+        } features[] = {
+                { OVERLAY, "work on a copy" },
+                { PUBLISH, "without it, a server is on the host's loopback anyway" },
+                { TMPFS, "use --deny-read, and $TMPDIR for writing" },
+                { TMP_SIZE, "do without" },
+                { ALLOW_NESTING, "do without" },
+        };
+        unsigned net = policy_number(policy, NET);
+
+        array_each(feature, features)
+                policy_each(rule, policy->rules[feature->setting])
+                        if (!rule_is_built_in(rule) && (rule->setting != ALLOW_NESTING || rule->number))
+                                return refuse(rule, feature->instead, error);
+        /* This level shares loopback, and lets protected files be written. */
+        if (policy->locks & (DOOR_WRITE | DOOR_NETWORK) &&
+            policy_rule(policy, ISOLATION)->origin.layer != LAYER_MANAGED)
+                return fail(
+                        error, EPERM,
+                        "this host refuses namespaces, and with a lock on writing or the network, only the "
+                        "managed settings can accept --isolation landlock");
+        if (net == NET_VETH)
+                return refuse(policy_rule(policy, NET), "use the default", error);
+        /* Init would have to connect every kind of socket, which it can't get hold of. */
+        if (net == NET_HOST && policy_unix_mode(policy) != UNIX_NONE)
+                return refuse(policy_rule(policy, NET), "it works without Unix sockets", error);
+        return 0;
+}
+
+int level_choose(struct plan *plan, struct error *error)
+{
+        char self[16] = "";
+
+        if (policy_isolation(plan->policy) < ISOLATION_LANDLOCK)
+                return 0;
+        if (has_namespaces())
+                return 0;
+        if (landlock_version() < 2)
+                return fail(
+                        error, ENOTSUP,
+                        "this host refuses namespaces, and has no Landlock either (Linux 5.19, with landlock "
+                        "in "
+                        "its lsm= list, and a seccomp profile that allows it); cordon --doctor says more");
+        /* Init finds the command's processes there. */
+        if (readlink("/proc/self", self, sizeof(self) - 1) < 0 || strtol(self, NULL, 10) != getpid())
+                return fail(error, ENOTSUP,
+                            "--isolation landlock: /proc is that of another PID namespace; mount this one's");
+        plan->is_in_place = true;
+        return check_features(plan->policy, error);
+}

@@ -1,0 +1,317 @@
+/*
+ * --isolation landlock, on a machine whose filter refuses namespaces. tests/container runs the other suites at this
+ * level too, under runc.
+ */
+#include "internet.h"
+
+#define BARE "probe without-namespaces "
+#define L BARE "cordon --isolation landlock "
+#define CHANGED "protected files have changed"
+
+/* The same statements work outside, and get this errno inside. */
+static void expect_refused(const char *flags, const char *statements, const char *refusal)
+{
+        set_variable("CODE", statements);
+        prints("try \"$CODE\"", "ok");
+        prints(text(L "%s try \"$CODE\"", flags), refusal);
+}
+
+Test(landlock, is_used_only_when_accepted_and_needed)
+{
+        stops(BARE "cordon --isolation full touch ran", "--isolation landlock");
+        stops(BARE "cordon --isolation weak-proc touch ran", "--isolation landlock");
+        stops("probe without-landlock " L "touch ran", "no Landlock either");
+        expect_absent("ran");
+        expect_stderr(succeeds(L "touch ran"), "");
+        expect_file("ran", "");
+        allow_for_inner_cordon();
+        says(L "--doctor", "the level reached: landlock");
+        prints(L "grep -E '^(Cap(Inh|Prm|Eff|Amb)|NoNewPrivs):' /proc/self/status | cut -f2 | uniq | xargs",
+               "0000000000000000 1");
+}
+
+Test(landlock, gives_way_to_namespaces_where_they_work)
+{
+        prints("cordon --isolation landlock sh -c 'echo $PPID $TMPDIR'", "1 /tmp");
+        allow_for_inner_cordon();
+        says("cordon --isolation landlock --doctor", "the level reached: full");
+}
+
+Test(landlock, writes_only_where_allowed)
+{
+        static const char *const attempts[] = { "touch ~/new", "echo x >>~/old", "rm ~/old", "mv ~/old .", "mkdir ~/new",
+                                                "ln ~/old link && echo x >>link", "ln -s ~/old soft && echo x >>soft",
+                                                "touch /tmp/new", "touch /dev/shm/new", "echo x >/proc/self/fd/0",
+                                                "python3 -c 'import os; os.truncate(\"../old\", 0)'" };
+
+        put("~/old", "mine");
+        array_each(attempt, attempts) {
+                set_variable("ATTEMPT", *attempt);
+                fails(L "bash -c \"$ATTEMPT\" <~/old", "");
+        }
+        expect_file("~/old", "mine");
+        prints("find ~ /tmp /dev/shm -name new", "");
+        succeeds("mkdir ~/other; " L "-w ~/other sh -c 'mkdir -p a/b; echo x >a/b/f; mv a ~/other; echo out >/dev/stdout' >~/log");
+        expect_file("~/other/a/b/f", "x");
+        expect_file("~/log", "out");
+}
+
+Test(landlock, hidden_paths_can_be_neither_read_nor_listed_and_their_neighbours_can)
+{
+        put("~/.ssh/id_rsa", "s3cret");
+        put("~/notes/diary", "s3cret");
+        put("~/notes/todo", "public");
+        put("/tmp/hosts-own", "s3cret");
+        fails(L "cat ~/.ssh/id_rsa", "Permission denied");
+        fails(L "ls ~/.ssh", "Permission denied");
+        fails(L "cat /tmp/hosts-own", "Permission denied");
+        fails(L "ln ~/.ssh/id_rsa .", "");
+        fails("ln -s ~/.ssh/id_rsa ~/link; " L "cat ~/link", "Permission denied");
+        fails(L "--deny-read ~/notes/diary cat ~/notes/diary", "Permission denied");
+        prints(L "--deny-read ~/notes/diary sh -c 'cat ~/notes/todo; echo; ls ~/notes; ls / ~ >/dev/null'", "public\ndiary\ntodo");
+        prints(L "--allow-read ~/.ssh cat ~/.ssh/id_rsa", "s3cret");
+        prints(L "--deny-read ~ --allow-read ~/notes/todo sh -c 'cat ~/notes/todo; ! cat ~/notes/diary && ! ls ~'", "public");
+        prints(L "cat /dev/stdin <~/.ssh/id_rsa", "s3cret");
+
+        struct job *job = start(L "sh -c 'echo up; read go; cat ~/.aws/credentials'");
+        await(job, "up");
+        put("~/.aws/credentials", "s3cret");
+        expect_said(finish(job, 1), "Permission denied");
+}
+
+Test(landlock, tmpdir_is_private_and_goes_whatever_is_in_it)
+{
+        put("~/keep/file", "mine");
+        put("mess", "import os\n"
+                    "os.chdir(os.environ['TMPDIR']); print(os.getcwd(), flush=True)\n"
+                    "os.symlink('/home/user/keep', 'link'); os.mkdir('1')\n"
+                    "for i in range(3000): os.mkdir('dir'); open('file', 'w').close(); os.chdir('dir'); os.chmod('..', 0o300 * (i % 2))\n"
+                    "input()\n");
+
+        struct job *job = start(L "python3 mess");
+        await(job, "/tmp/cordon-");
+        fails(L "ls /tmp/cordon-??????", "Permission denied");
+        type(job, "\n");
+        finish(job, 0);
+        prints("ls -A /tmp", "");
+        expect_file("~/keep/file", "mine");
+}
+
+Test(landlock, a_rule_that_it_cannot_hold_stops_the_run)
+{
+        put(".env", "s3cret");
+        stops(L "--deny-read .env touch ran", "deny-read = " MACHINE_PROJECT "/.env (command line)");
+        stops(L "--deny-write absent touch ran", "which is writable");
+        stops(L "--events log touch ran", "events = ");
+        put("~/.ssh/id_rsa", "s3cret");
+        stops(L "-w ~ touch ran", "/.ssh lies in /home/user");
+        expect_absent("ran");
+        fails(L "--no-defaults --deny-read .env cat .env", "Permission denied");
+        prints("ls -A /tmp", "");
+}
+
+Test(landlock, a_feature_that_needs_namespaces_says_so)
+{
+        static const char *const flags[] = { "--overlay /srv", "--net veth", "--publish 3000", "--tmpfs /srv",
+                                             "--tmp-size 1M", "--net host --unix-sockets all" };
+
+        array_each(flag, flags)
+                stops(text(L "%s touch ran", *flag), "needs namespaces");
+        stops(L "--pids 50 touch ran", "namespaces");
+        put("~/token", "s3cret");
+        stops(L "--secret-file ~/token@a.test touch ran", "needs namespaces");
+        put("/etc/cordon/managed.ini", "lock = write\nallow-write = " MACHINE_PROJECT "\n");
+        stops(L "touch ran", "only the managed settings");
+        expect_absent("ran");
+}
+
+Test(landlock, a_change_to_a_protected_file_is_named_and_fails_the_run)
+{
+        static const char *const changes[][2] = {
+                { "echo x >.git/hooks/pre-commit", "/.git/hooks/pre-commit" },
+                { "git config core.fsmonitor ./x", "/.git/config" },
+                { "echo {} >.mcp.json", "/.mcp.json" },
+                { "cp -p .vscode/tasks.json t; echo 22 >.vscode/tasks.json; touch -r t .vscode/tasks.json", "tasks.json" },
+                { "rm .vscode/tasks.json", "tasks.json" },
+                { "mv .git old; cp -a old .git", "/.git" },
+                { "mkdir .claude; echo {} >.claude/settings.json; exit 3", "/.claude" },
+        };
+
+        needs("git");
+        array_each(change, changes) {
+                succeeds("find . -mindepth 1 -delete; git init -q; mkdir .vscode; echo 11 >.vscode/tasks.json");
+                set_variable("CHANGE", (*change)[0]);
+                expect_said(stops(L "sh -c \"$CHANGE\"", CHANGED), (*change)[1]);
+        }
+        expect_stderr(succeeds(L "sh -c 'git config user.name A; git config user.email a@a.test; git add -A; git commit -qm one'"), "");
+        succeeds(L "--unprotect .vscode rm .vscode/tasks.json");
+        stops(L "--session s touch .git/hooks/post-merge", "post-merge");
+        expect_stderr(succeeds(L "--session s true"), "");
+}
+
+Test(landlock, only_the_proxy_leads_out)
+{
+        start_internet();
+        prints(L "-a allowed.test curl -fsS allowed.test", "hello from allowed.test");
+        prints(L "-a allowed.test sh -c 'curl -fsS -x $ALL_PROXY allowed.test'", "hello from allowed.test");
+        fails(L "-a allowed.test curl -fsS other.test", "--allow-domain other.test");
+        prints(L "-a " SERVER_IP " unproxied curl -fsS -H 'Host: named' " SERVER_IP, "hello from named");
+        succeeds(": >" SERVER_LOG);
+        fails(L "-a allowed.test unproxied curl -fsS allowed.test", "Could not resolve");
+        fails(L "-a allowed.test unproxied curl -fsS " SERVER_IP, "onnect");
+        expect_file(SERVER_LOG, "");
+}
+
+Test(landlock, a_remote_host_on_the_proxys_port_stays_out_of_reach)
+{
+        start_internet();
+        await(start_as(ON_INTERNET, "exec try 's = create_server((\"\", 61080)); print(\"up\", flush=True); signal.pause()'"), "up");
+        expect_refused("-a allowed.test", "create_connection(('" SERVER_IP "', 61080))", "ENETUNREACH");
+        expect_refused("-a allowed.test", "socket(AF_INET6).connect(('::ffff:" SERVER_IP "', 61080))", "ENETUNREACH");
+}
+
+Test(landlock, there_is_no_other_kind_of_socket_and_no_fast_open)
+{
+        start_internet();
+        expect_refused("", "socket(AF_INET, SOCK_DGRAM).sendto(b'x', ('" SERVER_IP "', 53))", "EPROTONOSUPPORT");
+        expect_refused("", "socket(AF_NETLINK, SOCK_RAW, 2)", "EPROTONOSUPPORT");
+        expect_refused("", "socket().sendto(b'x', MSG_FASTOPEN, ('" SERVER_IP "', 80))", "ENOTSUP");
+        expect_refused("", "socket().sendmsg([b'x'], [], MSG_FASTOPEN, ('" SERVER_IP "', 80))", "ENOTSUP");
+        expect_refused("", "socket().setsockopt(IPPROTO_TCP, 30, 1)", "ENOPROTOOPT");
+        prints(L "try 'socket(AF_INET, SOCK_STREAM, 262)'", "EPROTONOSUPPORT");
+        prints(L "try 'socket(AF_INET, SOCK_RAW, IPPROTO_TCP)'", "EPROTONOSUPPORT");
+        prints(L "try 'socket().setsockopt(SOL_SOCKET, SO_BINDTODEVICE, b\"\")'", "EPERM");
+        expect_refused("", "checked(libc.shmget(0, 4096, 0o600))", "ENOSYS");
+}
+
+Test(landlock, an_address_that_changes_during_the_call_leads_nowhere)
+{
+        start_internet();
+        start_host_server("127.0.0.1", 8000);
+        put("race", "own = create_server(('127.0.0.1', 8001), backlog=4096)\n"
+                    "def packed(host, port): return AF_INET.to_bytes(2, 'little') + port.to_bytes(2, 'big') + inet_aton(host) + bytes(8)\n"
+                    "choices = [packed('127.0.0.1', 8001), packed('127.0.0.1', 8000), packed('127.0.0.1', 8001), packed('" SERVER_IP "', 80)]\n"
+                    "address = ctypes.create_string_buffer(choices[0], 16)\n"
+                    "def flip():\n"
+                    "    while True:\n"
+                    "        for choice in choices: ctypes.memmove(address, choice, 16)\n"
+                    "threading.Thread(target=flip, daemon=True).start()\n"
+                    "peers = set()\n"
+                    "for _ in range(500):\n"
+                    "    with socket() as s:\n"
+                    "        if libc.connect(s.fileno(), address, 16) == 0: peers.add(s.getpeername())\n"
+                    "print(peers)\n");
+        prints(L "try \"$(cat race)\"", "{('127.0.0.1', 8001)}\nok");
+        expect_file(SERVER_LOG, "");
+}
+
+Test(landlock, its_own_servers_can_be_reached_and_the_hosts_cannot)
+{
+        start_internet();
+        start_host_server("127.0.0.1", 8000);
+        expect_refused("", "create_connection(('127.0.0.1', 8000))", "ECONNREFUSED");
+        expect_refused("", "create_connection(('0.0.0.0', 8000))", "ECONNREFUSED");
+        prints(L "try 's = create_server((\"127.0.0.2\", 8000)); create_connection((\"127.0.0.1\", 8000))'", "ECONNREFUSED");
+        says(L "--host-port 8000 curl -fsS localhost:8000", "hello");
+        prints(L "try 's = socket(); s.bind((\"\", 0)); port = s.getsockname()[1]; s.close()\n"
+                 "server = create_server((\"\", port)); spares = [socket() for _ in range(300)]\n"
+                 "bound = socket(); bound.bind((\"127.0.0.1\", 0))\n"
+                 "for client in spares[0], spares[-1], bound:\n"
+                 "    client.connect((\"localhost\", port)); client.send(b\"hi\"); client.close()\n"
+                 "    assert server.accept()[0].makefile().read() == \"hi\"'",
+               "ok");
+
+        struct job *job = start(L "try 's = create_server((\"\", 3000)); print(\"up\", flush=True); input()'");
+        await(job, "up");
+        expect_stdout(finish(start_as(ON_INTERNET, "try 'create_connection((\"" MACHINE_IP "\", 3000))'"), 0), "ECONNREFUSED");
+        prints("try 'create_connection((\"127.0.0.1\", 3000))'", "ok");
+        prints(L "try 'create_connection((\"127.0.0.1\", 3000))'", "ECONNREFUSED");
+}
+
+Test(landlock, no_other_process_can_borrow_the_proxy)
+{
+        start_internet();
+
+        struct job *job = start(L "-a allowed.test sh -c 'curl -fsS allowed.test; read go'");
+        await(job, "hello from");
+        fails("curl -fsS -x 127.0.0.1:61080 allowed.test", "onnect");
+        prints("awk '$4 == \"0A\"' /proc/net/tcp /proc/net/tcp6", "");
+}
+
+Test(landlock, unix_sockets_are_the_commands_own_or_named_ones)
+{
+        const char *server = "s = [socket(AF_UNIX) for _ in range(3)]\n"
+                             "for each, name in zip(s, ['/srv/a', 'b', '\\0c']): each.bind(name); each.listen()\n"
+                             "print('up', flush=True); signal.pause()";
+
+        set_variable("SERVER", server);
+        await(start("exec try \"$SERVER\""), "up");
+        expect_refused("", "socket(AF_UNIX)", "EPERM");
+        expect_refused("--unix-sockets private", "socket(AF_UNIX).connect('/srv/a')", "EACCES");
+        expect_refused("--unix-sockets all", "socket(AF_UNIX).connect('\\0c')", "ECONNREFUSED");
+        prints(L "--allow-unix-socket /srv/a try 'socket(AF_UNIX).connect(\"/srv/a\")'", "ok");
+        prints(L "--unix-sockets private try 's = socket(AF_UNIX); s.bind(\"own\"); s.listen()\n"
+                 "c = socket(AF_UNIX); c.connect(\"own\"); c.send(b\"hi\"); assert s.accept()[0].recv(9) == b\"hi\"'", "ok");
+        prints(L "--unix-sockets private try 's = socket(AF_UNIX); s.bind(\"mine\"); os.rename(\"b\", \"mine\"); s.listen()\n"
+                 "socket(AF_UNIX).connect(\"mine\")'", "ECONNREFUSED");
+}
+
+/* In a session, signals are checked as they are on kernels before 6.12. */
+Test(landlock, other_processes_can_be_neither_signalled_nor_read)
+{
+        static const char *const modes[] = { "", "--session s" };
+
+        await(start("export TOKEN=s3cret; echo $$ >~/pid; echo up; exec sleep 600"), "up");
+        set_variable("PRELUDE", "other = int(open('../pid').read()); init = os.getppid()\n"
+                                "supervisor = int(open(f'/proc/{init}/stat').read().split()[3])\n");
+        array_each(mode, modes) {
+                static const char *const attempts[] = { "os.kill(%s, 0)", "signal.pidfd_send_signal(os.pidfd_open(%s), 0)",
+                                                        "checked(libc.sigqueue(%s, 0, 0))", "p = %s; checked(libc.tgkill(p, p, 0))",
+                                                        "os.killpg(os.getpgid(%s), 0)", "open(f'/proc/{%s}/environ')",
+                                                        "os.readlink(f'/proc/{%s}/fd/2')", "os.setpriority(0, %s, 1)",
+                                                        "os.sched_setaffinity(%s, os.sched_getaffinity(0))" };
+                const char *code = "";
+
+                array_each(attempt, attempts)
+                        code = text("%sfor target in other, init, supervisor:\n    try: %.*starget%s; print('did', target)\n"
+                                    "    except OSError: pass\n",
+                                    code, (int)(strstr(*attempt, "%s") - *attempt), *attempt, strstr(*attempt, "%s") + 2);
+                set_variable("CODE", code);
+                prints(text(L "%s try \"$PRELUDE$CODE\"", *mode), "ok");
+                prints(text(L "%s try \"$PRELUDE\"'r, w = os.pipe(); fcntl.fcntl(r, fcntl.F_SETFL, os.O_ASYNC)\n"
+                            "try: fcntl.fcntl(r, fcntl.F_SETOWN, other)\nexcept OSError: pass\nos.write(w, b\"x\")'", *mode), "ok");
+                succeeds("kill -0 $(cat ~/pid)");
+                prints(text(L "%s bash -c 'set -m; sleep 600 & renice -n 1 $! >/dev/null && kill -- -$!; wait $!; echo $?' 2>/dev/null", *mode), "143");
+        }
+        set_variable("CODE", "other = int(open('../pid').read()); os.kill(other, 0); open(f'/proc/{other}/environ')");
+        prints("try \"$CODE\"", "ok");
+        succeeds(L "--session s sh -c 'sleep 610 >/dev/null 2>&1 & echo $! >job'; " L "--session s sh -c 'kill $(cat job)'");
+        eventually("! pgrep -fx 'sleep 610'");
+}
+
+#define LEAVE "setsid sh -c 'trap \"\" TERM; sleep 611 & sleep 611' >/dev/null 2>&1 &"
+
+Test(landlock, nothing_outlives_an_end_a_time_limit_or_the_supervisor)
+{
+        put("leave", LEAVE "\nuntil pgrep -fx 'sleep 611'; do :; done >/dev/null; echo up; exec \"$@\"\n");
+        succeeds(L "sh leave true");
+        fails("pgrep -fx 'sleep 611'", "");
+        exits(L "--timeout 1 sh leave sleep 600", 124, "time limit");
+        fails("pgrep -fx 'sleep 611'", "");
+
+        struct job *job = start("exec " L "sh leave sleep 600");
+        await(job, "up");
+        send_signal(job, SIGKILL);
+        finish(job, KILLED_BY(SIGKILL));
+        eventually("! pgrep -f '^sleep 6' && [ -z \"$(ls -A /tmp)\" ]");
+}
+
+Test(landlock, the_users_terminal_is_out_of_reach)
+{
+        struct job *shell = start_shell();
+
+        type(shell, L "sh -c \"echo own >/dev/tty; echo own >\\$(tty); cat $(tty)\"; echo status=$?\n");
+        await(shell, "own\nown\n");
+        await(shell, "Permission denied");
+        await(shell, "status=1");
+}
