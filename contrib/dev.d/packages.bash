@@ -133,6 +133,7 @@ package_reproducible() {
         diff -r --no-dereference first/staged second/place/staged || die "two builds differ"
 
         hardened first/cordon
+        hardened first/.libs/libcordon.so.0.*
         readelf --dynamic --string-dump=.debug_str first/cordon >marks
         for mark in FROM_CPPFLAGS ' -g3 ' NODELETE -fstack-clash-protection '-fcf-protection|-mbranch-protection'; do
                 grep -qE -- "$mark" marks || die "the binary shows no sign of $mark"
@@ -181,7 +182,7 @@ status_in_chroot() {
 }
 
 install_debs() {
-        local library owner debs=("$PWD"/{cordon,cordon-srt}_*.deb)
+        local library owner flags debs=("$PWD"/{cordon,cordon-srt,libcordon0,libcordon-dev}_*.deb)
         make_root user "${debs[@]/#/--include=}" --hook-dir=/usr/share/mmdebstrap/hooks/file-mirror-automount
         as_root rm -f user/etc/resolv.conf
         hardened user/usr/bin/cordon
@@ -191,6 +192,11 @@ install_debs() {
         done
         main_job user
         [[ $(in_root user env HOME=/root srt 'echo one word') == 'one word' ]] || die "srt does not work"
+
+        read -ra flags < <(PKG_CONFIG_SYSROOT_DIR=user pkg-config --cflags --libs user/usr/lib/*/pkgconfig/cordon.pc)
+        quietly cc -o harness "$root/contrib/examples/harness.c" "${flags[@]}"
+        as_root cp harness user
+        [[ $(in_root user env -C /srv HOME=/root /harness 'expr 40 + 2') == *42* ]] || die "libcordon does not work"
 }
 
 package_deb() {

@@ -44,6 +44,21 @@ Requires:       %{name} = %{version}-%{release}
 Under the name srt, cordon takes the settings and the command line of
 sandbox-runtime's program of that name.
 
+%package libs
+Summary:        Library that starts and steers cordon sandboxes
+Requires:       %{name} = %{version}-%{release}
+
+%description libs
+libcordon lets a program start cordon sandboxes, run commands in them, and
+follow and answer what happens there.
+
+%package devel
+Summary:        Development files for libcordon
+Requires:       %{name}-libs%{?_isa} = %{version}-%{release}
+
+%description devel
+The header, the manual and examples for libcordon.
+
 %prep
 %autosetup
 
@@ -53,13 +68,15 @@ sandbox-runtime's program of that name.
 
 %install
 %make_install
+rm %{buildroot}%{_libdir}/libcordon.la
 
 %check
 %make_build check
 
 %files
 %license COPYING
-%doc %{_docdir}/%{name}
+%dir %{_docdir}/%{name}
+%doc %{_docdir}/%{name}/*.md
 %{_bindir}/cordon
 %{_datadir}/bash-completion
 %{_datadir}/cordon
@@ -70,6 +87,16 @@ sandbox-runtime's program of that name.
 
 %files srt
 %{_bindir}/srt
+
+%files libs
+%{_libdir}/libcordon.so.0*
+
+%files devel
+%doc %{_docdir}/%{name}/examples
+%{_includedir}/cordon.h
+%{_libdir}/libcordon.so
+%{_libdir}/pkgconfig/cordon.pc
+%{_mandir}/man3/libcordon.3*
 
 %changelog
 * Fri Dec 25 2026 The cordon authors <cordon@example.org> - 0.1.0-1
