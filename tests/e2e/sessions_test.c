@@ -8,6 +8,7 @@
 
 Test(sessions, commands_share_tmp_and_loopback_with_each_other_alone)
 {
+        needs("curl");
         succeeds(S "sh -c 'echo hello >/tmp/page; cd /tmp; python3 -m http.server 3000 >/dev/null 2>&1 &'");
         expect_stdout(eventually(S "curl -fsS localhost:3000/page"), "hello");
         fails("cordon --session other curl -fsS localhost:3000/page", "onnect");
