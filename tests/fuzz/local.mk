@@ -5,7 +5,7 @@ EXTRA_DIST += tests/fuzz/corpus tests/fuzz/fuzz tests/fuzz/run
 TESTS += tests/fuzz/run
 check_PROGRAMS += \
 	tests/fuzz/dns tests/fuzz/hello tests/fuzz/http tests/fuzz/ini tests/fuzz/json tests/fuzz/socks \
-	tests/fuzz/request tests/fuzz/shell
+	tests/fuzz/protocol tests/fuzz/request tests/fuzz/shell
 
 fuzz_common = tests/fuzz/fuzz.h tests/fuzz/invariants.c tests/fuzz/replay.c
 
@@ -23,6 +23,9 @@ tests_fuzz_ini_LDADD = libcore.a $(DEPS_LIBS)
 
 tests_fuzz_json_SOURCES = tests/fuzz/json_fuzz.c $(fuzz_common)
 tests_fuzz_json_LDADD = libcore.a $(DEPS_LIBS)
+
+tests_fuzz_protocol_SOURCES = tests/fuzz/protocol_fuzz.c $(fuzz_common)
+tests_fuzz_protocol_LDADD = libcore.a $(DEPS_LIBS)
 
 tests_fuzz_request_SOURCES = tests/fuzz/request_fuzz.c $(fuzz_common)
 tests_fuzz_request_LDADD = libcore.a $(DEPS_LIBS)

@@ -1,0 +1,99 @@
+/* Lines come out the same however they are cut up, and a command that is accepted survives being sent again.
+ */
+#include <fcntl.h>
+
+#include "fuzz.h"
+#include "supervisor/order.h"
+
+#define scoped_wire scoped(wire_free) struct wire
+
+/* As if they had come with a line. */
+static void give_descriptors(struct wire *wire, size_t count)
+{
+        while (wire->arrived.count < count)
+                require((wire->arrived.fds[wire->arrived.count++] =
+                                 open("/dev/null", O_RDONLY | O_CLOEXEC)) >= 0);
+}
+
+static void require_same_strings(const char *const *a, const char *const *b)
+{
+        for (; a && *a; a++, b++)
+                require(*b && !strcmp(*a, *b));
+        require(!*b);
+}
+
+static void require_round_trip(struct order *order)
+{
+        const struct terms *terms = &order->launch.terms;
+        scoped_order again = { 0 };
+        scoped_wire wire = { 0 };
+        struct error error;
+
+        if (!order->launch.directory)
+                order->launch.directory = "/";
+
+        int outcome = order_write(&wire, &order->launch, order->id);
+        if (outcome == -EMSGSIZE)
+                return;
+        require(outcome == 0);
+        wire.arrived = wire.leaving;
+        wire.leaving.count = 0;
+
+        scoped_json message =
+                json_loadb(buffer_span(&wire.outbox).data, buffer_length(&wire.outbox), 0, NULL);
+        require(message && order_read(&again, message, &wire, &error) == 0 && !wire.arrived.count);
+        require(again.id == order->id && again.launch.terms.timeout == terms->timeout);
+        require(again.launch.terms.passed_count == terms->passed_count &&
+                !memcmp(again.launch.terms.numbers, terms->numbers, sizeof(terms->numbers)));
+        require(!strcmp(again.launch.directory, order->launch.directory));
+        require_same_strings(order->launch.arguments, again.launch.arguments);
+        require_same_strings(order->launch.environment, again.launch.environment);
+}
+
+static void read_order(struct span line)
+{
+        scoped_json message = json_loadb(line.data, line.length, JSON_REJECT_DUPLICATES, NULL);
+        struct error error = { "" };
+        scoped_order order = { 0 };
+        scoped_wire wire = { 0 };
+
+        if (!message)
+                return;
+        give_descriptors(&wire, 4);
+        if (order_read(&order, message, &wire, &error) < 0) {
+                require(error.message[0]);
+                return;
+        }
+        require(order.launch.arguments[0] && (!order.launch.directory || order.launch.directory[0] == '/'));
+        require(order.launch.terms.passed_count + order.launch.terms.has_terminal == order.owned.count);
+        require_round_trip(&order);
+}
+
+static void collect_lines(struct buffer *lines, struct span input, size_t piece)
+{
+        scoped_wire wire = { 0 };
+        struct span part, line;
+
+        while (input.length && span_take(&input, smaller(piece, input.length), &part)) {
+                buffer_add_span(&wire.input, part);
+                for (int outcome; (outcome = wire_take_line(&wire, &line)) != -EAGAIN;) {
+                        buffer_add_span(lines, outcome < 0 ? span_of("too long") : line);
+                        buffer_add(lines, "\n", 1);
+                }
+        }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+        const struct span input = { (const char *)data, size };
+        scoped_buffer whole = { 0 };
+        scoped_buffer pieced = { 0 };
+        struct span line;
+
+        collect_lines(&whole, input, SIZE_MAX);
+        collect_lines(&pieced, input, 1 + size % 61);
+        require(spans_equal(buffer_span(&whole), buffer_span(&pieced)));
+        for (struct span rest = buffer_span(&whole); span_take_until(&rest, '\n', &line);)
+                read_order(line);
+        return 0;
+}
