@@ -18,6 +18,23 @@ struct key {
         char text[24];
 };
 
+/* A thread that was cancelled while it held a mutex would hang all the others. Returns what release() needs.
+ */
+static int hold(pthread_mutex_t *mutex)
+{
+        int cancellation;
+
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+        pthread_mutex_lock(mutex);
+        return cancellation;
+}
+
+static void release(pthread_mutex_t *mutex, int cancellation)
+{
+        pthread_mutex_unlock(mutex);
+        pthread_setcancelstate(cancellation, NULL);
+}
+
 static struct key key_of(json_int_t id)
 {
         struct key key;
@@ -28,8 +45,7 @@ static struct key key_of(json_int_t id)
 
 int link_send(struct cordon_sandbox *sandbox, json_t *message, const int *fds, size_t count)
 {
-        pthread_mutex_lock(&sandbox->sending);
-
+        int cancellation = hold(&sandbox->sending);
         int outcome = line_add(&sandbox->out.outbox, message);
         for (size_t i = 0; i < count && outcome >= 0; i++)
                 outcome = wire_attach(&sandbox->out, fds[i]);
@@ -37,7 +53,7 @@ int link_send(struct cordon_sandbox *sandbox, json_t *message, const int *fds, s
                 outcome = wire_flush(&sandbox->out, sandbox->socket, 0);
         if (outcome < 0)
                 wire_free(&sandbox->out);
-        pthread_mutex_unlock(&sandbox->sending);
+        release(&sandbox->sending, cancellation);
         return outcome;
 }
 
@@ -175,15 +191,10 @@ static int await_reply(struct cordon_sandbox *sandbox, int id, bool accepts_star
 int link_await(struct cordon_sandbox *sandbox, int id, bool accepts_start, json_t **reply,
                struct error *error)
 {
-        int cancellation;
-
-        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
-        pthread_mutex_lock(&sandbox->lock);
-
+        int cancellation = hold(&sandbox->lock);
         int outcome = await_reply(sandbox, id, accepts_start, reply);
-        pthread_mutex_unlock(&sandbox->lock);
-        pthread_setcancelstate(cancellation, NULL);
 
+        release(&sandbox->lock, cancellation);
         if (outcome == -ECHILD)
                 return fail(error, ECHILD, "there is no command %d to wait for", id);
         if (outcome < 0)
@@ -207,9 +218,9 @@ int cordon_event_fd(struct cordon_sandbox *sandbox)
 /* An event is its JSON, under another name. */
 int cordon_next_event(struct cordon_sandbox *sandbox, struct cordon_event **event)
 {
+        int cancellation = hold(&sandbox->lock);
         json_t *next = NULL;
 
-        pthread_mutex_lock(&sandbox->lock);
         if (!json_array_size(sandbox->events) && !sandbox->has_ended)
                 read_messages(sandbox);
         if (json_array_size(sandbox->events)) {
@@ -222,7 +233,7 @@ int cordon_next_event(struct cordon_sandbox *sandbox, struct cordon_event **even
         }
 
         int outcome = next ? 0 : sandbox->has_ended ? -EPIPE : -EAGAIN;
-        pthread_mutex_unlock(&sandbox->lock);
+        release(&sandbox->lock, cancellation);
         *event = (struct cordon_event *)next;
         return outcome;
 }

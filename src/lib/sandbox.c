@@ -106,14 +106,10 @@ int cordon_start(const struct cordon_policy *policy, struct cordon_sandbox **san
 
 void cordon_close(struct cordon_sandbox *sandbox)
 {
-        char unread[4096];
-
         if (!sandbox)
                 return;
-        /* The supervisor hangs up last, which we see even if the program reaps its children itself. */
-        if (sandbox->supervisor > 0 && shutdown(sandbox->socket, SHUT_WR) == 0)
-                while (recv(sandbox->socket, unread, sizeof(unread), 0) > 0)
-                        continue;
+        /* Not just close(): a child of fork() may hold the socket too. */
+        shutdown(sandbox->socket, SHUT_RDWR);
         while (sandbox->supervisor > 0 && waitpid(sandbox->supervisor, NULL, 0) < 0 && errno == EINTR)
                 continue;
         close_fd(&sandbox->socket);

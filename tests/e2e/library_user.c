@@ -190,12 +190,25 @@ static int count_descriptors(void)
         return count;
 }
 
+/* The cancellation is pending in each call, and may act only between them. */
+static void *be_cancelled(void *sandbox)
+{
+        struct cordon_event *event = NULL;
+
+        pthread_cancel(pthread_self());
+        cordon_signal(sandbox, 1, SIGTERM, 0);
+        cordon_next_event(sandbox, &event);
+        cordon_event_free(event);
+        return NULL;
+}
+
 static void threads(void)
 {
         int before = count_descriptors();
         struct cordon_sandbox *sandbox = start(NULL, NULL, NULL);
         pthread_t workers[6];
 
+        CHECK(pthread_create(workers, NULL, be_cancelled, sandbox) == 0 && pthread_join(*workers, NULL) == 0);
         for (size_t i = 0; i < 6; i++)
                 CHECK(pthread_create(&workers[i], NULL, work, sandbox) == 0);
         for (size_t i = 0; i < 6; i++)
