@@ -12,30 +12,20 @@ enum {
         PAUSE = 5
 };
 
-/* A racing start may hold the name, and not listen yet. */
-static int find_or_start(struct policy *policy, struct visit *visit, const char *name, char **arguments,
-                         struct error *error)
+/* Returns a socket that holds the name, or -EISCONN with the visit open. */
+static int find_or_claim(struct visit *visit, const char *name, struct error *error)
 {
-        for (int tries = 0; !visit->greeting; tries++) {
-                int outcome = session_claim(name, error);
+        for (int tries = 0; tries < TRIES; tries++) {
+                int outcome = visit_open(visit, name, error);
 
-                if (outcome >= 0) {
-                        outcome = serve_in_background(policy, outcome, arguments, error);
-                        policy->warnings.count = 0; /* it has printed them */
-                } else if (outcome == -EADDRINUSE) {
-                        poll(NULL, 0, tries ? PAUSE : 0);
-                        outcome = 0;
-                }
-                if (outcome)
+                if (outcome != -ECONNREFUSED)
+                        return outcome < 0 ? outcome : -EISCONN;
+                if ((outcome = session_claim(name, error)) != -EADDRINUSE)
                         return outcome;
-                if ((outcome = visit_open(visit, name, error)) != -ECONNREFUSED)
-                        TRY(outcome);
-                if (tries == TRIES)
-                        return fail(error, EADDRINUSE,
-                                    "something that is not a session holds the name %s; choose another",
-                                    name);
+                poll(NULL, 0, PAUSE); /* a racing start holds the name, and doesn't listen yet */
         }
-        return 0;
+        return fail(error, EADDRINUSE, "something that is not a session holds the name %s; choose another",
+                    name);
 }
 
 int sessions_enter(struct policy *policy, struct visit *visit, char **arguments, struct error *error)
@@ -46,14 +36,25 @@ int sessions_enter(struct policy *policy, struct visit *visit, char **arguments,
                 return fail(error, EINVAL,
                             "--control-fd can't go with --session; steer a session through its own socket");
 
-        int outcome = visit_open(visit, name, error);
-        if (outcome != -ECONNREFUSED)
-                TRY(outcome);
+        /* Who starts it is settled first: the loser of a race must work the rules out as the winner does. */
+        scoped_fd claim = find_or_claim(visit, name, error);
+        if (claim != -EISCONN)
+                TRY(claim);
         TRY(session_adopt_place(policy, visit->greeting, error));
         TRY(policy_load(policy, error));
-        outcome = find_or_start(policy, visit, name, arguments, error);
-        if (outcome)
-                return outcome;
+        /* More than once only if it has ended before we could join. */
+        for (int tries = 0; claim != -EISCONN; tries++) {
+                TRY(claim);
+                if (tries == TRIES)
+                        return fail(error, EPIPE, "the session %s keeps ending as soon as it has started",
+                                    name);
+
+                int status = serve_in_background(policy, take_fd(&claim), arguments, error);
+                if (status)
+                        return status;
+                policy->warnings.count = 0; /* it has printed them */
+                claim = find_or_claim(visit, name, error);
+        }
         vector_each(warning, &policy->warnings)
                 print_message("%s", *warning);
         policy->warnings.count = 0;
@@ -131,6 +132,8 @@ int sessions_stop(const char *name, struct error *error)
         scoped_visit visit = { 0 };
         int outcome = visit_open(&visit, name, error);
 
+        if (visit.stopped && kill(visit.stopped, SIGCONT) == 0)
+                outcome = visit_open(&visit, name, error);
         if (outcome == -ECONNREFUSED) {
                 print_message("there is no session %s; cordon --sessions lists them", name);
                 return 1;

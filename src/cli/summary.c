@@ -236,7 +236,9 @@ void summary_print(struct summary *summary, int status, const struct timespec *s
 
         if (!policy_number(plan->policy, QUIET))
                 print_refusals(summary, status != 0 || policy_number(plan->policy, REPORT));
-        audit_workspace(plan, started, on_finding, summary);
+        /* A session searches for itself, and tells each finding once. */
+        if (!policy_rule(plan->policy, SESSION))
+                audit_workspace(plan, started, on_finding, summary);
         if (summary->findings.count > MOST_FINDINGS)
                 print_message("and %zu%s more such files", summary->findings.count - MOST_FINDINGS,
                               summary->findings.count == MOST_KEPT ? " or" : "");

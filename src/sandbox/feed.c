@@ -27,6 +27,9 @@ void feed_stop(struct feed *feed)
                 settle_loan(feed, (size_t)unread);
         watch_stop(&feed->source);
         watch_stop(&feed->sink);
+        array_each(end, feed->drain)
+                if (*end > 0)
+                        close_fd(end);
 }
 
 static void lend(struct feed *feed)

@@ -10,7 +10,7 @@
 struct feed {
         struct watch source, sink;
         size_t lent;  /* copied to the sink, and still in the source */
-        int drain[2]; /* a pipe through which bytes leave the source; it lasts as long as init */
+        int drain[2]; /* a pipe through which bytes leave the source; or zeros */
 };
 
 /* Returns the command's end of the new pipe. */

@@ -163,8 +163,9 @@ static void take_line(struct peer *peer, int outcome, struct span line)
                 error_prefix(&error, "control:%u: ", peer->wire.line);
         if (outcome >= 0)
                 return;
-        /* There is no telling whose they were. */
-        fd_list_close(&peer->wire.arrived);
+        /* Of a line that can't be read, there is no telling which were its own. */
+        if (!message)
+                fd_list_close(&peer->wire.arrived);
         if (run->resident.run || message_is(message, "domains"))
                 peer_send(peer,
                           json_pack("{ss sO? si so}", "type", "error", "id",
@@ -182,6 +183,9 @@ static bool read_lines(struct peer *peer)
 
         for (int outcome; (outcome = wire_take_line(&peer->wire, &line)) != -EAGAIN;)
                 take_line(peer, outcome, line);
+        /* Those that no line has named must not be taken for a later one's. */
+        if (!buffer_length(&peer->wire.input))
+                fd_list_close(&peer->wire.arrived);
         return length > 0 || length == -EAGAIN;
 }
 
@@ -274,7 +278,7 @@ void control_warn(struct control *control, const char *text)
         bool was_heard = false;
 
         peers_each(peer, control)
-                if (peer->wants_warnings) {
+                if (control->concerned ? peer == control->concerned : peer->wants_warnings) {
                         peer_send(peer, warning(text));
                         was_heard = true;
                 }

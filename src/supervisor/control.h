@@ -27,7 +27,8 @@ struct control {
         bool takes_questions;
         struct list questions;
         unsigned last_id;
-        json_t *unheard; /* warnings from when there was no peer */
+        json_t *unheard;        /* warnings from when there was no peer */
+        struct peer *concerned; /* while this is set, warnings are for it alone */
 };
 
 /* Lines that are waiting already count from the start. */

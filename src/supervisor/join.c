@@ -1,12 +1,14 @@
 #include "supervisor/join.h"
 
 #include <inttypes.h>
+#include <poll.h>
 #include <stdio.h>
 
 #include "supervisor/order.h"
 
 enum {
-        COMMAND_ID = 1
+        COMMAND_ID = 1,
+        GREETING_PATIENCE = 250
 };
 
 static int fail_ended(struct error *error)
@@ -42,6 +44,13 @@ int visit_open(struct visit *visit, const char *name, struct error *error)
         visit->watch.fd = session_connect(name, error);
         TRY(visit->watch.fd);
         visit->is_open = true;
+        /* One that is only slow, or still starting, is waited for. */
+        while (poll(&(struct pollfd){ visit->watch.fd, POLLIN }, 1, GREETING_PATIENCE) == 0)
+                if ((visit->stopped = session_stopped_peer(visit->watch.fd)))
+                        return fail(error, EAGAIN,
+                                    "the session %s is suspended; go on with kill -CONT %d, or end it with "
+                                    "cordon --stop %s",
+                                    name, visit->stopped, name);
 
         int outcome = visit_receive(visit, &visit->greeting, error);
         if (outcome == -EPIPE)

@@ -7,7 +7,8 @@ struct visit {
         struct watch watch;
         struct wire wire;
         json_t *greeting;
-        bool is_open; /* the socket is in the watch, which has not been started */
+        bool is_open;  /* the socket is in the watch, which has not been started */
+        pid_t stopped; /* the session's process, if that is why it could not be opened */
 
         /* For join_command(). */
         struct front front;

@@ -19,16 +19,21 @@ bool order_passes(const struct order *order, unsigned number)
         return false;
 }
 
-int order_pass(struct order *order, int fd, unsigned number, struct error *error)
+static int pass(struct order *order, int fd, unsigned number, struct error *error)
 {
-        if (fd < 0)
-                return fail_errno(error, "cannot open descriptor %u", number);
-        order->owned.fds[order->owned.count++] = fd;
         if (order_passes(order, number))
                 return fail(error, EINVAL, "descriptor %u is given twice", number);
         if (!launch_pass(&order->launch, fd, number))
                 return fail(error, EMFILE, "a command can be passed at most %d descriptors", MOST_PASSED);
         return 0;
+}
+
+int order_pass(struct order *order, int fd, unsigned number, struct error *error)
+{
+        if (fd < 0)
+                return fail_errno(error, "cannot open descriptor %u", number);
+        order->owned.fds[order->owned.count++] = fd;
+        return pass(order, fd, number, error);
 }
 
 static int read_strings(struct order *order, const json_t *array, const char *name, const char *const **list,
@@ -69,20 +74,29 @@ static bool read_signals(const json_t *array, sigset_t *set)
         return are_between(array, 1, NSIG - 1);
 }
 
-static int read_descriptors(struct order *order, const json_t *numbers, struct wire *wire,
-                            struct error *error)
+/* Before anything can fail, so that the next line finds its own. */
+static void take_descriptors(struct order *order, const json_t *message, struct wire *wire)
+{
+        size_t named = json_array_size(json_object_get(message, "fds")) +
+                       json_is_true(json_object_get(message, "terminal"));
+
+        while (order->owned.count < named && wire->arrived.count)
+                order->owned.fds[order->owned.count++] = wire_take_fd(wire);
+}
+
+static int read_descriptors(struct order *order, const json_t *numbers, struct error *error)
 {
         struct launch *launch = &order->launch;
+        const int *next = order->owned.fds;
 
         if (!are_between(numbers, 0, UINT16_MAX))
                 return fail(error, EINVAL, "\"fds\" must be an array of numbers from 0 to %d", UINT16_MAX);
-        if (wire->arrived.count < json_array_size(numbers) + launch->terms.has_terminal)
+        if (order->owned.count < json_array_size(numbers) + launch->terms.has_terminal)
                 return fail(error, EBADF, "fewer descriptors arrived than the message names");
         if (launch->terms.has_terminal)
-                order->owned.fds[order->owned.count++] = launch->terminal = wire_take_fd(wire);
+                launch->terminal = *next++;
         for (size_t i = 0; i < json_array_size(numbers); i++)
-                TRY(order_pass(order, wire_take_fd(wire),
-                               (unsigned)json_integer_value(json_array_get(numbers, i)), error));
+                TRY(pass(order, *next++, (unsigned)json_integer_value(json_array_get(numbers, i)), error));
         return 0;
 }
 
@@ -111,6 +125,7 @@ int order_read(struct order *order, json_t *message, struct wire *wire, struct e
         json_error_t problem;
         const char *type;
 
+        take_descriptors(order, message, wire);
         if (json_unpack_ex(message, &problem, JSON_STRICT,
                            "{ss sI so s?o s?o s?o s?o s?b s?I s?o s?b s?b s?I s?I s?o s?o}", "type", &type,
                            "id", &order->id, "argv", &argv, "cwd", &cwd, "env", &env, "fds", &fds, "input",
@@ -137,7 +152,7 @@ int order_read(struct order *order, json_t *message, struct wire *wire, struct e
         if (cwd &&
             (!(launch->directory = json_get_string(cwd, &order->arena)) || launch->directory[0] != '/'))
                 return fail(error, EINVAL, "\"cwd\" must be an absolute path");
-        TRY(read_descriptors(order, fds, wire, error));
+        TRY(read_descriptors(order, fds, error));
         return input ? read_input(order, input, error) : 0;
 }
 

@@ -227,18 +227,25 @@ static json_t *ending(const struct remote *remote, const struct news_head *head)
                          WIFSIGNALED(head->value) ? WTERMSIG(head->value) : 0, "timed_out", head->timed_out);
 }
 
+static void review(const struct remote *remote, int status)
+{
+        remote->run->control.concerned = remote->peer;
+        limits_review(remote->run, status);
+        remote->run->control.concerned = NULL;
+}
+
 void remotes_hear(struct run *run, const struct news *news, int fd)
 {
         const struct news_head *head = &news->head;
         scoped_fd terminal = fd;
 
-        if (head->kind == NEWS_ENDED)
-                limits_review(run, news_exit_status(head));
         remotes_each(remote, run) {
                 if (remote->number != head->command)
                         continue;
                 if (head->has_tampered)
                         run_warn(run, "%s", news->text);
+                if (head->kind == NEWS_ENDED && remote->peer)
+                        review(remote, news_exit_status(head));
                 if (head->kind == NEWS_STARTED)
                         peer_send(remote->peer, json_pack("{ss sI si}", "type", "started", "id", remote->id,
                                                           "pid", head->value));

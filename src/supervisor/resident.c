@@ -11,7 +11,9 @@
 enum {
         AUDIT_DELAY = 1000, /* so that a burst of commands shares one search of the workspace */
         RETRY_DELAY = 100,
-        MOST_FINDINGS = 20
+        STOP_PATIENCE = 5000, /* init needs two seconds, unless it has been stopped itself */
+        MOST_FINDINGS = 20,
+        MOST_REMEMBERED = 4096
 };
 
 json_t *resident_greeting(const struct resident *resident)
@@ -33,6 +35,11 @@ json_t *resident_status(const struct resident *resident)
                          json_text(run->policy->place.workdir), "rules", resident->rules);
 }
 
+static void on_overdue(struct timer *timer)
+{
+        kill(holder_of(timer, struct resident, overdue)->run->sandbox.init, SIGKILL);
+}
+
 void resident_stop(struct resident *resident)
 {
         if (!resident->run)
@@ -43,6 +50,8 @@ void resident_stop(struct resident *resident)
         timer_stop(&resident->retry);
         timer_stop(&resident->idle);
         sandbox_stop(&resident->run->sandbox);
+        if (resident->run->sandbox.init > 0 && !timer_is_running(&resident->overdue))
+                timer_start(&resident->overdue, &resident->run->loop, STOP_PATIENCE, on_overdue);
 }
 
 /* Someone who has been greeted is about to run something. */
@@ -75,9 +84,15 @@ struct findings {
 static void on_finding(void *context, const char *path, const char *what, const char *detail)
 {
         struct findings *findings = context;
+        json_t *told = findings->run->resident.told;
+        struct description line = audit_describe(path, what, detail);
 
+        if (json_object_get(told, line.text))
+                return;
+        if (json_object_size(told) < MOST_REMEMBERED)
+                json_object_set_new_nocheck(told, line.text, json_true());
         if (++findings->count <= MOST_FINDINGS)
-                run_warn(findings->run, "%s", audit_describe(path, what, detail).text);
+                run_warn(findings->run, "%s", line.text);
 }
 
 static void audit(struct timer *timer)
@@ -137,6 +152,8 @@ int resident_open(struct resident *resident, struct error *error)
 {
         static const int taken[] = { SIGHUP, SIGINT, SIGTERM, 0 };
 
+        if (!(resident->told = json_object()))
+                return fail_memory(error);
         inheritance_note(&resident->inheritance);
         clock_gettime(CLOCK_REALTIME_COARSE, &resident->audited);
         return signals_take(&resident->signals, &resident->run->loop, taken, on_signal, error);
@@ -184,4 +201,5 @@ void resident_close(struct resident *resident, const struct error *failure)
         close_fd(&resident->socket);
         watch_stop(&resident->door);
         watch_stop(&resident->signals);
+        json_decref(resident->told);
 }

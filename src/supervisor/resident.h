@@ -17,8 +17,9 @@ struct resident {
         struct inheritance inheritance; /* for a command that brings none */
         struct remotes remotes;
         struct watch door, signals;
-        struct timer idle, audit, retry;
+        struct timer idle, audit, retry, overdue;
         struct timespec audited;
+        json_t *told; /* the audit's findings so far, as keys */
         struct standing standing;
         bool is_ready, is_over;
 };

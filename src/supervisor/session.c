@@ -76,6 +76,21 @@ int session_connect(const char *name, struct error *error)
         return take_fd(&fd);
 }
 
+pid_t session_stopped_peer(int socket)
+{
+        scoped_buffer status = { 0 };
+        struct ucred other;
+        char path[64];
+
+        if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &other, &(socklen_t){ sizeof(other) }) < 0)
+                return 0;
+        snprintf(path, sizeof(path), "/proc/%d/status", other.pid);
+        return buffer_read_file(&status, AT_FDCWD, path, 1 << 20) == 0 && buffer_string(&status) &&
+                               strcasestr(buffer_string(&status), "\nState:\tT")
+                       ? other.pid
+                       : 0;
+}
+
 static int compare_names(const void *a, const void *b)
 {
         return strcmp(*(const char *const *)a, *(const char *const *)b);

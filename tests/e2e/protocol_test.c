@@ -60,6 +60,30 @@ Test(protocol, bad_messages_get_an_error_and_change_nothing)
         stops("cordon --serve --control-fd 3 3</etc/passwd", "must be a socket");
 }
 
+/* While cordon is stopped, the lines gather, and it reads several at once. */
+Test(protocol, descriptors_go_to_their_own_line_whatever_fails_around_it)
+{
+        struct job *job = talk(
+                "", "import os, signal\n"
+                    "def send(name, **more):\n"
+                    "    line = json.dumps({'type': 'spawn', 'id': 1, 'argv': ['echo', name], 'fds': [1]} | "
+                    "more)\n"
+                    "    socket.send_fds(box.socket, [line.encode() + b'\\n'], [os.open(name, os.O_WRONLY | "
+                    "os.O_CREAT)])\n"
+                    "box.process.send_signal(signal.SIGSTOP); os.waitpid(box.process.pid, os.WUNTRACED)\n"
+                    "send('stray', type='subscribe', colour=1)\n"
+                    "send('refused', env=['x' * 20000], colour=1)\n"
+                    "send('unasked', type='status')\n"
+                    "box.send({'type': 'dance'})\n"
+                    "send('good')\n"
+                    "box.process.send_signal(signal.SIGCONT)\n"
+                    "for _ in range(3): box.next('error')\n"
+                    "print(box.wait(1)[0])\n");
+
+        expect_stdout(job, "0");
+        prints("grep -r .", "good:good");
+}
+
 Test(protocol, hanging_up_ends_all_that_runs)
 {
         talk("", "box.run('setsid sleep 608 >/dev/null 2>&1 &'); box.spawn(2, 'sleep 609'); "

@@ -166,6 +166,23 @@ Test(sessions, racing_starts_make_one)
         prints(S "sh -c 'ls /tmp | wc -l'", "12");
 }
 
+Test(sessions, racing_starts_from_two_directories_of_a_project_agree)
+{
+        succeeds("git init -q; mkdir sub; for i in 1 2 3 4; do (cd sub; cordon --session s$i true) & "
+                 "cordon --session s$i true; wait $!; done");
+}
+
+Test(sessions, a_suspended_one_is_named_and_can_be_stopped)
+{
+        succeeds(S "true; echo " PID_OF_S " >/tmp/pid; cordon --session t true; kill -STOP $(cat /tmp/pid)");
+        expect_said(says("cordon --sessions", "session s is suspended"), "\nt ");
+        stops(S "touch ran", "kill -CONT");
+        succeeds("kill -CONT $(cat /tmp/pid); " S "true; kill -STOP $(cat /tmp/pid)");
+        succeeds("cordon --stop s");
+        succeeds("kill -STOP $(pgrep -P " PID_OF_S "); cordon --stop t");
+        prints("cordon --sessions; ls -A", "");
+}
+
 Test(sessions, a_crashed_one_leaves_nothing_in_the_way)
 {
         struct job *job = start("exec " S "sh -c 'touch /tmp/mark; echo up; sleep 607'");
@@ -238,6 +255,24 @@ Test(sessions, what_a_command_plants_is_reported)
         says("cordon --stop s", "review " MACHINE_PROJECT "/deep/.vscode");
 }
 
+Test(sessions, a_finding_is_told_once)
+{
+        succeeds(S "sh -c 'git init -q deep; touch deep/.git/hooks/pre-push'");
+        eventually(S "true 2>&1 | grep 'review .*/pre-push'");
+        succeeds(S "--exclude-command 'docker *' touch deep/.git/hooks/pre-commit deep/.git/x 2>/tmp/said; "
+                   "cordon --stop s 2>>/tmp/said");
+        prints("grep -o 'pre-[a-z]*' /tmp/said", "pre-commit");
+}
+
+Test(sessions, only_the_command_that_met_a_limit_is_told)
+{
+        struct job *other = start("exec " S "--tmp-size 1M sh -c 'echo up; cat'");
+
+        await(other, "up");
+        fails(S "--tmp-size 1M sh -c 'head -c 2M /dev/zero >/tmp/a'", "at the limit tmp-size = 1M");
+        expect_stderr(finish(other, 0), "");
+}
+
 Test(sessions, many_commands_leave_no_descriptor_or_process_behind)
 {
         const char *count =
@@ -246,8 +281,8 @@ Test(sessions, many_commands_leave_no_descriptor_or_process_behind)
         succeeds(S "true");
 
         const char *before = eventually(text("{ %s; } | tee /dev/stderr | tail -1 | grep -qx 1", count))->err;
-        succeeds("ulimit -n 64; for i in $(seq 100); do cordon --session small cat </etc/passwd "
-                 ">/dev/null; done; cordon --stop small");
+        succeeds("ulimit -n 64; for i in $(seq 64); do cordon --session small cat </etc/passwd | "
+                 "cordon --session small cat >copy; done; cordon --stop small; cmp copy /etc/passwd");
         succeeds("for i in $(seq 20); do " S "true; done");
         eventually(text("[ \"$(%s)\n\" = '%s' ]", count, before));
 }

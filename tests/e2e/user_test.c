@@ -64,7 +64,9 @@ Test(user, a_session_keeps_its_user)
         prints("cordon --session s id -u; cordon --session s sh -c 'touch made; id -u >/dev/stdout'",
                "1001\n1001");
         stops("cordon --session s --user root id -u", "user = root");
-        prints("cordon --stop s; ls -A", "made");
+        prints("cordon --session t --user 1002 id -u", "1002");
+        prints("cordon --sessions --user 1002 | cut -d' ' -f1 | xargs", "NAME s t");
+        prints("cordon --user 1002 --stop t; cordon --stop s; cordon --sessions; ls -A", "made");
 }
 
 Test(user, gets_through_roots_closed_home_but_not_into_it)
