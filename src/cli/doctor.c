@@ -3,6 +3,7 @@
 #include "cli/print.h"
 #include "policy/load.h"
 #include "policy/secret.h"
+#include "supervisor/cgroup.h"
 #include "supervisor/self.h"
 
 #define LENIENT "--isolation=weak-proc", "--without-landlock"
@@ -10,9 +11,8 @@
 /* The first is what all the others need. Each of the rest asks for one thing more. */
 static const struct check {
         const char *name;
-        const char *flags[6];
-        bool heeds_warnings; /* it starts either way, and says what it does without */
-        const char *level;   /* of isolation, that it proves */
+        const char *flags[4];
+        const char *level; /* of isolation, that it proves */
 } checks[] = {
         { "user namespaces, mounts and seccomp", { LENIENT }, .level = "weak-proc" },
         { "a fresh /proc", { "--isolation=full", "--without-landlock" }, .level = "full" },
@@ -21,12 +21,36 @@ static const struct check {
           { LENIENT, "--unix-sockets=private" } },
         { "--net veth", { LENIENT, "--net=veth" } },
         { "--overlay", { LENIENT, "--overlay=/bin" } },
-        { "a cgroup, for limits", { LENIENT, "--memory=1G", "--cpus=1", "--quiet=no" }, true },
 };
 
-/* Returns whether it works, or -ENOMEM. The command is cordon itself, the one program that is sure to be
- * there. */
-static int try_sandbox(const struct check *check, string_list *arguments, json_t *results)
+/* Returns whether it works, or -ENOMEM. */
+static int note(json_t *results, const char *name, const char *problem)
+{
+        json_t *result =
+                json_pack("{ss sb so}", "check", name, "works", !problem, "problem", json_text(problem));
+
+        return json_array_append_new(results, result) < 0 ? -ENOMEM : !problem;
+}
+
+/* Not by a child, which would never be alone in our cgroup. */
+static int try_cgroup(json_t *results)
+{
+        const unsigned all = CONTROLS_MEMORY | CONTROLS_PIDS | CONTROLS_CPU;
+        struct cgroup cgroup;
+        struct error problem;
+
+        cgroup_open(&cgroup, all);
+
+        unsigned lacking = all & ~cgroup.controllers;
+        cgroup_close(&cgroup);
+        error_set(&problem, "no cgroup v2 is delegated here for%s%s%s; to get one: %s",
+                  lacking & CONTROLS_MEMORY ? " --memory" : "", lacking & CONTROLS_PIDS ? " --pids" : "",
+                  lacking & CONTROLS_CPU ? " --cpus" : "", cgroup_remedy());
+        return note(results, "a cgroup, for limits", lacking ? problem.message : NULL);
+}
+
+/* The command is cordon itself, the one program that is sure to be there. */
+static int try_sandbox(const char *name, string_list *arguments, json_t *results)
 {
         static const char *const command[] = { "--", "/proc/self/exe", "--version", NULL };
         scoped_buffer said = { 0 };
@@ -37,15 +61,11 @@ static int try_sandbox(const struct check *check, string_list *arguments, json_t
                 TRY(vector_push(arguments, *word));
 
         bool works = run_self(arguments->items, (const char *const *)environ, STDERR_FILENO, &said) == 0;
-        works = works && !(check->heeds_warnings && buffer_length(&said));
         /* Any warnings come before the cause. */
         for (struct span rest = buffer_span(&said); span_take_item(&rest, '\n', &line);)
                 span_take_prefix(&line, "cordon: ");
         span_to_string(line, problem, sizeof(problem));
-        if (json_array_append_new(results, json_pack("{ss sb so}", "check", check->name, "works", works,
-                                                     "problem", json_text(works ? NULL : problem))) < 0)
-                return -ENOMEM;
-        return works;
+        return note(results, name, works ? NULL : problem);
 }
 
 static int try_check(const struct check *check, string_list *arguments, json_t *results)
@@ -56,7 +76,7 @@ static int try_check(const struct check *check, string_list *arguments, json_t *
         TRY(vector_push(arguments, "--chdir=/"));
         for (const char *const *flag = check->flags; *flag; flag++)
                 TRY(vector_push(arguments, *flag));
-        return try_sandbox(check, arguments, results);
+        return try_sandbox(check->name, arguments, results);
 }
 
 /* `level` gets the strongest that works, or NULL. */
@@ -74,7 +94,7 @@ static int try_checks(string_list *arguments, json_t *results, const char **leve
                         break;
         }
         if (*level)
-                return 0;
+                return try_cgroup(results);
 
         int works = try_check(&in_place, arguments, results);
         *level = works > 0 ? "landlock" : NULL;
@@ -93,19 +113,20 @@ static int try_settings(char **flags, int count, string_list *arguments, json_t 
                         TRY(vector_push(arguments, flags[i]));
         TRY(vector_push(arguments, "--doctor=no"));
         TRY(vector_push(arguments, "--json=no"));
-        return try_sandbox(&(struct check){ "a sandbox with your settings" }, arguments, results);
+        return try_sandbox("a sandbox with your settings", arguments, results);
 }
 
-static int print_as_json(int works, const char *level, json_t *results, struct span secrets, struct error *error)
+static int print_as_json(int works, const char *level, json_t *results, struct span secrets,
+                         struct error *error)
 {
         json_t *names = json_array();
         struct span name;
 
         while (span_take_item(&secrets, ',', &name))
                 json_array_append_new(names, json_bytes(span_trim(name)));
-        return print_json(
-                json_pack("{sb ss? sO so}", "works", works, "level", level, "checks", results, "visible_secrets", names), stdout,
-                error);
+        return print_json(json_pack("{sb ss? sO so}", "works", works, "level", level, "checks", results,
+                                    "visible_secrets", names),
+                          stdout, error);
 }
 
 int doctor(struct policy *policy, char **flags, int count, struct error *error)

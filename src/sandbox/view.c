@@ -131,7 +131,8 @@ static int make_tree(const struct view *view, const struct mount *mount, int tar
         case MOUNT_PROC:
                 return fcntl(view->proc, F_DUPFD_CLOEXEC, 0);
         case MOUNT_OVERLAY:
-                return take_fd(&view->overlays.items[mount - view->plan->mounts.items]);
+                return view->overlays.items ? take_fd(&view->overlays.items[mount - view->plan->mounts.items])
+                                            : -1;
         case MOUNT_PTS:
                 return tree_new("devpts", pts_options, ATTR_NO_SUID | ATTR_NO_EXEC);
         default:

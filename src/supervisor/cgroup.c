@@ -187,6 +187,12 @@ void cgroup_open(struct cgroup *cgroup, unsigned wanted)
                 cgroup_close(cgroup);
 }
 
+const char *cgroup_remedy(void)
+{
+        return geteuid() ? "systemd-run --user --scope -p Delegate=yes cordon ..."
+                         : "systemd-run --scope -p Delegate=yes cordon ...";
+}
+
 int cgroup_set(const struct cgroup *cgroup, const char *file, const char *format, ...)
 {
         char text[64];

@@ -20,6 +20,8 @@ struct cgroup {
 
 /* Gets as many of the wanted controllers as are to be had. */
 void cgroup_open(struct cgroup *cgroup, unsigned wanted);
+/* A command line under which there would be one. */
+const char *cgroup_remedy(void);
 /* These return 0 or a negative errno. */
 int cgroup_set(const struct cgroup *cgroup, const char *file, const char *format, ...) printf_like(3, 4);
 int cgroup_add(const struct cgroup *cgroup, pid_t process);

@@ -79,19 +79,17 @@ int limits_open(struct run *run, struct fallback *fallback, struct error *error)
                             "count all of "
                             "the user's processes; set the container's own limit");
         if (fallback->pids && runs_as_the_machines_root(policy))
-                return fail(
-                        error, ENOTSUP,
-                        "--pids: no cgroup v2 is delegated here, and root is exempt from the resource limit; "
-                        "add --user, or use systemd-run --scope -p Delegate=yes cordon ...");
+                return fail(error, ENOTSUP,
+                            "--pids: no cgroup v2 is delegated here, and root is exempt from the resource "
+                            "limit; add --user, or use %s",
+                            cgroup_remedy());
         array_each(kind, kinds)
                 if (lacking & kind->controller && kind->weakened)
                         buffer_printf(&weakened, "%s%s", buffer_length(&weakened) ? ", and " : "",
                                       kind->weakened);
         if (buffer_length(&weakened) && buffer_string(&weakened) && !policy_number(policy, QUIET))
-                run_warn(run,
-                         "no cgroup v2 is delegated here, so %s (to get one: systemd-run %s--scope -p "
-                         "Delegate=yes cordon ...)",
-                         buffer_string(&weakened), geteuid() ? "--user " : "");
+                run_warn(run, "no cgroup v2 is delegated here, so %s (to get one: %s)",
+                         buffer_string(&weakened), cgroup_remedy());
         return 0;
 }
 

@@ -112,8 +112,10 @@ Test(hosts, a_bare_system_will_do)
 Test(hosts, a_missing_proc_or_device_is_named)
 {
         stops("unshare -Urm sh -c 'mount -t tmpfs none /dev; cordon true'", "mount -t devtmpfs");
-        set_variable("ASAN_OPTIONS", "detect_leaks=0");
-        stops("unshare -Urm sh -c 'mount -t tmpfs none /proc; cordon true'", "mount -t proc");
+        /* That file is where a sanitizer looks for its options. */
+        stops("unshare -Urm sh -c 'mount -t tmpfs none /proc; mkdir /proc/self;"
+              " printf \"ASAN_OPTIONS=detect_leaks=0\\0\" >/proc/self/environ; cordon true'",
+              "mount -t proc");
 }
 
 Test(hosts, a_uid_needs_no_name)

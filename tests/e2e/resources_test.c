@@ -157,6 +157,8 @@ Test(resources, a_cgroup_is_made_only_where_it_is_welcome_and_never_left)
 {
         if (!make_cgroups())
                 return;
+        allow_for_inner_cordon();
+        expect_said(run_in("alone", "exec cordon --doctor", 0), "a cgroup, for limits: works");
         expect_said(run_in("foreign", "exec cordon --memory 1G true", 0), "no cgroup v2");
         expect_said(run_in("alone", "cordon --memory 1G true; true", 0), "no cgroup v2");
 
