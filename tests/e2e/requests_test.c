@@ -32,7 +32,8 @@ Test(requests, an_allow_rule_admits_only_what_matches_on_every_port_and_way_in)
         prints(statuses("--allow-request 'GET allowed.test:443/**' -a allowed.test",
                         "https://allowed.test/\nhttp://allowed.test/"),
                "200 403");
-        fails(inside(READ_DOCS, "dial connect allowed.test 7003; false"), "lets only HTTP/1.1 through");
+        fails(inside(READ_DOCS " -a allowed.test:7003", "cat </dev/tcp/allowed.test/7003; false"),
+              "lets only HTTP/1.1 through");
         fails(inside(READ_DOCS, "dial connect allowed.test 22"), "ssh can't be read");
         fails(inside(READ_DOCS " --tls-exclude allowed.test", CURL "https://allowed.test/docs/page"),
               "--tls-exclude prevents");
