@@ -60,7 +60,7 @@ Test(resources, without_a_cgroup_memory_is_limited_for_each_process)
 Test(resources, without_a_cgroup_processes_are_counted_for_all_but_root)
 {
         put("forks", FORKS);
-        if (run("test -O /proc")->status == 0) {
+        if (user_is_root() && run("test -O /proc")->status == 0) {
                 stops("cordon --pids 10 true", "root is exempt");
                 always_pass("--user user");
         }
