@@ -130,6 +130,10 @@ const struct call_rule call_rules[] = {
         OPENS_DIRECTORY("open", 1, X86_DIRECTORY),
         OPENS_DIRECTORY("openat", 2, X86_DIRECTORY),
         OPENS_DIRECTORY("openat", 2, ARM_DIRECTORY),
+        /* Landlock lets anything be opened for ioctl() alone, the user's terminal too. Init refuses that. */
+        { "open", 0, FILTER_IN_PLACE, FILTER_OBSERVE, HAS_FLAG(1, O_WRONLY | O_RDWR) },
+        { "openat", 0, FILTER_IN_PLACE, FILTER_OBSERVE, HAS_FLAG(2, O_WRONLY | O_RDWR) },
+        { "openat2", ENOSYS, FILTER_IN_PLACE }, /* its flags are in memory */
 
         { "socket", 0, FILTER_SOCKETS, INT_IS(0, AF_INET) },
         { "socket", 0, FILTER_SOCKETS, INT_IS(0, AF_INET6) },

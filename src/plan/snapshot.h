@@ -1,20 +1,25 @@
 /* What Landlock alone can't protect is compared before and after a command. */
 #pragma once
 
-#include <time.h>
+#include <sys/stat.h>
 
 #include "base/buffer.h"
 #include "plan/plan.h"
 
 struct imprint {
         const char *path;
-        uint64_t digest, contents;
-        struct span config; /* the text, of a git configuration that may take harmless changes */
+        int problem; /* the errno that kept it, or what is in it, from being seen */
+        dev_t device;
+        ino_t inode;
+        mode_t mode;
+        nlink_t links; /* this and the time are left out for a directory */
+        struct timespec changed;
+        struct span text; /* no data if it wasn't read */
 };
 
 struct snapshot {
         struct arena arena;
-        time_t taken;
+        bool is_taken;
         VECTOR(struct imprint) imprints; /* in the order of paths */
 };
 

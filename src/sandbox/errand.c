@@ -54,7 +54,7 @@ int errand_send(struct errand *errand, int (*work)(struct errand *errand))
         errand->socket = errand->file = -1;
         errand->init->errands++;
         copy->call.listener = fcntl(errand->call.listener, F_DUPFD_CLOEXEC, 0);
-        if (copy->call.listener >= 0 && thread_start(run, copy) == 0)
+        if (init_can_spare(copy->call.listener) && thread_start(run, copy) == 0)
                 return CALL_ANSWERED;
         finish(copy);
         return -EAGAIN;

@@ -5,6 +5,7 @@
 #include <sys/capability.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -16,7 +17,8 @@
 #include "sandbox/members.h"
 
 enum {
-        RESEND_DELAY = 5
+        RESEND_DELAY = 5,
+        RESERVED_DESCRIPTORS = 64
 };
 
 struct unsent {
@@ -76,6 +78,14 @@ void init_post(struct init *init, struct news_head head, const char *text, int f
         resend(&init->resend);
 }
 
+bool init_can_spare(int fd)
+{
+        struct rlimit limit;
+
+        return fd >= 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+               (rlim_t)fd + smaller(RESERVED_DESCRIPTORS, limit.rlim_cur / 4) < limit.rlim_cur;
+}
+
 bool init_signal_all(const struct init *init, int signal)
 {
         return init->plan->is_in_place ? kin_signal_all(signal) : getpid() == 1 && kill(-1, signal) == 0;
@@ -83,7 +93,8 @@ bool init_signal_all(const struct init *init, int signal)
 
 const char *init_compare(struct init *init, struct news_head *head, struct error *error)
 {
-        head->has_tampered = init->snapshot.taken && snapshot_compare(&init->snapshot, init->plan, error) < 0;
+        head->has_tampered =
+                init->snapshot.is_taken && snapshot_compare(&init->snapshot, init->plan, error) < 0;
         return head->has_tampered ? error->message : "";
 }
 

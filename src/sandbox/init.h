@@ -71,6 +71,9 @@ int init_tell(const struct init *init, enum news_kind kind, int value, const cha
 /* News that must arrive. It waits in init, which meanwhile goes on: the supervisor may be waiting for a
  * reply. */
 void init_post(struct init *init, struct news_head head, const char *text, int fd);
+/* Whether init may hold this descriptor for a command. It needs the last few to end the rest, and to compare.
+ */
+bool init_can_spare(int fd);
 /* Returns whether there was any other process. */
 bool init_signal_all(const struct init *init, int signal);
 /* Marks a command's end if protected files have changed, and then says which. */

@@ -13,7 +13,8 @@ static pid_t parent_of(pid_t process)
 
         /* Behind its name, which may hold anything, come its state and its parent. */
         scoped_fd file = open(path, O_RDONLY | O_CLOEXEC);
-        const char *rest = file >= 0 && read(file, status, sizeof(status) - 1) > 0 ? strrchr(status, ')') : NULL;
+        const char *rest =
+                file >= 0 && read(file, status, sizeof(status) - 1) > 0 ? strrchr(status, ')') : NULL;
         return rest && strlen(rest) > 4 ? (pid_t)strtol(rest + 4, NULL, 10) : -1;
 }
 
@@ -55,7 +56,8 @@ bool kin_signal_all(int signal)
                 if (!is_kin(process))
                         continue;
 
-                /* A group lies in one session, and only kin are in theirs. No fork can outrun a signal to it. */
+                /* A group lies in one session, and only kin are in theirs. No fork can outrun a signal to it.
+                 */
                 pid_t group = signal == SIGKILL ? getpgid(process) : -1;
                 if (group > 1 && getsid(process) != getsid(0) && is_kin(process))
                         kill(-group, signal);

@@ -1,6 +1,6 @@
 /*
- * Without a PID namespace, the sandbox is init's descendants: it is their subreaper, so none can leave. This keeps
- * their signals, and their changes to scheduling, among themselves.
+ * Without a PID namespace, the sandbox is init's descendants: it is their subreaper, so none can leave. This
+ * keeps their signals, and their changes to scheduling, among themselves.
  */
 #pragma once
 

@@ -3,5 +3,6 @@
 
 #include "sandbox/notify.h"
 
-/* For open() and openat(). Any other directory is left to Landlock. */
+/* For open() and openat(). Refuses the mode that is neither reading nor writing, and leaves the rest to
+ * Landlock. */
 int listing_on_open(struct init *init, const struct call *call);

@@ -9,8 +9,7 @@
 #include "sandbox/errand.h"
 #include "sandbox/tcptable.h"
 
-/* A socket that is closed unused can't be told from one that is yet to be used, so the oldest are let go of.
- */
+/* A socket that was closed unused looks like one that is yet to be used, so the oldest are let go of. */
 enum {
         MOST_HELD = 256,
         MOST_KNOWN = 16384,
@@ -79,7 +78,7 @@ static int make(int family, int type, int protocol)
         if (fd < 0 ||
             (family != AF_UNIX && setsockopt(fd, SOL_SOCKET, SO_BINDTODEVICE, "lo", sizeof("lo")) < 0))
                 return -errno;
-        return take_fd(&fd);
+        return init_can_spare(fd) ? take_fd(&fd) : -ENFILE;
 }
 
 static int hand_out(struct init *init, const struct call *call, int family, int type, int protocol)
@@ -155,8 +154,7 @@ int sockets_on_bind(struct init *init, const struct call *call)
         return CALL_CONTINUE;
 }
 
-/* A socket that the command holds is the command's, so the call may go on, whichever it turns out to be for.
- */
+/* A socket that the command holds is its own, so the call may go on, whichever it turns out to be for. */
 int sockets_on_listen(struct init *init, const struct call *call)
 {
         struct sockets *sockets = &init->sockets;
@@ -260,6 +258,15 @@ static bool is_local(const struct address *address)
         return false;
 }
 
+/* Docker redirects a port of this address to its resolver, whoever listens there. */
+static bool leads_to_own_server(const struct sockets *sockets, const struct address *address, uint16_t port)
+{
+        static const struct range resolver = IPV4_RANGE(127, 0, 0, 11, 32);
+
+        return is_local(address) && !range_contains(&resolver, address) && port != PROXY_PORT &&
+               sockets->listening.count && tcp_table_all(port, 0, is_own_listener, sockets);
+}
+
 /* As inside a network namespace, an address that no rule names has no route. */
 static bool is_entrance(const struct entrances *entrances, const struct address *address, uint16_t port)
 {
@@ -291,8 +298,7 @@ int sockets_on_connect(struct init *init, const struct call *call)
             !address_from_socket(&errand.address.any, &address, &port))
                 return -EAFNOSUPPORT;
 
-        bool is_own = is_local(&address) && port != PROXY_PORT && init->sockets.listening.count &&
-                      tcp_table_all(port, 0, is_own_listener, &init->sockets);
+        bool is_own = made && leads_to_own_server(&init->sockets, &address, port);
         if (made && !is_own && !is_entrance(&init->sockets.entrances, &address, port))
                 return is_local(&address) ? -ECONNREFUSED : -ENETUNREACH;
         /* Another thread may have put another socket there since. */

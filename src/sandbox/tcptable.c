@@ -9,7 +9,21 @@ enum {
         LOCAL = 1,
         REMOTE = 2,
         STATE = 3,
-        INODE = 9
+        INODE = 9,
+        PAGE = 4096,
+        LINES_IN_PAGE = 20,
+        MOST_READINGS = 8
+};
+
+struct query {
+        uint16_t local, remote;
+        bool (*test)(const void *context, ino_t inode);
+        const void *context;
+};
+
+struct reading {
+        size_t lines, matches;
+        uint64_t digest;
 };
 
 static void close_file(FILE **file)
@@ -31,41 +45,61 @@ static bool has_port(struct span field, uint16_t port)
 {
         uint64_t number;
 
-        return span_take_until(&field, ':', &(struct span){ 0 }) && span_to_number(field, 16, UINT16_MAX, &number) &&
-               number == port;
+        return span_take_until(&field, ':', &(struct span){ 0 }) &&
+               span_to_number(field, 16, UINT16_MAX, &number) && number == port;
 }
 
-bool tcp_table_all(uint16_t local, uint16_t remote, bool (*test)(const void *context, ino_t inode), const void *context)
+/* Returns false if a socket fails the test, or the table can't be read. */
+static bool read_table(const char *path, const struct query *query, struct reading *reading)
 {
-        static const char *const tables[] = { "/proc/self/net/tcp", "/proc/self/net/tcp6" };
-        bool any = false;
+        char page[PAGE], text[256];
+        scoped(close_file) FILE *table = fopen(path, "re");
+        struct span fields[INODE + 1];
+        uint64_t inode;
 
-        array_each(path, tables) {
-                scoped(close_file) FILE *table = fopen(*path, "re");
-                struct span fields[INODE + 1];
-                uint64_t inode;
-                char text[256];
+        *reading = (struct reading){ .digest = HASH_START };
+        if (!table || setvbuf(table, page, _IOFBF, sizeof(page)))
+                return !table && errno == ENOENT;
+        while (fgets(text, sizeof(text), table)) {
+                struct span line = span_of(text);
 
-                if (!table && errno != ENOENT)
+                array_each(field, fields)
+                        *field = take_field(&line);
+                if (!span_to_number(fields[INODE], 10, UINT64_MAX, &inode))
+                        continue;
+                /* The listeners come first. */
+                if (!query->remote && !span_is(fields[STATE], "0A"))
+                        break;
+                reading->lines++;
+                reading->digest = hash_more(reading->digest, fields[INODE]);
+                if (!has_port(fields[LOCAL], query->local) || !has_port(fields[REMOTE], query->remote))
+                        continue;
+                if (!query->test(query->context, inode))
                         return false;
-                while (table && fgets(text, sizeof(text), table)) {
-                        struct span line = span_of(text);
-
-                        array_each(field, fields)
-                                *field = take_field(&line);
-                        if (!span_to_number(fields[INODE], 10, UINT64_MAX, &inode))
-                                continue;
-                        /* The listeners come first. */
-                        if (!remote && !span_is(fields[STATE], "0A"))
-                                break;
-                        if (!has_port(fields[LOCAL], local) || !has_port(fields[REMOTE], remote))
-                                continue;
-                        if (!test(context, inode))
-                                return false;
-                        any = true;
-                }
-                if (table && ferror(table))
-                        return false;
+                reading->matches++;
         }
-        return any;
+        return !ferror(table);
+}
+
+/* If a listener closes between two pages, the kernel skips another, and that could be the host's. */
+static bool read_steadily(const char *path, const struct query *query, struct reading *reading)
+{
+        uint64_t last = 0;
+
+        for (int i = 0; i < MOST_READINGS && read_table(path, query, reading); i++) {
+                if (query->remote || reading->lines < LINES_IN_PAGE || reading->digest == last)
+                        return true;
+                last = reading->digest;
+        }
+        return false;
+}
+
+bool tcp_table_all(uint16_t local, uint16_t remote, bool (*test)(const void *context, ino_t inode),
+                   const void *context)
+{
+        const struct query query = { local, remote, test, context };
+        struct reading v4, v6;
+
+        return read_steadily("/proc/self/net/tcp", &query, &v4) &&
+               read_steadily("/proc/self/net/tcp6", &query, &v6) && v4.matches + v6.matches;
 }

@@ -6,7 +6,8 @@
 #include <sys/types.h>
 
 /*
- * Whether there is a socket with these ports, and every one passes the test. With a remote port of 0, these are
- * the listeners.
+ * Whether there is a socket with these ports, and every one passes the test. With a remote port of 0, these
+ * are the listeners.
  */
-bool tcp_table_all(uint16_t local, uint16_t remote, bool (*test)(const void *context, ino_t inode), const void *context);
+bool tcp_table_all(uint16_t local, uint16_t remote, bool (*test)(const void *context, ino_t inode),
+                   const void *context);

@@ -140,15 +140,16 @@ static int note_own(struct unix_broker *broker, int *file)
 
         if (*file < 0 || fstat(*file, &status) < 0 || is_own(broker, &status))
                 return 0;
-        if (broker->own.count == broker->own.room)
+        if (broker->own.count == broker->own.room || !init_can_spare(*file))
                 forget_removed(broker);
+        if (!init_can_spare(*file))
+                return -ENFILE;
         TRY(vector_push(&broker->own, (struct own_socket){ *file, status.st_dev, status.st_ino }));
         take_fd(file);
         return 0;
 }
 
-/* A socket that the command holds is the command's, so the call may go on, whichever it turns out to be for.
- */
+/* A socket that the command holds is its own, so the call may go on, whichever it turns out to be for. */
 int unix_on_listen(struct init *init, const struct call *call)
 {
         scoped_fd socket = call_get_fd(call, (int)call->arguments[0]);

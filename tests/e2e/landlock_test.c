@@ -1,7 +1,9 @@
 /*
- * --isolation landlock, on a machine whose filter refuses namespaces. tests/container runs the other suites at this
- * level too, under runc.
+ * --isolation landlock, on a machine whose filter refuses namespaces. tests/container runs the other suites
+ * at this level too, under runc.
  */
+#include <errno.h>
+
 #include "internet.h"
 
 #define BARE "probe without-namespaces "
@@ -39,9 +41,16 @@ Test(landlock, gives_way_to_namespaces_where_they_work)
 
 Test(landlock, writes_only_where_allowed)
 {
-        static const char *const attempts[] = { "touch ~/new", "echo x >>~/old", "rm ~/old", "mv ~/old .", "mkdir ~/new",
-                                                "ln ~/old link && echo x >>link", "ln -s ~/old soft && echo x >>soft",
-                                                "touch /tmp/new", "touch /dev/shm/new", "echo x >/proc/self/fd/0",
+        static const char *const attempts[] = { "touch ~/new",
+                                                "echo x >>~/old",
+                                                "rm ~/old",
+                                                "mv ~/old .",
+                                                "mkdir ~/new",
+                                                "ln ~/old link && echo x >>link",
+                                                "ln -s ~/old soft && echo x >>soft",
+                                                "touch /tmp/new",
+                                                "touch /dev/shm/new",
+                                                "echo x >/proc/self/fd/0",
                                                 "python3 -c 'import os; os.truncate(\"../old\", 0)'" };
 
         put("~/old", "mine");
@@ -51,7 +60,13 @@ Test(landlock, writes_only_where_allowed)
         }
         expect_file("~/old", "mine");
         prints("find ~ /tmp /dev/shm -name new", "");
-        succeeds("mkdir ~/other; " L "-w ~/other sh -c 'mkdir -p a/b; echo x >a/b/f; mv a ~/other; echo out >/dev/stdout' >~/log");
+        array_each(attempt, attempts) {
+                set_variable("ATTEMPT", *attempt);
+                succeeds("rm -f soft; echo mine >~/old; bash -c \"$ATTEMPT\" <~/old; rm -rf ~/new");
+        }
+        succeeds(
+                "mkdir ~/other; " L
+                "-w ~/other sh -c 'mkdir -p a/b; echo x >a/b/f; mv a ~/other; echo out >/dev/stdout' >~/log");
         expect_file("~/other/a/b/f", "x");
         expect_file("~/log", "out");
 }
@@ -68,9 +83,12 @@ Test(landlock, hidden_paths_can_be_neither_read_nor_listed_and_their_neighbours_
         fails(L "ln ~/.ssh/id_rsa .", "");
         fails("ln -s ~/.ssh/id_rsa ~/link; " L "cat ~/link", "Permission denied");
         fails(L "--deny-read ~/notes/diary cat ~/notes/diary", "Permission denied");
-        prints(L "--deny-read ~/notes/diary sh -c 'cat ~/notes/todo; echo; ls ~/notes; ls / ~ >/dev/null'", "public\ndiary\ntodo");
+        prints(L "--deny-read ~/notes/diary sh -c 'cat ~/notes/todo; echo; ls ~/notes; ls / ~ >/dev/null'",
+               "public\ndiary\ntodo");
         prints(L "--allow-read ~/.ssh cat ~/.ssh/id_rsa", "s3cret");
-        prints(L "--deny-read ~ --allow-read ~/notes/todo sh -c 'cat ~/notes/todo; ! cat ~/notes/diary && ! ls ~'", "public");
+        prints(L "--deny-read ~ --allow-read ~/notes/todo sh -c 'cat ~/notes/todo; ! cat ~/notes/diary && ! "
+                 "ls ~'",
+               "public");
         prints(L "cat /dev/stdin <~/.ssh/id_rsa", "s3cret");
 
         struct job *job = start(L "sh -c 'echo up; read go; cat ~/.aws/credentials'");
@@ -85,7 +103,8 @@ Test(landlock, tmpdir_is_private_and_goes_whatever_is_in_it)
         put("mess", "import os\n"
                     "os.chdir(os.environ['TMPDIR']); print(os.getcwd(), flush=True)\n"
                     "os.symlink('/home/user/keep', 'link'); os.mkdir('1')\n"
-                    "for i in range(3000): os.mkdir('dir'); open('file', 'w').close(); os.chdir('dir'); os.chmod('..', 0o300 * (i % 2))\n"
+                    "for i in range(3000): os.mkdir('dir'); open('file', 'w').close(); os.chdir('dir'); "
+                    "os.chmod('..', 0o300 * (i % 2))\n"
                     "input()\n");
 
         struct job *job = start(L "python3 mess");
@@ -112,8 +131,9 @@ Test(landlock, a_rule_that_it_cannot_hold_stops_the_run)
 
 Test(landlock, a_feature_that_needs_namespaces_says_so)
 {
-        static const char *const flags[] = { "--overlay /srv", "--net veth", "--publish 3000", "--tmpfs /srv",
-                                             "--tmp-size 1M", "--net host --unix-sockets all" };
+        static const char *const flags[] = { "--overlay /srv", "--net veth",
+                                             "--publish 3000", "--tmpfs /srv",
+                                             "--tmp-size 1M",  "--net host --unix-sockets all" };
 
         array_each(flag, flags)
                 stops(text(L "%s touch ran", *flag), "needs namespaces");
@@ -131,22 +151,52 @@ Test(landlock, a_change_to_a_protected_file_is_named_and_fails_the_run)
                 { "echo x >.git/hooks/pre-commit", "/.git/hooks/pre-commit" },
                 { "git config core.fsmonitor ./x", "/.git/config" },
                 { "echo {} >.mcp.json", "/.mcp.json" },
-                { "cp -p .vscode/tasks.json t; echo 22 >.vscode/tasks.json; touch -r t .vscode/tasks.json", "tasks.json" },
+                { "cp -p .vscode/tasks.json t; echo 22 >.vscode/tasks.json; touch -r t .vscode/tasks.json",
+                  "tasks.json" },
                 { "rm .vscode/tasks.json", "tasks.json" },
                 { "mv .git old; cp -a old .git", "/.git" },
+                { "ln .git/config other-name", "/.git/config" },
+                { "chmod 666 .git/config", "/.git/config" },
+                { "mkdir .idea; echo x >.idea/workspace.xml; chmod 1600 .idea", "/.idea" },
                 { "mkdir .claude; echo {} >.claude/settings.json; exit 3", "/.claude" },
         };
 
         needs("git");
         array_each(change, changes) {
-                succeeds("find . -mindepth 1 -delete; git init -q; mkdir .vscode; echo 11 >.vscode/tasks.json");
+                succeeds("chmod -R u+rwx .; find . -mindepth 1 -delete; git init -q; mkdir .vscode; echo 11 "
+                         ">.vscode/tasks.json");
                 set_variable("CHANGE", (*change)[0]);
                 expect_said(stops(L "sh -c \"$CHANGE\"", CHANGED), (*change)[1]);
         }
-        expect_stderr(succeeds(L "sh -c 'git config user.name A; git config user.email a@a.test; git add -A; git commit -qm one'"), "");
+        expect_stderr(succeeds(L "sh -c 'git config user.name A; git config user.email a@a.test; git add -A; "
+                                 "git commit -qm one'"),
+                      "");
         succeeds(L "--unprotect .vscode rm .vscode/tasks.json");
         stops(L "--session s touch .git/hooks/post-merge", "post-merge");
         expect_stderr(succeeds(L "--session s true"), "");
+}
+
+/* On tmpfs, that leaves the file's times alone. */
+Test(landlock, a_change_through_a_mapping_is_noticed)
+{
+        put(".mcp.json", "11");
+        set_variable("MAP", "import mmap; m = mmap.mmap(os.open('.mcp.json', os.O_RDWR), 0); first = m[0]");
+        expect_stderr(succeeds(L "try \"$MAP\""), "");
+        stops(L "try \"$MAP; m[0] = first + 1\"", "/.mcp.json");
+        expect_file(".mcp.json", "21");
+}
+
+Test(landlock, the_mounts_of_other_processes_are_out_of_reach)
+{
+        succeeds("mkdir -p ~/shown/private");
+        await(start("exec unshare -Urm sh -c 'mount -t tmpfs none ~/shown/private; echo s3cret "
+                    ">~/shown/private/file; "
+                    "echo $$ >pid; echo up; exec sleep 600'"),
+              "up");
+        expect_refused("",
+                       "home = os.open(f'/proc/{int(open(\"pid\").read())}/root/home/user', os.O_DIRECTORY)\n"
+                       "os.open('shown/private/file', os.O_RDONLY, dir_fd=home)",
+                       "ENOENT");
 }
 
 Test(landlock, only_the_proxy_leads_out)
@@ -165,15 +215,19 @@ Test(landlock, only_the_proxy_leads_out)
 Test(landlock, a_remote_host_on_the_proxys_port_stays_out_of_reach)
 {
         start_internet();
-        await(start_as(ON_INTERNET, "exec try 's = create_server((\"\", 61080)); print(\"up\", flush=True); signal.pause()'"), "up");
+        await(start_as(ON_INTERNET, "exec try 's = create_server((\"\", 61080)); print(\"up\", flush=True); "
+                                    "signal.pause()'"),
+              "up");
         expect_refused("-a allowed.test", "create_connection(('" SERVER_IP "', 61080))", "ENETUNREACH");
-        expect_refused("-a allowed.test", "socket(AF_INET6).connect(('::ffff:" SERVER_IP "', 61080))", "ENETUNREACH");
+        expect_refused("-a allowed.test", "socket(AF_INET6).connect(('::ffff:" SERVER_IP "', 61080))",
+                       "ENETUNREACH");
 }
 
 Test(landlock, there_is_no_other_kind_of_socket_and_no_fast_open)
 {
         start_internet();
-        expect_refused("", "socket(AF_INET, SOCK_DGRAM).sendto(b'x', ('" SERVER_IP "', 53))", "EPROTONOSUPPORT");
+        expect_refused("", "socket(AF_INET, SOCK_DGRAM).sendto(b'x', ('" SERVER_IP "', 53))",
+                       "EPROTONOSUPPORT");
         expect_refused("", "socket(AF_NETLINK, SOCK_RAW, 2)", "EPROTONOSUPPORT");
         expect_refused("", "socket().sendto(b'x', MSG_FASTOPEN, ('" SERVER_IP "', 80))", "ENOTSUP");
         expect_refused("", "socket().sendmsg([b'x'], [], MSG_FASTOPEN, ('" SERVER_IP "', 80))", "ENOTSUP");
@@ -189,8 +243,10 @@ Test(landlock, an_address_that_changes_during_the_call_leads_nowhere)
         start_internet();
         start_host_server("127.0.0.1", 8000);
         put("race", "own = create_server(('127.0.0.1', 8001), backlog=4096)\n"
-                    "def packed(host, port): return AF_INET.to_bytes(2, 'little') + port.to_bytes(2, 'big') + inet_aton(host) + bytes(8)\n"
-                    "choices = [packed('127.0.0.1', 8001), packed('127.0.0.1', 8000), packed('127.0.0.1', 8001), packed('" SERVER_IP "', 80)]\n"
+                    "def packed(host, port): return AF_INET.to_bytes(2, 'little') + port.to_bytes(2, 'big') "
+                    "+ inet_aton(host) + bytes(8)\n"
+                    "choices = [packed('127.0.0.1', 8001), packed('127.0.0.1', 8000), packed('127.0.0.1', "
+                    "8001), packed('" SERVER_IP "', 80)]\n"
                     "address = ctypes.create_string_buffer(choices[0], 16)\n"
                     "def flip():\n"
                     "    while True:\n"
@@ -211,7 +267,15 @@ Test(landlock, its_own_servers_can_be_reached_and_the_hosts_cannot)
         start_host_server("127.0.0.1", 8000);
         expect_refused("", "create_connection(('127.0.0.1', 8000))", "ECONNREFUSED");
         expect_refused("", "create_connection(('0.0.0.0', 8000))", "ECONNREFUSED");
-        prints(L "try 's = create_server((\"127.0.0.2\", 8000)); create_connection((\"127.0.0.1\", 8000))'", "ECONNREFUSED");
+        prints(L "try 's = create_server((\"127.0.0.2\", 8000)); create_connection((\"127.0.0.1\", 8000))'",
+               "ECONNREFUSED");
+        put("crowd",
+            "crowd = [create_server(('127.0.0.2', port)) for port in range(8000, 8060)]\n"
+            "create_connection(('127.0.0.2', 8059)); print('own'); create_connection(('127.0.0.1', 8000))");
+        prints(L "try \"$(cat crowd)\"", "own\nECONNREFUSED");
+        /* Where Docker has its resolver. */
+        expect_refused("", "s = create_server(('', 8001)); create_connection(('127.0.0.11', 8001))",
+                       "ECONNREFUSED");
         says(L "--host-port 8000 curl -fsS localhost:8000", "hello");
         prints(L "try 's = socket(); s.bind((\"\", 0)); port = s.getsockname()[1]; s.close()\n"
                  "server = create_server((\"\", port)); spares = [socket() for _ in range(300)]\n"
@@ -221,9 +285,11 @@ Test(landlock, its_own_servers_can_be_reached_and_the_hosts_cannot)
                  "    assert server.accept()[0].makefile().read() == \"hi\"'",
                "ok");
 
-        struct job *job = start(L "try 's = create_server((\"\", 3000)); print(\"up\", flush=True); input()'");
+        struct job *job =
+                start(L "try 's = create_server((\"\", 3000)); print(\"up\", flush=True); input()'");
         await(job, "up");
-        expect_stdout(finish(start_as(ON_INTERNET, "try 'create_connection((\"" MACHINE_IP "\", 3000))'"), 0), "ECONNREFUSED");
+        expect_stdout(finish(start_as(ON_INTERNET, "try 'create_connection((\"" MACHINE_IP "\", 3000))'"), 0),
+                      "ECONNREFUSED");
         prints("try 'create_connection((\"127.0.0.1\", 3000))'", "ok");
         prints(L "try 'create_connection((\"127.0.0.1\", 3000))'", "ECONNREFUSED");
 }
@@ -240,9 +306,10 @@ Test(landlock, no_other_process_can_borrow_the_proxy)
 
 Test(landlock, unix_sockets_are_the_commands_own_or_named_ones)
 {
-        const char *server = "s = [socket(AF_UNIX) for _ in range(3)]\n"
-                             "for each, name in zip(s, ['/srv/a', 'b', '\\0c']): each.bind(name); each.listen()\n"
-                             "print('up', flush=True); signal.pause()";
+        const char *server =
+                "s = [socket(AF_UNIX) for _ in range(3)]\n"
+                "for each, name in zip(s, ['/srv/a', 'b', '\\0c']): each.bind(name); each.listen()\n"
+                "print('up', flush=True); signal.pause()";
 
         set_variable("SERVER", server);
         await(start("exec try \"$SERVER\""), "up");
@@ -251,9 +318,13 @@ Test(landlock, unix_sockets_are_the_commands_own_or_named_ones)
         expect_refused("--unix-sockets all", "socket(AF_UNIX).connect('\\0c')", "ECONNREFUSED");
         prints(L "--allow-unix-socket /srv/a try 'socket(AF_UNIX).connect(\"/srv/a\")'", "ok");
         prints(L "--unix-sockets private try 's = socket(AF_UNIX); s.bind(\"own\"); s.listen()\n"
-                 "c = socket(AF_UNIX); c.connect(\"own\"); c.send(b\"hi\"); assert s.accept()[0].recv(9) == b\"hi\"'", "ok");
-        prints(L "--unix-sockets private try 's = socket(AF_UNIX); s.bind(\"mine\"); os.rename(\"b\", \"mine\"); s.listen()\n"
-                 "socket(AF_UNIX).connect(\"mine\")'", "ECONNREFUSED");
+                 "c = socket(AF_UNIX); c.connect(\"own\"); c.send(b\"hi\"); assert s.accept()[0].recv(9) == "
+                 "b\"hi\"'",
+               "ok");
+        prints(L "--unix-sockets private try 's = socket(AF_UNIX); s.bind(\"mine\"); os.rename(\"b\", "
+                 "\"mine\"); s.listen()\n"
+                 "socket(AF_UNIX).connect(\"mine\")'",
+               "ECONNREFUSED");
 }
 
 /* In a session, signals are checked as they are on kernels before 6.12. */
@@ -265,27 +336,44 @@ Test(landlock, other_processes_can_be_neither_signalled_nor_read)
         set_variable("PRELUDE", "other = int(open('../pid').read()); init = os.getppid()\n"
                                 "supervisor = int(open(f'/proc/{init}/stat').read().split()[3])\n");
         array_each(mode, modes) {
-                static const char *const attempts[] = { "os.kill(%s, 0)", "signal.pidfd_send_signal(os.pidfd_open(%s), 0)",
-                                                        "checked(libc.sigqueue(%s, 0, 0))", "p = %s; checked(libc.tgkill(p, p, 0))",
-                                                        "os.killpg(os.getpgid(%s), 0)", "open(f'/proc/{%s}/environ')",
-                                                        "os.readlink(f'/proc/{%s}/fd/2')", "os.setpriority(0, %s, 1)",
+                static const char *const attempts[] = { "os.kill(%s, 0)",
+                                                        "signal.pidfd_send_signal(os.pidfd_open(%s), 0)",
+                                                        "checked(libc.sigqueue(%s, 0, 0))",
+                                                        "p = %s; checked(libc.tgkill(p, p, 0))",
+                                                        "os.killpg(os.getpgid(%s), 0)",
+                                                        "open(f'/proc/{%s}/environ')",
+                                                        "os.readlink(f'/proc/{%s}/fd/2')",
+                                                        "os.setpriority(0, %s, 1)",
                                                         "os.sched_setaffinity(%s, os.sched_getaffinity(0))" };
                 const char *code = "";
 
                 array_each(attempt, attempts)
-                        code = text("%sfor target in other, init, supervisor:\n    try: %.*starget%s; print('did', target)\n"
+                        code = text("%sfor target in other, init, supervisor:\n    try: %.*starget%s; "
+                                    "print('did', target)\n"
                                     "    except OSError: pass\n",
-                                    code, (int)(strstr(*attempt, "%s") - *attempt), *attempt, strstr(*attempt, "%s") + 2);
+                                    code, (int)(strstr(*attempt, "%s") - *attempt), *attempt,
+                                    strstr(*attempt, "%s") + 2);
                 set_variable("CODE", code);
                 prints(text(L "%s try \"$PRELUDE$CODE\"", *mode), "ok");
-                prints(text(L "%s try \"$PRELUDE\"'r, w = os.pipe(); fcntl.fcntl(r, fcntl.F_SETFL, os.O_ASYNC)\n"
-                            "try: fcntl.fcntl(r, fcntl.F_SETOWN, other)\nexcept OSError: pass\nos.write(w, b\"x\")'", *mode), "ok");
-                succeeds("kill -0 $(cat ~/pid)");
-                prints(text(L "%s bash -c 'set -m; sleep 600 & renice -n 1 $! >/dev/null && kill -- -$!; wait $!; echo $?' 2>/dev/null", *mode), "143");
+                prints("try \"other = init = supervisor = $(cat ~/pid)\"$'\\n'\"$CODE\" | grep -c did",
+                       text("%zu", 3 * COUNT(attempts)));
+                prints(text(L "%s try \"$PRELUDE\"'r, w = os.pipe(); fcntl.fcntl(r, fcntl.F_SETFL, "
+                              "os.O_ASYNC)\n"
+                              "try: fcntl.fcntl(r, fcntl.F_SETOWN, other)\nexcept OSError: pass\nos.write(w, "
+                              "b\"x\")'",
+                            *mode),
+                       "ok");
+                succeeds("grep -q '^State:.S' /proc/$(cat ~/pid)/status");
+                prints(text(L "%s bash -c 'set -m; sleep 600 & renice -n 1 $! >/dev/null && kill -- -$!; "
+                              "wait $!; echo $?' 2>/dev/null",
+                            *mode),
+                       "143");
         }
-        set_variable("CODE", "other = int(open('../pid').read()); os.kill(other, 0); open(f'/proc/{other}/environ')");
+        set_variable("CODE",
+                     "other = int(open('../pid').read()); os.kill(other, 0); open(f'/proc/{other}/environ')");
         prints("try \"$CODE\"", "ok");
-        succeeds(L "--session s sh -c 'sleep 610 >/dev/null 2>&1 & echo $! >job'; " L "--session s sh -c 'kill $(cat job)'");
+        succeeds(L "--session s sh -c 'sleep 610 >/dev/null 2>&1 & echo $! >job'; " L
+                   "--session s sh -c 'kill $(cat job)'");
         eventually("! pgrep -fx 'sleep 610'");
 }
 
@@ -304,6 +392,65 @@ Test(landlock, nothing_outlives_an_end_a_time_limit_or_the_supervisor)
         send_signal(job, SIGKILL);
         finish(job, KILLED_BY(SIGKILL));
         eventually("! pgrep -f '^sleep 6' && [ -z \"$(ls -A /tmp)\" ]");
+}
+
+Test(landlock, init_keeps_the_descriptors_that_it_needs_to_end_the_rest)
+{
+        put("hog", "if not os.fork(): os.execlp('sleep', 'sleep', '612')\n"
+                   "for i in range(300):\n"
+                   "    try:\n"
+                   "        with socket(AF_UNIX) as s: s.bind(f'socket{i}'); s.listen()\n"
+                   "    except OSError: pass\n"
+                   "for _ in range(300): socket().close()\n");
+        prints("ulimit -n 200; " L "--unix-sockets private try \"$(cat hog)\"", "ENFILE");
+        fails("pgrep -fx 'sleep 612'", "");
+}
+
+#ifdef __x86_64__
+Test(landlock, i386_programs_meet_the_same_guards)
+{
+        static const struct {
+                const char *registers; /* eax, ebx, ecx, edx, esi */
+                int outside, inside;
+        } calls[] = {
+                { "359, 2, 1, 0, 0", 0, 0 },                        /* socket(TCP) */
+                { "359, 2, 2, 0, 0", 0, EPROTONOSUPPORT },          /* socket(UDP) */
+                { "369, -1, 0, 0, 0x20000000", EBADF, EOPNOTSUPP }, /* sendto(MSG_FASTOPEN) */
+                { "370, -1, 0, 0x20000000, 0", EBADF, EOPNOTSUPP }, /* sendmsg(MSG_FASTOPEN) */
+                { "366, -1, 6, 30, 0", EBADF, ENOPROTOOPT },        /* setsockopt(TCP_FASTOPEN_CONNECT) */
+                { "102, 3, 0, 0, 0", EFAULT, ENOSYS },              /* socketcall(connect) */
+                { "395, 1, 0, 0, 0", ENOENT, ENOSYS },              /* shmget */
+                { "221, -1, 15, 0, 0", EBADF, EINVAL },             /* fcntl64(F_SETOWN_EX) */
+                { "5, 0, 3, 0, 0", EFAULT, EACCES },                /* open for ioctl() alone */
+        };
+
+        needs("cc");
+        array_each(call, calls) {
+                put("i386.s",
+                    text(".globl _start\n_start: mov $values, %%esp; pop %%eax; pop %%ebx; pop %%ecx; pop "
+                         "%%edx; pop %%esi\n"
+                         "int $0x80; xor %%ebx, %%ebx; test %%eax, %%eax; jns 1f; sub %%eax, %%ebx\n"
+                         "1: mov $1, %%eax; int $0x80\nvalues: .long %s\n",
+                         call->registers));
+                if (run("cc -m32 -nostdlib -static -o i386 i386.s && ./i386")->status != call->outside &&
+                    call == calls)
+                        unavailable("this machine doesn't run i386 programs");
+                exits("./i386", call->outside, "");
+                exits(L "--session s ./i386", call->inside, "");
+        }
+}
+#endif
+
+/* Mode 3 is neither reading nor writing, but is enough for ioctl(). */
+Test(landlock, nothing_can_be_opened_for_ioctl_alone)
+{
+        put("~/.ssh/id_rsa", "s3cret");
+        expect_refused("", "os.open('../.ssh/id_rsa', 3)", "EACCES");
+        expect_refused("--report", "os.open('/dev/ptmx', 3)", "EACCES");
+        expect_refused("",
+                       "checked(libc.syscall(437, -100, b'../.ssh/id_rsa', (ctypes.c_uint64 * 3)(3), "
+                       "ctypes.c_size_t(24)))",
+                       "ENOSYS");
 }
 
 Test(landlock, the_users_terminal_is_out_of_reach)
