@@ -157,13 +157,12 @@ Test(landlock, a_change_to_a_protected_file_is_named_and_fails_the_run)
                 { "mv .git old; cp -a old .git", "/.git" },
                 { "ln .git/config other-name", "/.git/config" },
                 { "chmod 666 .git/config", "/.git/config" },
-                { "mkdir .idea; echo x >.idea/workspace.xml; chmod 1600 .idea", "/.idea" },
                 { "mkdir .claude; echo {} >.claude/settings.json; exit 3", "/.claude" },
         };
 
         needs("git");
         array_each(change, changes) {
-                succeeds("chmod -R u+rwx .; find . -mindepth 1 -delete; git init -q; mkdir .vscode; echo 11 "
+                succeeds("find . -mindepth 1 -delete; git init -q; mkdir .vscode; echo 11 "
                          ">.vscode/tasks.json");
                 set_variable("CHANGE", (*change)[0]);
                 expect_said(stops(L "sh -c \"$CHANGE\"", CHANGED), (*change)[1]);
@@ -174,6 +173,14 @@ Test(landlock, a_change_to_a_protected_file_is_named_and_fails_the_run)
         succeeds(L "--unprotect .vscode rm .vscode/tasks.json");
         stops(L "--session s touch .git/hooks/post-merge", "post-merge");
         expect_stderr(succeeds(L "--session s true"), "");
+}
+
+Test(landlock, what_a_chmod_puts_out_of_sight_counts_as_changed)
+{
+        put("file", "");
+        stops(L "sh -c 'mkdir .idea; echo x >.idea/workspace.xml; chmod 1600 .idea'", "/.idea");
+        succeeds("chmod 700 .idea; rm -r .idea");
+        stops(L "sh -c 'echo {} >.mcp.json; chmod 0 .'", CHANGED);
 }
 
 /* On tmpfs, that leaves the file's times alone. */
