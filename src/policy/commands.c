@@ -239,6 +239,14 @@ static bool runs_its_arguments(const char *const *words)
                         "! { builtin doas env exec ionice nice nohup setsid stdbuf sudo time timeout xargs");
 }
 
+/* Such as 5 or 1.5m, but not 7z. */
+static bool is_amount(const char *word)
+{
+        size_t digits = strspn(word, "0123456789.");
+
+        return digits && !word[digits + strspn(word + digits, "smhd")];
+}
+
 static int judge_command(struct judge *judge, const struct shell_command *command)
 {
         const char *const *words = command->words;
@@ -249,7 +257,7 @@ static int judge_command(struct judge *judge, const struct shell_command *comman
                         judge->verdict->is_unclear = true;
                         break;
                 }
-                if (i && (words[i][0] == '-' || isdigit((unsigned char)words[i][0]) || strchr(words[i], '=')))
+                if (i && (words[i][0] == '-' || is_amount(words[i]) || strchr(words[i], '=')))
                         continue;
 
                 int outcome = judge_words(judge, words + i);

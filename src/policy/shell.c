@@ -189,6 +189,16 @@ static void read_single_quotes(struct reader *reader, struct buffer *word)
                 give_up(reader);
 }
 
+/* In ${…} they hide a closing brace; and yet, between double quotes, they don't stop a substitution. */
+static void read_weak_quotes(struct reader *reader)
+{
+        scoped_buffer unused = { 0 };
+        const char *start = reader->rest.data;
+
+        read_single_quotes(reader, &unused);
+        read_again(reader, (struct span){ start, buffer_length(&unused) }, false);
+}
+
 /* Reads up to the `end` of double quotes, ${…} or arithmetic; with NUL, all of a here-document. */
 static void read_until(struct reader *reader, struct buffer *word, char end)
 {
@@ -203,6 +213,8 @@ static void read_until(struct reader *reader, struct buffer *word, char end)
                         buffer_add(word, &(char){ take_byte(reader) }, 1);
                 else if (end == '}' && byte == '"')
                         read_until(reader, word, '"');
+                else if (end == '}' && byte == '\'')
+                        read_weak_quotes(reader);
                 else if (end == ')' && byte == '(')
                         read_until(reader, word, ')');
                 else
@@ -347,18 +359,54 @@ static void read_array(struct reader *reader)
         }
 }
 
+static void end_command(struct reader *reader, struct level *level)
+{
+        size_t count = level->words.count;
+
+        if (!count)
+                return;
+        level->words.count = 0;
+
+        const char **words = arena_alloc(&reader->line->arena, (count + 1) * sizeof(*words));
+        if (words)
+                memcpy(words, level->words.items, count * sizeof(*words));
+        reader->failed |= !words || vector_push(&reader->line->commands,
+                                                (struct shell_command){ words, count, level->text }) < 0;
+}
+
+/* Bash needs no semicolon in `for x do`, `[[ x ]] then` or `time if`. */
+static bool takes_keyword(const string_list *words)
+{
+        const char *first = words->items[0], *last = words->items[words->count - 1];
+
+        return !strcmp(last, "]]") ||
+               (words->count <= 2 &&
+                (!strcmp(first, "for") || !strcmp(first, "select") || !strcmp(first, "time")));
+}
+
+/* What stands right in front of a redirection: 2 or {name}. */
+static bool names_descriptor(struct span word)
+{
+        uint64_t number;
+
+        return span_to_number(word, 10, UINT32_MAX, &number) ||
+               (word.length > 2 && word.data[0] == '{' && word.data[word.length - 1] == '}');
+}
+
 static void add_word(struct reader *reader, struct level *level)
 {
         struct span written;
         const char *word = read_word(reader, &written);
-        bool is_first = !level->words.count;
-        uint64_t descriptor;
 
+        if (level->words.count && is_keyword(written) && takes_keyword(&level->words))
+                end_command(reader, level);
+
+        bool is_first = !level->words.count;
         if (is_assignment(written) && take(reader, "(")) {
                 reader->line->is_plain = false;
                 read_array(reader);
         }
-        if (is_next(reader, "<>") && span_to_number(written, 10, UINT32_MAX, &descriptor))
+        if (is_next(reader, "<>") && names_descriptor(written))
                 return;
         if (is_first && (is_assignment(written) || is_keyword(written))) {
                 reader->line->is_plain = false;
@@ -378,21 +426,6 @@ static void add_word(struct reader *reader, struct level *level)
                 level->text.data = written.data;
         level->text.length = (size_t)(reader->rest.data - level->text.data);
         reader->failed |= vector_push(&level->words, word) < 0;
-}
-
-static void end_command(struct reader *reader, struct level *level)
-{
-        size_t count = level->words.count;
-
-        if (!count)
-                return;
-        level->words.count = 0;
-
-        const char **words = arena_alloc(&reader->line->arena, (count + 1) * sizeof(*words));
-        if (words)
-                memcpy(words, level->words.items, count * sizeof(*words));
-        reader->failed |= !words || vector_push(&reader->line->commands,
-                                                (struct shell_command){ words, count, level->text }) < 0;
 }
 
 /* Reads anything but a word or a line's end. False at a closing parenthesis that is not this level's. */

@@ -56,6 +56,14 @@ Test(shell, commands_are_found_wherever_they_stand)
         expect_reading("$'\\x63u\\162l' c\\\nd # ; it's\ne#f", "[curl,cd][e#f]");
 }
 
+Test(shell, a_command_is_found_after_bashs_rarer_forms)
+{
+        expect_reading("for x do a; done; for ((;;)) do b; done", "[for,x][a][for][b]");
+        expect_reading("if [[ x ]] then a; fi; time while b; do c do; done", "[[[,x,]]][a][time][b][c,do]");
+        expect_reading("{log}>x a", "[a]");
+        expect_reading("a ${x:-'}'} ${x/'\"'/}; b \"${x:-'$(c)'}\" #'", "[a,${x:-},${x//}][c][b,${x:-}]");
+}
+
 Test(shell, a_here_document_is_text)
 {
         expect_reading("a <<E; b <<-'F'\nit's $(c)\nE\n$(d)\n\tF\ne", "[a][b][c][e]");
@@ -125,14 +133,15 @@ Test(commands, a_deny_rule_finds_its_command_behind_wrappers)
                 "a $(curl x)",    "timeout 5 curl x",     "sudo -u me curl x", "env A=b nice -n 1 curl x",
                 "a | xargs curl", "bash -lc 'a; curl x'", "eval 'cur''l x'",   "time curl x",
                 "git  push -f",   "say \"a b\"",          "command curl x",    "$\"curl\"",
-                "time { curl; }",
+                "time { curl; }", "timeout .5s curl",     "nice 7z x",
         };
         static const char *const others[] = {
                 "echo curl x", "curly",          "command -v curl",    "a 'b; curl x'",
                 "git push",    "sh script curl", "cat <<E\ncurl x\nE", "timeout 5 echo curl x",
         };
 
-        given_only("hook-deny = curl:*\nhook-deny = git push -f\nhook-deny = say \"a b\"\n");
+        given_only(
+                "hook-deny = curl:*\nhook-deny = 7z *\nhook-deny = git push -f\nhook-deny = say \"a b\"\n");
         array_each(text, denied)
                 cr_expect(judged(*text).deny, "%s", *text);
         array_each(text, others)
