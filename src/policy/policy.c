@@ -27,7 +27,7 @@ static int add_rule(struct policy *policy, enum setting_id setting, struct span 
         rule->origin = *origin;
 
         int outcome = value_parse(rule, value, policy, error);
-        if (outcome == -ENODATA && rule_is_built_in(rule))
+        if (outcome == -ENODATA && (rule_is_built_in(rule) || (origin->from_preset && setting == DENY_WRITE)))
                 return 0; /* it is about a variable, or a home directory, that this caller doesn't have */
         TRY(outcome);
         if (!rule->text)

@@ -46,10 +46,14 @@ Test(agent_presets, what_the_hosts_agent_loads_cannot_be_planted)
                 " done; true'";
 
         prints(text(plant, "--preset claude",
-                    "./.mcp.json .claude/settings.local.json .claude/agents/x ./ok"),
+                    "./.mcp.json .claude/settings.local.json .claude/agents/x .claude/skills/x "
+                    ".claude/commands/x ./ok"),
                "./ok");
         prints(text(plant, "--preset claude", "~/.claude.json ~/.claude/plugins/x ./.mcp.json ./ok"), "./ok");
         prints(text(plant, "--preset codex", "~/.codex/config.toml .codex/config.toml ./ok"), "./ok");
+        set_variable("CLAUDE_CONFIG_DIR", MACHINE_HOME "/a");
+        set_variable("CODEX_HOME", MACHINE_HOME "/b");
+        prints(text(plant, "--preset claude,codex", "~/a/settings.json ~/b/config.toml ./ok"), "./ok");
 }
 
 Test(real_agents, claude_code_works_under_its_preset_and_keeps_its_login)
