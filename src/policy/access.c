@@ -41,6 +41,8 @@ static bool lifts(const struct policy *policy, const struct path_rule *allow, co
         /* Writing implies reading, which must not become a way round a lock on reading. */
         if ((policy->locks & DOOR_READ) && allow->rule->setting != ALLOW_READ && by != LAYER_MANAGED)
                 return of == LAYER_BASE;
+        if (allow->setting == OVERLAY && cover->setting == DENY_READ && of != LAYER_BASE && !deeper)
+                return false;
         if (by == LAYER_WORKDIR)
                 return of == LAYER_BASE || (of != LAYER_SECRETS && deeper);
         return !rule_is_built_in(allow->rule) || (by == of && deeper);

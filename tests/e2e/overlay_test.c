@@ -44,6 +44,9 @@ Test(overlay, hidden_paths_stay_hidden_and_denied_ones_read_only)
                              "tried"),
                         "s3cret");
         prints("cordon --allow-read ~/.ssh/id_rsa cat ~/.ssh/id_rsa", "s3cret");
+        prints("cordon --overlay ~/.ssh ls ~/.ssh", "");
+        prints("cordon --overlay ~/.ssh --allow-read ~/.ssh sh -c 'cd ~/.ssh; touch new; ls'; ls ~/.ssh",
+               "id_rsa\nnew\nid_rsa");
         fails("cordon sh -c 'echo x >a/kept'", "Read-only file system");
 
         struct job *shell = start_sandbox("");
