@@ -1,12 +1,16 @@
 #include "cli/hook.h"
 
 #include <inttypes.h>
+#include <signal.h>
+#include <sys/wait.h>
 
 #include "base/path.h"
 #include "cli/flags.h"
 #include "cli/print.h"
 #include "cli/sessions.h"
+#include "plan/resolve.h"
 #include "policy/commands.h"
+#include "policy/files.h"
 #include "policy/load.h"
 #include "supervisor/exclusion.h"
 #include "supervisor/inquiry.h"
@@ -15,6 +19,7 @@
 
 enum {
         LARGEST_EVENT = 16 << 20,
+        PATIENCE = 50,    /* seconds; Claude Code waits for at least 60 by default */
         EXIT_BLOCKING = 2 /* after any other failure, Claude Code would run the call as it is */
 };
 
@@ -23,6 +28,8 @@ struct hook {
         const char *command;
         char self[PATH_MAX];
         string_list arguments; /* ours, behind those that the flag implies */
+        string_list sessions;  /* the conversation's */
+        struct arena arena;
         struct policy policy;
         uint64_t rules; /* their digest */
         struct plan plan;
@@ -36,6 +43,8 @@ static void hook_free(struct hook *hook)
         plan_free(&hook->plan);
         policy_free(&hook->policy);
         vector_free(&hook->arguments);
+        vector_free(&hook->sessions);
+        arena_free(&hook->arena);
         json_decref(hook->event);
 }
 
@@ -82,6 +91,70 @@ static int read_event(struct hook *hook)
         return 0;
 }
 
+/* --- The conversation's sessions --- */
+
+static uint64_t hash_field(const struct hook *hook, const char *key)
+{
+        return hash_more(HASH_START, span_of(field(hook, key)));
+}
+
+/* The digest of its rules ends a session's name, so changed settings move the conversation on to another. */
+static struct description session_prefix(const struct hook *hook)
+{
+        struct description result;
+
+        snprintf(result.text, sizeof(result.text), "claude-%016" PRIx64 "-", hash_field(hook, "session_id"));
+        return result;
+}
+
+static int list_sessions(struct hook *hook)
+{
+        struct description prefix = session_prefix(hook);
+        size_t kept = 0;
+
+        TRY(session_list(&hook->sessions, &hook->arena, hook->error));
+        vector_each(name, &hook->sessions)
+                if (!strncmp(*name, prefix.text, strlen(prefix.text)))
+                        hook->sessions.items[kept++] = *name;
+        hook->sessions.count = kept;
+        return 0;
+}
+
+static int stop_sessions(struct hook *hook)
+{
+        TRY(list_sessions(hook));
+        vector_each(name, &hook->sessions)
+                TRY(sessions_stop(*name, hook->error));
+        return 0;
+}
+
+/*
+ * The rules are the project's. The event's directory is wherever the last command chose to go, so it stands
+ * in for the project only until the conversation has a session.
+ */
+static int find_project(struct hook *hook, const char **project)
+{
+        scoped_visit visit = { 0 };
+
+        *project = getenv("CLAUDE_PROJECT_DIR");
+        if (*project && **project)
+                return 0;
+        *project = field(hook, "cwd");
+        TRY(list_sessions(hook));
+        vector_each(name, &hook->sessions) {
+                int outcome = visit_open(&visit, *name, hook->error);
+
+                if (outcome == -ECONNREFUSED)
+                        continue;
+                TRY(outcome);
+                *project = arena_string(&hook->arena, message_text(visit.greeting, "directory"));
+                return *project ? 0 : fail_memory(hook->error);
+        }
+        return 0;
+}
+
+/* --- The rules --- */
+
 static bool has_other_action(const struct policy *policy)
 {
         static const enum setting_id fitting[] = { CLAUDE_HOOK, CLAUDE, SETTINGS, PROFILE,
@@ -98,17 +171,15 @@ static bool has_other_action(const struct policy *policy)
         return false;
 }
 
-/* The rules are the project's: the event's directory is wherever the last command chose to go. */
 static int load(struct hook *hook, int count, char **arguments)
 {
-        const char *project = getenv("CLAUDE_PROJECT_DIR");
-        const char *implied[] = { hook->self, "--claude", "-C",
-                                  project && *project ? project : field(hook, "cwd") };
+        const char *implied[] = { hook->self, "--claude", "-C", NULL };
         struct policy *policy = &hook->policy;
         int outcome = 0;
 
         if (!realpath("/proc/self/exe", hook->self))
                 return fail_errno(hook->error, "--claude-hook: cannot find cordon's own program");
+        TRY(find_project(hook, &implied[COUNT(implied) - 1]));
         array_each(word, implied)
                 outcome |= vector_push(&hook->arguments, *word);
         for (int i = 1; i < count; i++)
@@ -128,51 +199,37 @@ static int load(struct hook *hook, int count, char **arguments)
         return plan_survey(&hook->plan, policy, hook->error);
 }
 
-/* --- The conversation's sessions --- */
-
-static uint64_t hash_field(const struct hook *hook, const char *key)
-{
-        return hash_more(HASH_START, span_of(field(hook, key)));
-}
-
-/* The digest of its rules ends a session's name, so changed settings move the conversation on to another. */
-static struct description session_prefix(const struct hook *hook)
-{
-        struct description result;
-
-        snprintf(result.text, sizeof(result.text), "claude-%016" PRIx64 "-", hash_field(hook, "session_id"));
-        return result;
-}
-
-static int stop_sessions(const struct hook *hook)
-{
-        struct description prefix = session_prefix(hook);
-        scoped(arena_free) struct arena arena = { 0 };
-        string_list names = { 0 };
-        int outcome = session_list(&names, &arena, hook->error);
-
-        vector_each(name, &names)
-                if (outcome >= 0 && !strncmp(*name, prefix.text, strlen(prefix.text)))
-                        outcome = sessions_stop(*name, hook->error);
-        vector_free(&names);
-        return outcome;
-}
-
 /* --- The call that replaces Claude's --- */
+
+/* Keeps `path` read-only, if the rules would let a command write to `used`. */
+static void add_guard(struct buffer *call, const struct hook *hook, const char *path, const char *used)
+{
+        scoped_resolved resolved = { 0 };
+        struct error unused;
+
+        if (resolve(&resolved, used, &unused) < 0 ||
+            plan_decide(&hook->plan, resolved.path).access == ACCESS_WRITE) {
+                buffer_printf(call, " --deny-write");
+                shell_add_word(call, path);
+        }
+}
 
 /* Defines a function that runs a string in the session. */
 static void add_function(struct buffer *call, const struct hook *hook)
 {
+        char claude[PATH_MAX], snapshots[PATH_MAX];
+
         buffer_printf(call, "cordon_run() {");
         shell_add_word(call, hook->self);
         buffer_printf(call, " --session %s%016" PRIx64, session_prefix(hook).text, hook->rules);
         if (!policy_rule(&hook->policy, IDLE_TIMEOUT))
                 buffer_printf(call, " --idle-timeout 1h");
-        /* This very program runs outside, at each call. */
-        if (plan_decide(&hook->plan, hook->self).access == ACCESS_WRITE) {
-                buffer_printf(call, " --deny-write");
-                shell_add_word(call, hook->self);
-        }
+        /* This very program runs outside at each call, and so do the scripts that set up Claude Code's shell.
+         */
+        add_guard(call, hook, hook->self, hook->self);
+        if (files_claude_directory(&hook->policy.place, claude) &&
+            path_join(snapshots, claude, "shell-snapshots"))
+                add_guard(call, hook, claude, snapshots);
         vector_each(word, &hook->arguments)
                 if (word != hook->arguments.items && !is_the_flag(*word) && strcmp(*word, "--") != 0)
                         shell_add_word(call, *word);
@@ -183,14 +240,14 @@ static void add_function(struct buffer *call, const struct hook *hook)
  * After a call that succeeds, Claude Code notes the directory of its own shell, so that shell has to follow
  * the command's. The name comes back in a file, since a process left in the background would hold a pipe
  * open; it is hostile, and is only ever the argument of `cd`. Neither string is a simple command that a rule
- * could exclude.
+ * could exclude. At the landlock level there is no /dev/shm to write to.
  */
 static void add_call(struct buffer *call, const struct hook *hook)
 {
         const struct rule *off = policy_rule(&hook->policy, HOOK_OFF);
         char file[64];
 
-        snprintf(file, sizeof(file), "/dev/shm/.cordon-cwd-%016" PRIx64, hash_field(hook, "tool_use_id"));
+        snprintf(file, sizeof(file), ".cordon-cwd-%016" PRIx64, hash_field(hook, "tool_use_id"));
         buffer_printf(call, "set --");
         shell_add_word(call, hook->command);
         buffer_printf(call, "\n");
@@ -203,11 +260,13 @@ static void add_call(struct buffer *call, const struct hook *hook)
         buffer_printf(
                 call,
                 "cordon_run 'cd \"$1\" && exec bash -c \"$2\" bash \"$0\"' -- \"$1\" \"$PWD\" "
-                "'eval \"shift; $1\" && { pwd -P >%s || :; } 2>/dev/null' &&\n"
-                "{ builtin cd \"/.$(cordon_run 'head -c 4096 %s || printf %%s \"$0\"; rm -f %s' -- \"$PWD\" "
+                "'eval \"shift; $1\" && { pwd -P >/dev/shm/%s || pwd -P >\"$TMPDIR/%s\" || :; } 2>/dev/null' "
+                "&&\n"
+                "{ builtin cd \"/.$(cordon_run 'set -- /dev/shm/%s \"$TMPDIR/%s\"; "
+                "head -c 4096 \"$1\" || head -c 4096 \"$2\" || printf %%s \"$0\"; rm -f \"$@\"' -- \"$PWD\" "
                 "2>/dev/null || printf %%s \"$PWD\")\" 2>/dev/null || echo \"cordon: the next call starts in "
                 "$PWD\" >&2; }",
-                file, file, file);
+                file, file, file, file);
 }
 
 /* The program was checked, so nothing planted on PATH meanwhile may take its place. */
@@ -315,7 +374,7 @@ static int handle_event(int count, char **arguments, struct error *error)
         return decide(&hook);
 }
 
-int hook_answer(int count, char **arguments)
+static int answer_event(int count, char **arguments)
 {
         struct error error;
         int outcome = handle_event(count, arguments, &error);
@@ -325,6 +384,30 @@ int hook_answer(int count, char **arguments)
         if (outcome >= 0)
                 return 0;
         print_message("%s", error.message);
+        return EXIT_BLOCKING;
+}
+
+/* The work is a child's, since it looks at files that a command has made: a crash or a hang must block too.
+ */
+int hook_answer(int count, char **arguments)
+{
+        int status;
+
+        signal(SIGCHLD, SIG_DFL);
+
+        pid_t worker = fork();
+        if (!worker) {
+                alarm(PATIENCE);
+                return answer_event(count, arguments);
+        }
+        if (worker < 0 || waitpid(worker, &status, 0) < 0)
+                print_message("--claude-hook: cannot start a process: %s", strerror(errno));
+        else if (WIFEXITED(status))
+                return WEXITSTATUS(status) ? EXIT_BLOCKING : 0;
+        else if (WTERMSIG(status) == SIGALRM)
+                print_message("--claude-hook: no answer in %d seconds, so the call is blocked", PATIENCE);
+        else
+                print_message("--claude-hook: died of signal %d, so the call is blocked", WTERMSIG(status));
         return EXIT_BLOCKING;
 }
 

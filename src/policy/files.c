@@ -140,7 +140,7 @@ static int read_usual(struct search *search, const char *dir, const char *name, 
         return read_json(search, buffer_span(&text), format, &origin);
 }
 
-static bool claude_user_directory(const struct place *place, char *path)
+bool files_claude_directory(const struct place *place, char *path)
 {
         const char *chosen = getenv("CLAUDE_CONFIG_DIR");
 
@@ -170,7 +170,7 @@ static int read_claude_scopes(struct search *search)
 {
         struct policy *policy = search->policy;
         char user[PATH_MAX], shared[PATH_MAX], local[PATH_MAX];
-        bool has_user = claude_user_directory(&policy->place, user);
+        bool has_user = files_claude_directory(&policy->place, user);
         const char *root = policy->place.project;
 
         /* The project's root is the nearer of the two that hold a file.
@@ -204,7 +204,7 @@ static const char *claude_root_of(const struct place *place, const char *file, c
         if (!path_join(dir, place->workdir, file) || !path_strip_name(dir) || !realpath(dir, root) ||
             strncmp(path_name(file), "settings.", strlen("settings.")) != 0)
                 return NULL;
-        if (claude_user_directory(place, user) && is_same_file(user, root))
+        if (files_claude_directory(place, user) && is_same_file(user, root))
                 return root;
         return !strcmp(path_name(root), ".claude") && path_strip_name(root) ? root : NULL;
 }

@@ -11,3 +11,6 @@ int files_guard(struct policy *policy, const char *path, struct error *error);
 
 /* Adds `allow-domain = HOST` to the user's own file, in a section for this project. */
 int files_save_domain(const struct policy *policy, const char *host, struct error *error);
+
+/* Where Claude Code keeps the user's settings. False if there is no home directory. */
+bool files_claude_directory(const struct place *place, char *path);

@@ -80,6 +80,21 @@ Test(hook, cd_carries_over_and_the_rules_stay_the_projects)
         prints(called("ls -A /dev/shm"), "");
 }
 
+Test(hook, cd_does_not_choose_the_project_where_no_variable_names_it)
+{
+        set_variable("CLAUDE_PROJECT_DIR", "");
+        succeeds("mkdir ~/other");
+        succeeds(called("touch x; cd ~/other"));
+        expect_said(fails(called("pwd; touch x"), "Read-only"), MACHINE_HOME "/other\n");
+        expect_absent("~/other/x");
+}
+
+Test(hook, cd_carries_over_at_the_landlock_level)
+{
+        succeeds(text("probe without-namespaces %s", call("run --isolation landlock", "mkdir a; cd a")));
+        expect_file("/srv/cwd", MACHINE_PROJECT "/a");
+}
+
 Test(hook, the_directory_that_comes_back_is_only_a_name)
 {
         succeeds(
@@ -187,6 +202,26 @@ Test(hook, a_failure_blocks_the_call)
         exits("INPUT='{\"command\": \"a\\u0000b\"}' hook decide", 2, "not valid JSON");
         put(CLAUDE_SETTINGS, "{");
         exits("hook decide", 2, "settings.json:1");
+}
+
+Test(hook, a_crash_or_a_hang_blocks_the_call_too)
+{
+        static const char interrupted[] = "mkfifo /srv/%s; cordon --claude-hook <>/srv/%s &\n"
+                                          "until worker=$(pgrep -xP $! cordon); do sleep 0.01; done\n"
+                                          "kill -%s $worker; wait $!";
+
+        exits(text(interrupted, "a", "a", "KILL"), 2, "died of signal 9");
+        exits(text(interrupted, "b", "b", "ALRM"), 2, "no answer in");
+}
+
+Test(hook, what_claudes_shell_runs_outside_cannot_be_planted)
+{
+        put("~/.claude/shell-snapshots/snapshot.sh", "true");
+        fails(call("run -w ~", "touch ~/x; echo x >>~/.claude/shell-snapshots/snapshot.sh"), "Read-only");
+        expect_file("~/x", "");
+        expect_file("~/.claude/shell-snapshots/snapshot.sh", "true");
+        succeeds(
+                text("mkdir ~/.claude/notes; %s", call("run -w ~/.claude/notes", "touch ~/.claude/notes/x")));
 }
 
 Test(hook, tools_that_run_no_shell_pass)
