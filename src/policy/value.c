@@ -209,10 +209,9 @@ static int parse_path(struct rule *rule, struct span value, struct policy *polic
                 if (is_pattern && !rule->path.wildcard_at && text_has_wildcard(name))
                         rule->path.wildcard_at = path.end + 1;
                 /* To srt, **.pem is any .pem file at any depth. */
-                if (is_pattern && name.length > 2 && span_take_prefix(&name, "**"))
-                        buffer_printf(&path, "/**/*%.*s", SPAN_ARGS(name));
-                else
-                        buffer_printf(&path, "/%.*s", SPAN_ARGS(name));
+                bool is_deep = is_pattern && name.length > 2 && span_take_prefix(&name, "**");
+                buffer_add_span(&path, span_of(is_deep ? "/**/*" : "/"));
+                buffer_add_span(&path, name);
         }
         /* Everything in a directory is the directory: one rule, and one mount. */
         while (is_pattern && (drop_suffix(&path, fixed, "/**") || drop_suffix(&path, fixed, "/**/*")))
