@@ -211,6 +211,7 @@ int commands_open(struct init *init, struct error *error)
 {
         sigset_t children;
 
+        init->commands.draft = -1;
         sigemptyset(&children);
         sigaddset(&children, SIGCHLD);
         if (watch_start(&init->commands.on_child, &init->loop,
@@ -227,6 +228,8 @@ static void replace_spare(struct timer *timer)
 
         if (!init->commands.spare.pid && !timer_is_running(&init->commands.stopping))
                 runner_start(init, &init->commands.spare, &ignored);
+        if (init->commands.draft < 0)
+                init->commands.draft = landlock_draft(init);
 }
 
 static int set_deadline(struct command *command, unsigned timeout, struct error *error)
@@ -245,7 +248,7 @@ static int launch(struct command *command, const struct terms *terms, struct fd_
 {
         struct init *init = command->init;
         struct runner *spare = &init->commands.spare;
-        scoped_fd ruleset = -1;
+        scoped_fd ruleset = take_fd(&init->commands.draft);
 
         if (fds->count != 1 + terms->passed_count + terms->has_terminal)
                 return fail(error, EMFILE, "cannot take the command's descriptors: too many are open");

@@ -42,6 +42,7 @@ struct command {
 struct commands {
         struct list running;
         struct runner spare;
+        int draft; /* of the next command's Landlock ruleset, or -1 */
         struct timer replace_spare;
         struct watch on_child;
         struct timer stopping;

@@ -22,6 +22,7 @@ enum {
         CHANGE_ENTRIES = (1 << 13) - (1 << 4), /* removing and making every kind */
         REFER = 1 << 13,                       /* moving a file between directories */
         TRUNCATE = 1 << 14,                    /* from version 3 */
+        BEHIND_MOUNTS = WRITE_FILE | REFER,
         FOR_FILES = WRITE_FILE | READ_FILE | TRUNCATE,
 
         CONNECT_TCP = 1 << 1,  /* from version 4 */
@@ -92,7 +93,7 @@ bool landlock_scopes_signals(const struct init *init)
 static struct handled choose_handled(const struct command *command)
 {
         const struct init *init = command->init;
-        struct handled handled = { WRITE_FILE | REFER };
+        struct handled handled = { BEHIND_MOUNTS };
         bool truncates = init->plan->is_in_place;
 
         /* Only where it is needed: it makes every open, even for reading, walk up to a rule. */
@@ -144,18 +145,40 @@ static int allow_grants(const struct ruleset *ruleset, const struct plan *plan, 
         return 0;
 }
 
+static int create(struct ruleset *ruleset, const struct plan *plan, struct error *error)
+{
+        ruleset->fd = (int)syscall(CREATE_RULESET, &ruleset->handled, sizeof(ruleset->handled), 0);
+        if (ruleset->fd < 0)
+                return fail_errno(error, "cannot create a Landlock ruleset");
+
+        int outcome =
+                plan->is_in_place ? allow_grants(ruleset, plan, error) : allow_mounts(ruleset, plan, error);
+        if (outcome < 0)
+                close_fd(&ruleset->fd);
+        return outcome;
+}
+
+/* Not in place, where a rule would miss a file that is replaced meanwhile. */
+int landlock_draft(const struct init *init)
+{
+        struct ruleset ruleset = { -1, { BEHIND_MOUNTS } };
+
+        if (init->landlock && !init->plan->is_in_place)
+                create(&ruleset, init->plan, &(struct error){ 0 });
+        return ruleset.fd;
+}
+
 int landlock_prepare(const struct command *command, int *fd, struct error *error)
 {
-        const struct plan *plan = command->init->plan;
-
         if (!command->init->landlock)
                 return 0;
 
-        struct ruleset ruleset = { .handled = choose_handled(command) };
-        *fd = ruleset.fd = (int)syscall(CREATE_RULESET, &ruleset.handled, sizeof(ruleset.handled), 0);
-        if (*fd < 0)
-                return fail_errno(error, "cannot create a Landlock ruleset");
-        TRY(plan->is_in_place ? allow_grants(&ruleset, plan, error) : allow_mounts(&ruleset, plan, error));
+        struct ruleset ruleset = { *fd, choose_handled(command) };
+        if (*fd < 0 || ruleset.handled.files != BEHIND_MOUNTS) {
+                close_fd(fd);
+                TRY(create(&ruleset, command->init->plan, error));
+                *fd = ruleset.fd;
+        }
 
         /* For `> /dev/stdout`. Pipes and sockets have no path, so Landlock takes no rule, and needs none. */
         vector_each(passed, &command->passed) {

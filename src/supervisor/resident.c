@@ -11,7 +11,6 @@
 enum {
         AUDIT_DELAY = 1000, /* so that a burst of commands shares one search of the workspace */
         RETRY_DELAY = 100,
-        STOP_PATIENCE = 5000, /* init needs two seconds, unless it has been stopped itself */
         MOST_FINDINGS = 20,
         MOST_REMEMBERED = 4096
 };
@@ -35,11 +34,6 @@ json_t *resident_status(const struct resident *resident)
                          json_text(run->policy->place.workdir), "rules", resident->rules);
 }
 
-static void on_overdue(struct timer *timer)
-{
-        kill(holder_of(timer, struct resident, overdue)->run->sandbox.init, SIGKILL);
-}
-
 void resident_stop(struct resident *resident)
 {
         if (!resident->run)
@@ -50,8 +44,8 @@ void resident_stop(struct resident *resident)
         timer_stop(&resident->retry);
         timer_stop(&resident->idle);
         sandbox_stop(&resident->run->sandbox);
-        if (resident->run->sandbox.init > 0 && !timer_is_running(&resident->overdue))
-                timer_start(&resident->overdue, &resident->run->loop, STOP_PATIENCE, on_overdue);
+        if (resident->run->sandbox.init > 0)
+                kill(resident->run->sandbox.init, SIGCONT); /* it may have been suspended */
 }
 
 /* Someone who has been greeted is about to run something. */

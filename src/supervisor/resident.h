@@ -17,7 +17,7 @@ struct resident {
         struct inheritance inheritance; /* for a command that brings none */
         struct remotes remotes;
         struct watch door, signals;
-        struct timer idle, audit, retry, overdue;
+        struct timer idle, audit, retry;
         struct timespec audited;
         json_t *told; /* the audit's findings so far, as keys */
         struct standing standing;

@@ -61,9 +61,9 @@ Test(library, exports_its_header_and_calls_nothing_that_prints_exits_or_handles_
                       " <(grep -o 'cordon_[a-z_]*(' " INSTALLED INCLUDE_DIR
                       "/cordon.h | tr -d '(' | sort -u)",
                       library));
-        expect_stdout(says(text("nm -Du %s | grep -c posix_spawn@", library), "1"), "1");
+        expect_stdout(says(text("nm -Du %s | grep -cw posix_spawn", library), "1"), "1");
         fails(text("nm -Du %s | grep -E ' "
-                   "_*(v?f?d?printf|f?puts|perror|exit|abort|assert_fail|signal|sigaction|fork)(_chk)?@'",
+                   "_*(v?f?d?printf|f?puts|perror|exit|abort|assert_fail|signal|sigaction|fork)(_chk)?(@|$)'",
                    library),
               "");
 }

@@ -43,6 +43,9 @@ Test(sessions, later_commands_are_as_confined_as_the_first)
         fails(S "--deny-env PRIVATE touch ~/x", "Read-only file system");
         fails(S "--deny-env PRIVATE sh -c 'echo x >/proc/self/fd/0' <~/notes", "Read-only file system");
         expect_file("~/notes", "mine");
+        fails("mkfifo ~/fifo; " S "--deny-env PRIVATE sh -c ': 1<>~/fifo'", "Permission denied");
+        succeeds(S "--deny-env PRIVATE sh -c 'echo x >/dev/stdout' >~/log");
+        fails(S "--deny-env PRIVATE sh -c 'echo y >~/log'", "Read-only file system");
         prints("PRIVATE=1 GITHUB_TOKEN=2 PUBLIC=3 " S
                "--deny-env PRIVATE -c 'echo $PRIVATE$GITHUB_TOKEN$PUBLIC'",
                "3");
