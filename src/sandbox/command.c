@@ -140,6 +140,7 @@ static void runner_ended(struct command *command, int status)
         while (command->channel.loop && poll(&(struct pollfd){ command->channel.fd, POLLIN }, 1, 0) > 0)
                 if (!hear_runner(command))
                         return;
+        watch_stop(&command->channel); /* a stopped child of its may hold the other end, and never write */
         command->is_reaped = true;
         if (!command->has_status)
                 command->status = status;
@@ -226,7 +227,9 @@ static void replace_spare(struct timer *timer)
         struct init *init = holder_of(timer, struct init, commands.replace_spare);
         struct error ignored;
 
-        if (!init->commands.spare.pid && !timer_is_running(&init->commands.stopping))
+        /* Under --pids, it would take one of the commands' processes. */
+        if (!init->commands.spare.pid && !timer_is_running(&init->commands.stopping) &&
+            !policy_number(init->plan->policy, PIDS))
                 runner_start(init, &init->commands.spare, &ignored);
         if (init->commands.draft < 0)
                 init->commands.draft = landlock_draft(init);

@@ -154,6 +154,7 @@ int remotes_spawn(struct peer *peer, json_t *message, struct error *error)
                                                  policy_number(run->policy, TIMEOUT) } };
 
         TRY(order_read(&order, message, &peer->wire, error));
+        TRY(resident_check(&run->resident, error));
         if (find_by_id(peer, order.id))
                 return fail(error, EEXIST, "a command with that id is still running");
 

@@ -1,7 +1,9 @@
 #include "supervisor/resident.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 
 #include "plan/audit.h"
 #include "supervisor/run.h"
@@ -146,11 +148,28 @@ int resident_open(struct resident *resident, struct error *error)
 {
         static const int taken[] = { SIGHUP, SIGINT, SIGTERM, 0 };
 
+        resident->workdir = open(resident->run->policy->place.workdir, O_PATH | O_CLOEXEC);
         if (!(resident->told = json_object()))
                 return fail_memory(error);
         inheritance_note(&resident->inheritance);
         clock_gettime(CLOCK_REALTIME_COARSE, &resident->audited);
         return signals_take(&resident->signals, &resident->run->loop, taken, on_signal, error);
+}
+
+/* The view's mounts went with the old one, so nothing in a new one is hidden, or writable. */
+int resident_check(const struct resident *resident, struct error *error)
+{
+        const char *path = resident->run->policy->place.workdir;
+        struct stat then, now;
+
+        if (fstat(resident->workdir, &then) < 0 ||
+            (stat(path, &now) == 0 && now.st_dev == then.st_dev && now.st_ino == then.st_ino))
+                return 0;
+        return fail(
+                error, ESTALE,
+                "%s has been moved or replaced since this sandbox was made; end that (cordon --stop NAME), "
+                "and start another",
+                path);
 }
 
 static int become_ready(struct resident *resident, struct error *error)
@@ -196,4 +215,6 @@ void resident_close(struct resident *resident, const struct error *failure)
         watch_stop(&resident->door);
         watch_stop(&resident->signals);
         json_decref(resident->told);
+        if (resident->workdir > 0)
+                close_fd(&resident->workdir);
 }

@@ -15,6 +15,7 @@ struct resident {
         uint64_t digest;
 
         struct inheritance inheritance; /* for a command that brings none */
+        int workdir;                    /* held, so that no new one gets its inode; not above 0 if it isn't */
         struct remotes remotes;
         struct watch door, signals;
         struct timer idle, audit, retry;
@@ -27,6 +28,8 @@ struct resident {
 int resident_open(struct resident *resident, struct error *error);
 /* Acts on news that isn't a listener or a refusal, and takes `fd` over. */
 int resident_hear(struct resident *resident, const struct news *news, int fd, struct error *error);
+/* Fails if no more commands should be run. */
+int resident_check(const struct resident *resident, struct error *error);
 /* A command has ended. */
 void resident_note_end(struct resident *resident);
 /* These two do nothing in a run of one command. */

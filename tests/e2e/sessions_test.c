@@ -198,6 +198,22 @@ Test(sessions, a_crashed_one_leaves_nothing_in_the_way)
         prints("cordon --stop s; ls -A", "");
 }
 
+Test(sessions, one_whose_directory_is_replaced_runs_no_more)
+{
+        put("work/.env", "old");
+        always_pass("--session s --deny-read .env");
+        succeeds("cd work; cordon true");
+        stops("mv work old; mkdir work; cd work; echo s3cret >.env; cordon cat .env", "moved or replaced");
+        succeeds("rm -r work; mv old work; cd work; cordon touch ran");
+}
+
+Test(sessions, all_of_a_limit_on_processes_is_the_commands)
+{
+        always_pass(text("--session s --pids 3%s", run("test -O /proc")->status ? "" : " --user user"));
+        succeeds("cordon sh -c 'sleep 0.2; sleep 0.2 | sleep 0.2'");
+        fails("cordon sh -c 'sleep 600 | sleep 600 | sleep 600'", "fork");
+}
+
 Test(sessions, a_failed_start_says_why_and_leaves_none)
 {
         stops(S "--publish 61080 touch ran", "leads out of the sandbox");
