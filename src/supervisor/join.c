@@ -227,13 +227,15 @@ static int start(struct visit *visit, struct launch *launch, struct error *error
                                          visit->front.ask != NULL));
         if (outcome >= 0)
                 outcome = order_write(&visit->wire, launch, COMMAND_ID);
+        if (outcome >= 0)
+                outcome = wire_flush(&visit->wire, visit->watch.fd, 0);
+        if (outcome == -EPIPE || outcome == -ECONNRESET)
+                return fail_ended(error);
         if (outcome == -EMSGSIZE)
                 return fail(error, E2BIG,
                             "in a session, the arguments and the environment are limited to 1 MiB");
         if (outcome < 0)
                 return fail(error, -outcome, "cannot hand the command over: %s", strerror(-outcome));
-        if (wire_flush(&visit->wire, visit->watch.fd, 0) < 0)
-                return fail_ended(error);
         visit->is_open = false; /* the watch has it now */
         return watch_start(&visit->watch, &visit->loop, visit->watch.fd, EPOLLIN, on_message) < 0
                        ? fail_errno(error, "cannot listen to the session")

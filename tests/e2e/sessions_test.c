@@ -292,16 +292,20 @@ Test(sessions, only_the_command_that_met_a_limit_is_told)
         expect_stderr(finish(other, 0), "");
 }
 
+/* Not by a low `ulimit -n`, which also bounds the descriptors that all of the user's processes have in
+ * flight. */
 Test(sessions, many_commands_leave_no_descriptor_or_process_behind)
 {
-        const char *count =
-                "pid=" PID_OF_S "; init=$(pgrep -P $pid); ls /proc/$pid/fd | wc -l; pgrep -cP $init";
+        struct job *job = start("exec " S "sh -c 'echo up; cat'");
 
-        succeeds(S "true");
+        await(job, "up");
 
-        const char *before = eventually(text("{ %s; } | tee /dev/stderr | tail -1 | grep -qx 1", count))->err;
-        succeeds("ulimit -n 64; for i in $(seq 64); do cordon --session small cat </etc/passwd | "
-                 "cordon --session small cat >copy; done; cordon --stop small; cmp copy /etc/passwd");
-        succeeds("for i in $(seq 20); do " S "true; done");
-        eventually(text("[ \"$(%s)\n\" = '%s' ]", count, before));
+        const char *pid = succeeds("printf %s " PID_OF_S)->out;
+        const char *count = text("init=$(pgrep -P %s); ls /proc/{%s,$init}/fd | wc -l", pid, pid);
+        long before = strtol(as_admin(count)->out, NULL, 10);
+
+        succeeds("for i in $(seq 20); do " S "cat </etc/passwd | " S "cat >copy; done; cmp copy /etc/passwd");
+        finish(job, 0);
+        eventually(text("[ $(pgrep -cP $(pgrep -P %s)) = 1 ]", pid));
+        cr_assert_leq(strtol(as_admin(count)->out, NULL, 10), before);
 }
