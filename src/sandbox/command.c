@@ -172,6 +172,7 @@ static void child_changed(struct init *init, pid_t child, int status)
                         kill(child, SIGKILL);
                 drop_spare(&init->commands);
         }
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): one that is freed has left the list */
         commands_each(command, init) {
                 if (command->runner != child || command->is_reaped)
                         continue;
@@ -201,6 +202,7 @@ static void on_child(struct watch *watch, uint32_t events)
                 return;
         while ((child = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0)
                 child_changed(init, child, status);
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): one that is freed has left the list */
         commands_each(command, init)
                 if (command->is_reaped && kill(-command->pid, 0) < 0)
                         on_grace_over(&command->grace);
