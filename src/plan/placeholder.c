@@ -15,7 +15,8 @@
 
 enum {
         MOST_TRIES = 2000,
-        LONGEST_TEXT = 256
+        LONGEST_TEXT = 256,
+        DEEPEST = 32 /* what a command has nested deeper is not ours, whatever its mode */
 };
 
 #define NOTE "# A running cordon keeps this name from being created, and removes it afterwards.\n"
@@ -81,7 +82,9 @@ static enum owner owner_of(const char *path, struct stat *status)
                                                                            : THEIRS;
 }
 
-bool placeholder_has_company(const char *dir)
+static bool is_real(const char *path, unsigned depth);
+
+static bool has_company(const char *dir, unsigned depth)
 {
         scoped_dir listing = opendir(dir);
         char path[PATH_MAX];
@@ -96,19 +99,29 @@ bool placeholder_has_company(const char *dir)
                     (fstatat(dirfd(listing), entry->d_name, &status, 0) < 0 || !status.st_size))
                         continue;
 
-                if (!path_join(path, dir, entry->d_name) || path_is_real(path))
+                if (!path_join(path, dir, entry->d_name) || depth == DEEPEST || is_real(path, depth + 1))
                         return true;
         }
         return false;
 }
 
-bool path_is_real(const char *path)
+static bool is_real(const char *path, unsigned depth)
 {
         struct stat status = { 0 };
         enum owner owner = owner_of(path, &status);
 
-        return owner == OURS ? S_ISDIR(status.st_mode) && placeholder_has_company(path)
+        return owner == OURS ? S_ISDIR(status.st_mode) && has_company(path, depth)
                              : owner == THEIRS && status.st_mode;
+}
+
+bool placeholder_has_company(const char *dir)
+{
+        return has_company(dir, 0);
+}
+
+bool path_is_real(const char *path)
+{
+        return is_real(path, 0);
 }
 
 static int write_new(int dir, const char *name, const char *text)

@@ -244,3 +244,10 @@ Test(litter, a_shared_directory_keeps_its_sticky_bit)
         succeeds("cordon --deny-write drop --deny-write drop/absent true");
         expect_as_before();
 }
+
+Test(litter, directories_nested_to_look_like_placeholders_do_not_exhaust_the_stack)
+{
+        succeeds("python3 -ISc 'import os\nfor name in [\".vscode\"] + [\"a\"] * 900:"
+                 " os.mkdir(name); os.chmod(name, 0o1715); os.chdir(name)'");
+        succeeds("ulimit -s 2048; cordon touch ran; test -d .vscode/a/a");
+}
