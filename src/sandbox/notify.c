@@ -121,10 +121,17 @@ int call_read(const struct call *call, uint64_t address, void *bytes, size_t len
 {
         struct iovec here = { bytes, length };
         struct iovec there = { (void *)(uintptr_t)address, length }; /* NOLINT(performance-no-int-to-ptr) */
+        ssize_t count = process_vm_readv(call->thread, &here, 1, &there, 1, 0);
+        char path[64];
 
-        return process_vm_readv(call->thread, &here, 1, &there, 1, 0) == (ssize_t)length && still_waits(call)
-                       ? 0
-                       : -EFAULT;
+        /* The default profile of an older Docker refuses that call. */
+        if (count < 0 && (errno == EPERM || errno == ENOSYS)) {
+                snprintf(path, sizeof(path), "%s/mem", call->proc);
+
+                scoped_fd memory = open(path, O_RDONLY | O_CLOEXEC);
+                count = pread(memory, bytes, length, (off_t)address);
+        }
+        return count == (ssize_t)length && still_waits(call) ? 0 : -EFAULT;
 }
 
 int call_read_string(const struct call *call, uint64_t address, char *text, size_t size)
