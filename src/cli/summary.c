@@ -188,9 +188,12 @@ static void print_blanked_files(const struct summary *summary)
                 vector_each(file, &masks->files)
                         if (file->rule->setting == BLANK_SECRETS && rule_is_built_in(file->rule) &&
                             !is_ignored(summary, span_of(file->path)))
-                                print_message("blanked the secrets in %s; --secret-file PATH@HOST lets them "
-                                              "be used unseen",
-                                              file->path);
+                                print_message(
+                                        summary->adviser.plan->is_in_place
+                                                ? "hid %s, which holds secrets; --allow-read shows it"
+                                                : "blanked the secrets in %s; --secret-file PATH@HOST lets "
+                                                  "them be used unseen",
+                                        file->path);
 }
 
 static void print_refusals(struct summary *summary, bool all)

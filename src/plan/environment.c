@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/path.h"
+#include "plan/grants.h"
 #include "plan/masks.h"
 #include "plan/mounts.h"
 #include "policy/request.h"
@@ -171,6 +172,17 @@ static const char *own_file(const struct environment *made, const char *path)
                                    : path;
 }
 
+/* npm takes either spelling. */
+static int point_at_npmrc(struct environment *made)
+{
+        if (strcmp(mount_holding(made->plan, NPMRC_COPY)->path, NPMRC_COPY) != 0)
+                return 0;
+
+        const char *copy = own_file(made, NPMRC_COPY);
+        TRY(assign(made, copy ? arena_printf(made->arena, "NPM_CONFIG_USERCONFIG=%s", copy) : NULL));
+        return assign(made, arena_printf(made->arena, "npm_config_userconfig=%s", copy));
+}
+
 /* It comes last: a bundle without the run's authority would only break the command. */
 static int point_at_roots(struct environment *made)
 {
@@ -223,6 +235,7 @@ static int build(struct environment *made, char *const *callers)
         TRY(name_the_user(made));
         TRY(set_tmpdir(made));
         TRY(lend_caches(made));
+        TRY(point_at_npmrc(made));
 
         policy_each(rule, policy->rules[ENV])
                 if (is_final_value(policy, rule))

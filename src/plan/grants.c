@@ -64,9 +64,12 @@ static int show_known_entries(struct granter *granter)
         struct span first;
 
         vector_each(entry, &granter->plan->rules) {
-                struct span rest = span_of(path_is_within(entry->path, granter->path) ? path_below(entry->path, granter->path) : "");
+                struct span rest = span_of(path_is_within(entry->path, granter->path)
+                                                   ? path_below(entry->path, granter->path)
+                                                   : "");
 
-                if (!span_take_item(&rest, '/', &first) || !span_to_string(first, name, sizeof(name)) || !strcmp(name, last))
+                if (!span_take_item(&rest, '/', &first) || !span_to_string(first, name, sizeof(name)) ||
+                    !strcmp(name, last))
                         continue;
                 memcpy(last, name, sizeof(last));
                 TRY(show_entry(granter, name));
@@ -110,17 +113,22 @@ static enum access access_above(const struct plan *plan, const char *path)
 static int refuse(const struct rule *rule, const char *path, const char *writable, struct error *error)
 {
         return fail(error, ENOTSUP,
-                    "%s: %s lies in %s, which is writable, and without namespaces nothing in there can be held back; "
-                    "move it out, drop the rule, or allow less to be written",
+                    "%s: %s lies in %s, which is writable, and without namespaces nothing in there can be "
+                    "held back; move it out, drop the rule, or allow less to be written",
                     rule_text(rule).text, path, writable);
 }
 
-/* What cordon or a preset protects of its own accord can be compared afterwards. Not so a secret that is there. */
+/* What cordon or a preset protects unasked can be compared afterwards. Not so a secret that is there. */
 static int give_way(struct plan *plan, const char *path, struct path_verdict verdict, const char *writable,
                     struct error *error)
 {
         const struct rule *events = policy_rule(plan->policy, EVENTS);
 
+        if (verdict.rule->setting == BLANK_SECRETS)
+                return fail(error, ENOTSUP,
+                            "%s holds a secret, and without namespaces it can't be blanked in %s, which is "
+                            "writable; take the secret out, or let the command see it: --allow-read %s",
+                            path, writable, path);
         if (!rule_is_built_in(verdict.rule) && !verdict.rule->origin.from_preset)
                 return refuse(verdict.rule, path, writable, error);
         if (verdict.access == ACCESS_HIDDEN && path_is_real(path))
@@ -142,7 +150,8 @@ static int list_hidden(struct granter *granter, struct error *error)
                 if (verdict.access != ACCESS_HIDDEN)
                         continue;
                 if (path_is_within(entry->path, "/proc"))
-                        return fail(error, ENOTSUP, "%s: hiding a part of /proc needs namespaces", rule_text(verdict.rule).text);
+                        return fail(error, ENOTSUP, "%s: hiding a part of /proc needs namespaces",
+                                    rule_text(verdict.rule).text);
                 /* A path in a hidden directory may lie in one that is shown again. */
                 if (access_above(plan, entry->path) != ACCESS_HIDDEN || !strcmp(entry->path, "/"))
                         if (vector_push(&granter->hidden, entry->path) < 0)
@@ -178,8 +187,10 @@ static int grant_all(struct granter *granter, struct error *error)
                         continue;
                 }
                 writable = verdict.access == ACCESS_WRITE ? entry->path : NULL;
-                if ((writable ? add(plan, writable, ACCESS_WRITE)
-                              : verdict.access == ACCESS_READ && strcmp(entry->path, "/") ? show_from(granter, entry->path) : 0) < 0)
+                if (writable && add(plan, writable, ACCESS_WRITE) < 0)
+                        return fail_memory(error);
+                if (verdict.access == ACCESS_READ && strcmp(entry->path, "/") != 0 &&
+                    show_from(granter, entry->path) < 0)
                         return fail_memory(error);
         }
         return 0;
@@ -194,25 +205,32 @@ static int compare_pins(struct plan *plan)
         return 0;
 }
 
-/* A file can't be shown with other contents, so it is hidden. */
-static int hide_masked_files(struct plan *plan, struct error *error)
+static bool is_users_npmrc(const struct plan *plan, const char *path)
 {
-        vector_each(mount, &plan->mounts) {
-                const struct masked_file *file = masks_file(plan, mount->path);
-                struct rule *firm = file ? arena_alloc(&plan->arena, sizeof(*firm)) : NULL;
+        const char *named = getenv("npm_config_userconfig") ?: getenv("NPM_CONFIG_USERCONFIG");
+        const char *home = plan->policy->place.home;
+        char usual[PATH_MAX];
 
-                if (!file)
-                        continue;
-                if (file->rule->setting != BLANK_SECRETS)
-                        return fail(error, ENOTSUP, "%s: a stand-in for a file needs namespaces; use --secret with a variable",
-                                    rule_text(file->rule).text);
-                if (!firm)
-                        return fail_memory(error);
-                *firm = *file->rule;
-                firm->origin.firm = true;
-                TRY(survey_add(plan, file->path, DENY_READ, firm, error));
-        }
-        return 0;
+        return named ? is_same_file(named, path)
+                     : home && path_join(usual, home, ".npmrc") && is_same_file(usual, path);
+}
+
+/* A file can't be shown with other contents, so it is hidden. Only npm is pointed at a copy. */
+static int hide_masked_file(struct plan *plan, const struct masked_file *file, struct error *error)
+{
+        struct mount copy = { NPMRC_COPY, MOUNT_TEXT, ACCESS_READ, .bytes = file->shown };
+        struct rule *firm = arena_alloc(&plan->arena, sizeof(*firm));
+        bool is_copied = is_users_npmrc(plan, file->path);
+
+        if (file->rule->setting != BLANK_SECRETS && !is_copied)
+                return fail(error, ENOTSUP,
+                            "%s: a stand-in for a file needs namespaces; use --secret with a variable",
+                            rule_text(file->rule).text);
+        if (!firm || (is_copied && vector_push(&plan->mounts, copy) < 0))
+                return fail_memory(error);
+        *firm = *file->rule;
+        firm->origin.firm = true;
+        return survey_add(plan, file->path, DENY_READ, firm, error);
 }
 
 int grants_plan(struct plan *plan, struct error *error)
@@ -223,7 +241,9 @@ int grants_plan(struct plan *plan, struct error *error)
         vector_each(entry, &plan->rules)
                 if (entry->setting == TMPFS)
                         entry->setting = DENY_READ;
-        TRY(hide_masked_files(plan, error));
+        if (plan->masks)
+                vector_each(file, &plan->masks->files)
+                        TRY(hide_masked_file(plan, file, error));
         TRY(scratch_make(plan, error));
         plan->sorted = 0;
         survey_sort(plan);

@@ -43,6 +43,14 @@ static int refuse(const struct rule *rule, const char *instead, struct error *er
                     rule_text(rule).text, instead);
 }
 
+static bool is_accepted_by_administrator(const struct policy *policy)
+{
+        policy_each(rule, policy->rules[ISOLATION])
+                if (rule->origin.layer == LAYER_MANAGED && rule->number == ISOLATION_LANDLOCK)
+                        return true;
+        return false;
+}
+
 static int check_features(const struct policy *policy, struct error *error)
 {
         static const struct {
@@ -62,8 +70,7 @@ static int check_features(const struct policy *policy, struct error *error)
                         if (!rule_is_built_in(rule) && (rule->setting != ALLOW_NESTING || rule->number))
                                 return refuse(rule, feature->instead, error);
         /* This level shares loopback, and lets protected files be written. */
-        if (policy->locks & (DOOR_WRITE | DOOR_NETWORK) &&
-            policy_rule(policy, ISOLATION)->origin.layer != LAYER_MANAGED)
+        if (policy->locks & (DOOR_WRITE | DOOR_NETWORK) && !is_accepted_by_administrator(policy))
                 return fail(
                         error, EPERM,
                         "this host refuses namespaces, and with a lock on writing or the network, only the "
@@ -88,8 +95,7 @@ int level_choose(struct plan *plan, struct error *error)
                 return fail(
                         error, ENOTSUP,
                         "this host refuses namespaces, and has no Landlock either (Linux 5.19, with landlock "
-                        "in "
-                        "its lsm= list, and a seccomp profile that allows it); cordon --doctor says more");
+                        "in its lsm= list, and a seccomp profile that allows it); cordon --doctor says more");
         /* Init finds the command's processes there. */
         if (readlink("/proc/self", self, sizeof(self) - 1) < 0 || strtol(self, NULL, 10) != getpid())
                 return fail(error, ENOTSUP,

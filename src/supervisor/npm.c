@@ -191,6 +191,7 @@ static int list_environment(struct npm *npm, string_list *list)
 /* All of npm's settings, or NULL. The flags also undo what /etc/cordon may allow, and hide the project. */
 static json_t *ask(struct npm *npm)
 {
+        static const char *const levels[] = { "full", "weak-proc", "landlock" };
         const struct policy *policy = npm->inquiry->policy;
         const struct place *place = &policy->place;
         /* clang-format off */
@@ -198,7 +199,7 @@ static json_t *ask(struct npm *npm)
                 "cordon", "--no-defaults", "--chdir=/", "--deny-write=/",
                 "--deny-domain=*", "--net=socketpair", "--unix-sockets=none",
                 place_is_broad(place, place->project) ? "--deny-write" : "--deny-read", place->project,
-                policy_isolation(policy) != ISOLATION_FULL ? "--isolation=weak-proc" : "--isolation=full",
+                "--isolation", levels[policy_isolation(policy)],
                 policy_number(policy, WITHOUT_LANDLOCK) ? "--without-landlock" : "--",
                 npm->program, "config", "list", "--json", "--no-update-notifier", NULL
         };
