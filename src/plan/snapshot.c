@@ -163,14 +163,16 @@ static size_t name_changes(const struct snapshot *before, const struct snapshot 
         size_t count = 0;
 
         for (size_t i = 0, j = 0; i < before->imprints.count || j < after->imprints.count;) {
-                const struct imprint *old = i < before->imprints.count ? &before->imprints.items[i] : NULL;
-                const struct imprint *new = j < after->imprints.count ? &after->imprints.items[j] : NULL;
-                int order = !old ? 1 : !new ? -1 : compare_imprints(old, new);
-                const char *path = order <= 0 ? old->path : new->path;
+                const struct imprint *old = before->imprints.items, *new = after->imprints.items;
+                int order = i == before->imprints.count  ? 1
+                            : j == after->imprints.count ? -1
+                                                         : compare_imprints(&old[i], &new[j]);
+                const char *path = order <= 0 ? old[i].path : new[j].path;
+                bool is_kept = !order && is_same(&old[i], &new[j], plan);
 
                 i += order <= 0;
                 j += order >= 0;
-                if ((!order && is_same(old, new, plan)) || (named && path_is_within(path, named)))
+                if (is_kept || (named && path_is_within(path, named)))
                         continue;
                 named = path;
                 if (++count <= MOST_NAMED)
