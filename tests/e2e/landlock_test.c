@@ -100,14 +100,15 @@ Test(landlock, hidden_paths_can_be_neither_read_nor_listed_and_their_neighbours_
 Test(landlock, tmpdir_is_private_and_goes_whatever_is_in_it)
 {
         put("~/keep/file", "mine");
-        put("mess", "import os\n"
-                    "os.chdir(os.environ['TMPDIR']); print(os.getcwd(), flush=True)\n"
-                    "os.symlink('/home/user/keep', 'link'); os.mkdir('1')\n"
-                    "for i in range(3000): os.mkdir('dir'); open('file', 'w').close(); os.chdir('dir'); "
-                    "os.chmod('..', 0o300 * (i % 2))\n"
-                    "input()\n");
+        put("mess",
+            "import os\n"
+            "os.chdir(os.environ['TMPDIR']); print(os.getcwd(), flush=True)\n"
+            "os.symlink('/home/user/keep', 'link'); os.mkdir('1')\n"
+            "for i in range(400): os.mkdir('dir' * 5); open('file', 'w').close(); os.chdir('dir' * 5); "
+            "os.chmod('..', 0o300 * (i % 2))\n"
+            "input()\n");
 
-        struct job *job = start(L "python3 mess");
+        struct job *job = start("ulimit -n 200; " L "python3 mess");
         await(job, "/tmp/cordon-");
         fails(L "ls /tmp/cordon-??????", "Permission denied");
         type(job, "\n");
