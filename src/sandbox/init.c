@@ -69,8 +69,10 @@ void init_post(struct init *init, struct news_head head, const char *text, int f
         size_t size = strlen(text) + 1;
         struct unsent *news = calloc(1, sizeof(*news) + size);
 
-        if (!news)
+        if (!news) {
                 init_abort(init, &(struct error){ "out of memory" });
+                return; /* never reached, which cppcheck can't tell */
+        }
         news->head = head;
         news->fd = fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
         memcpy(news->text, text, size);
