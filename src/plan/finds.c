@@ -38,9 +38,25 @@ static bool is_literal(struct span value)
         return value.length && !span_take_prefix(&value, "${");
 }
 
+/* Of the first URL in a text. */
+static struct span host_in(struct span text)
+{
+        const char *mark = memmem(text.data, text.length, "://", 3);
+
+        span_take(&text, mark ? (size_t)(mark + 3 - text.data) : text.length, NULL);
+        text = front(text, "/ \t\r\"");
+        while (span_take_until(&text, '@', NULL))
+                continue;
+        if (span_take_prefix(&text, "["))
+                return front(text, "]");
+        return span_has(text, '*') ? span_of("") : front(text, ":");
+}
+
 static int find_in_urls(struct span line, find_list *finds)
 {
         for (const char *mark; (mark = memmem(line.data, line.length, "://", 3));) {
+                struct span host = host_in(line);
+
                 span_take(&line, (size_t)(mark + 3 - line.data), NULL);
 
                 struct span authority = front(line, "/ \t\""), user;
@@ -48,9 +64,10 @@ static int find_in_urls(struct span line, find_list *finds)
                 if (!at)
                         continue;
 
-                struct find find = { .blank = { line.data, (size_t)(at + 1 - line.data) } };
+                struct find find = { .blank = { line.data, (size_t)(at + 1 - line.data) },
+                                     .host = host,
+                                     .is_escaped = true };
                 find.value = (struct span){ line.data, find.blank.length - 1 };
-                find.host = front((struct span){ at + 1, authority.length - find.blank.length }, ":\r");
 
                 /* Forges take a token in the user's place too. */
                 bool has_password = span_take_until(&find.value, ':', &user);
@@ -87,40 +104,77 @@ static bool split_setting(struct span line, struct span *key, struct span *value
         return false;
 }
 
-/* git's http.extraHeader, in which CI checkouts leave "AUTHORIZATION: basic ...". */
-static int find_in_header(struct span header, find_list *finds)
+/* Without the comment that may follow it. */
+static struct span git_value(struct span line)
 {
-        struct span value = header, name;
+        size_t length = 0;
+
+        span_take_until(&line, '=', NULL);
+        for (bool is_quoted = false; length < line.length; length++) {
+                if (!is_quoted && span_has(span_of("#;"), line.data[length]))
+                        break;
+                is_quoted ^= line.data[length] == '"';
+                length += line.data[length] == '\\';
+        }
+        return unquoted(span_trim((struct span){ line.data, smaller(length, line.length) }));
+}
+
+/* git's http.extraHeader, in which CI checkouts leave "AUTHORIZATION: basic ...". */
+static int find_in_header(struct span line, struct span host, find_list *finds)
+{
+        struct span header = git_value(line), value = header, name;
 
         if (!span_take_until(&value, ':', &name) ||
             !(ends_with(name, "authorization") || names_a_secret(name)))
                 return 0;
-        while (span_take_until(&value, ' ', NULL))
-                continue;
-        return value.length ? vector_push(finds, (struct find){ value, header }) : 0;
+        value = span_trim(value);
+        if (ends_with(name, "authorization"))
+                span_take_until(&value, ' ', NULL); /* the scheme */
+        return value.length ? vector_push(finds, (struct find){ span_trim(value), header, host }) : 0;
+}
+
+static bool is_heading(struct span line)
+{
+        line = span_trim(line);
+        return span_take_prefix(&line, "[");
+}
+
+/* git has it in the heading, as in [http "URL"], and a .pypirc among the lines that follow. */
+static struct span host_of_section(struct span heading, struct span rest)
+{
+        struct span line;
+
+        while (span_take_item(&rest, '\n', &line) && !is_heading(line))
+                if (span_is_nocase(span_trim(front(line, "=:")), "repository"))
+                        return host_in(line);
+        if (span_is(span_trim(heading), "[pypi]"))
+                return span_of("upload.pypi.org");
+        return host_in(front(heading, "]"));
 }
 
 static int find_in_lines(struct span text, find_list *finds)
 {
-        struct span line, key, value;
+        struct span line, key, value, section = { 0 };
 
         for (bool awaits_value = false; span_take_item(&text, '\n', &line);) {
                 bool is_setting = split_setting(line, &key, &value);
                 bool goes_on =
                         awaits_value && line.length && isblank((unsigned char)line.data[0]) && !is_setting;
 
+                if (is_heading(line))
+                        section = host_of_section(line, text);
                 awaits_value = is_setting && names_a_secret(key) && !value.length;
                 if (goes_on)
                         value = span_trim(line);
                 if (goes_on || (is_setting && names_a_secret(key))) {
-                        struct span host = { 0 };
+                        struct span host = section;
 
                         if (!goes_on && span_take_prefix(&key, "//"))
                                 host = front(key, ":/");
                         if (is_literal(value))
                                 TRY(vector_push(finds, (struct find){ value, value, host }));
                 } else if (is_setting && ends_with(key, "extraheader")) {
-                        TRY(find_in_header(value, finds));
+                        TRY(find_in_header(line, section, finds));
                 } else {
                         TRY(find_in_urls(line, finds));
                 }

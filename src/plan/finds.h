@@ -5,11 +5,12 @@
 #include "base/memory.h"
 #include "base/span.h"
 
-/* All point into the text. */
+/* `value` and `blank` point into the text. */
 struct find {
         struct span value;
         struct span blank; /* what to leave out so that the rest still makes sense; it holds the value */
         struct span host;  /* that the text says it is for; may be empty */
+        bool is_escaped;   /* as in a URL */
 };
 
 typedef VECTOR(struct find) find_list;

@@ -10,10 +10,12 @@
 #include "plan/survey.h"
 #include "plan/system.h"
 #include "policy/request.h"
+#include "policy/urlpath.h"
 
 enum {
         LARGEST_MASKED = 1 << 20,
         MOST_FINDS = 10000,
+        LONGEST_UNESCAPED = 4096,
         DEEPEST_INCLUDE = 2
 };
 
@@ -55,6 +57,25 @@ static bool is_for_host(const struct rule *rule, const struct find *find)
                (target_from_host(&target, find->host, 0) && host_pattern_means(&rule->host, &target));
 }
 
+/* A client undoes a URL's escapes before it sends the password, and the stand-in has none to undo. */
+static int keep_value(struct masker *masker, const struct find *find, struct secret *secret)
+{
+        struct span rest = find->value;
+        char plain[LONGEST_UNESCAPED];
+        size_t length = 0;
+        int byte = 0;
+
+        while (find->is_escaped && rest.length && length < sizeof(plain) &&
+               (byte = url_take_byte(&rest)) >= 0)
+                plain[length++] = (char)byte;
+
+        int outcome = vault_keep(&masker->masks->vault,
+                                 rest.length || byte < 0 ? find->value : (struct span){ plain, length },
+                                 secret, masker->error);
+        explicit_bzero(plain, length);
+        return outcome;
+}
+
 /* `stand_in` is left alone if the value is for none of its rules' hosts. */
 static int bind_value(struct masker *masker, const struct find *find, struct span *stand_in)
 {
@@ -66,7 +87,7 @@ static int bind_value(struct masker *masker, const struct find *find, struct spa
 
                 if (!is_same_source(rule, masker->rule) || !is_for_host(rule, find))
                         continue;
-                TRY(vault_keep(&masks->vault, find->value, &secret, masker->error));
+                TRY(keep_value(masker, find, &secret));
                 secret.rule = rule;
                 *stand_in = secret.stand_in;
                 vector_each(known, &masks->secrets)

@@ -249,7 +249,8 @@ static bool has_method(const struct rule *rule, const struct request_facts *requ
         char name[32];
 
         while (span_take_item(&methods, ',', &method)) {
-                if (span_is(method, "*") || (span_is(method, "WRITE") && !is_read))
+                if (span_is(method, "*") ||
+                    (span_is(method, "WRITE") && (!is_read || request->opens_websocket)))
                         return true;
                 if (!span_to_string(method, name, sizeof(name)) || (is_get && request->has_body && !denies))
                         continue;

@@ -38,7 +38,7 @@ const struct rule *policy_terminates_tls(const struct policy *policy);
 struct request_facts {
         const struct target *target;
         struct span method, path; /* the path as it was sent, without its query */
-        bool has_body;
+        bool has_body, opens_websocket;
         const char *disguise; /* a header or parameter by which a server might take it for another request */
 };
 

@@ -11,8 +11,19 @@ static int longest_first(const void *first, const void *second)
         return (a->from.length < b->from.length) - (a->from.length > b->from.length);
 }
 
+/* What tokens are made of, in any of their spellings; other text; and line ends. */
+static int rarity(char byte)
+{
+        if (isalnum((unsigned char)byte) || span_has(span_of("-_.~+/=%\\"), byte))
+                return 0;
+        return byte == '\r' || byte == '\n' ? 2 : 1;
+}
+
 int filter_add(struct filter *filter, struct swap swap)
 {
+        for (size_t i = 0; i < swap.from.length; i++)
+                if (rarity(swap.from.data[i]) > filter->rarest)
+                        filter->rarest = rarity(swap.from.data[i]);
         TRY(vector_push(&filter->swaps, swap));
         vector_sort(&filter->swaps, longest_first);
         return 0;
@@ -36,16 +47,6 @@ void filter_apply(const struct filter *filter, char *text, size_t length)
         swap_all(filter, text, length, length);
 }
 
-static bool could_be_in_a_secret(const struct filter *filter, char byte)
-{
-        if (isalnum((unsigned char)byte) || span_has(span_of("-_.~+/=%"), byte))
-                return true;
-        vector_each(swap, &filter->swaps)
-                if (span_has(swap->from, byte))
-                        return true;
-        return false;
-}
-
 /*
  * The end is held back if it could be the start of any secret, not only if it is the start of ours. Otherwise
  * a command that can make a server pause after bytes of its choosing could guess the secret one byte at a
@@ -61,7 +62,7 @@ struct span filter_pass(struct filter *filter, struct span data, bool is_last)
 
         struct span all = buffer_span(held);
         size_t ready = all.length, most = is_last ? 0 : filter->swaps.items[0].from.length - 1;
-        while (ready && all.length - ready < most && could_be_in_a_secret(filter, all.data[ready - 1]))
+        while (ready && all.length - ready < most && rarity(all.data[ready - 1]) <= filter->rarest)
                 ready--;
         if (ready)
                 swap_all(filter, held->bytes + held->start, all.length, ready);

@@ -11,6 +11,7 @@ struct swap {
 /* It starts zeroed. */
 struct filter {
         VECTOR(struct swap) swaps; /* the longest first */
+        int rarest;                /* of the classes of bytes that they hold */
         struct buffer held;
         struct {
                 uint8_t header[14];

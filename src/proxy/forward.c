@@ -141,7 +141,7 @@ static enum progress pass_response_head(struct connection *connection, struct ht
         struct filter *echoes = &exchange->inspection.response;
         struct buffer *out = &connection->client.out;
 
-        if (head->status == 101 && !exchange->wants_websocket)
+        if (head->status == 101 && !(exchange->wants_websocket && head->wants_websocket))
                 return connection_fail(connection, EPROTO, "the server switched protocols unasked");
         if (head->status == 407 && !connection->inner && connection->order.route.kind == PROXY_HTTP)
                 return connection_fail(

@@ -209,8 +209,10 @@ enum parsed http_parse_request_to(const struct target *target, struct span *byte
         read_options(head);
         if (target)
                 parsed = read_path(url, target, head);
-        else if (!span_is(head->method, "CONNECT"))
+        else if (!span_is_nocase(head->method, "CONNECT"))
                 parsed = read_url(url, head);
+        else if (!span_is(head->method, "CONNECT"))
+                parsed = bad(head, 400, "write CONNECT in capitals"); /* a parent might open a tunnel */
         else if (!target_from_authority(&head->target, url, 0))
                 parsed = bad_host(head, url, "CONNECT needs HOST:PORT, with a valid name or address");
         if (parsed == PARSE_DONE)

@@ -17,10 +17,13 @@ enum {
 static const char CREDENTIALS[] =
         "*authorization *api-key *apikey *api-token *auth-token *auth-key *access-token *subscription-key "
         "private-token job-token deploy-token x-token x-vault-token";
-/* Servers store these, or send them back changed. */
-static const char NEVER_SWAPPED[] = "user-agent referer origin from slug range accept* content-* if-* "
-                                    "*-meta-* access-control-* sec-websocket-key "
-                                    "*request-id *correlation-id idempotency-key";
+/* Servers store these, or send them back changed. Connection decides which other fields are sent. */
+static const char NEVER_SWAPPED[] =
+        "user-agent *referer origin from slug range accept* content-* if-* *-meta-* *metadata* "
+        "access-control-* sec-websocket-key *request-id *correlation-id idempotency-key cache-control "
+        "expires "
+        "pragma prefer expect link via connection destination *location *-tagging *-tags *title *filename "
+        "*file-name *-api-arg x-upload-* x-forwarded-host x-forwarded-for x-forwarded-proto forwarded";
 static const char DISGUISES[] =
         "x-method x-http-method -method *method-override x-original-ur* x-rewrite-url x-forwarded-host "
         "x-forwarded-server x-forwarded-ur* "
@@ -76,6 +79,12 @@ static bool is_among(struct span name, const char *patterns)
                         return true;
         }
         return false;
+}
+
+/* fold() drops the start of a long name, which may be what marks it as metadata. */
+static bool may_carry_secret(struct span name)
+{
+        return name.length < LONGEST_NAME && !is_among(name, NEVER_SWAPPED);
 }
 
 static int add_echo(struct inspector *inspector, const struct secret *secret, struct span from,
@@ -156,7 +165,7 @@ void inspection_free(struct inspection *inspection)
         inspection->swapped = NULL;
 }
 
-/* Rails, Laravel and Spring take _method for the method; PHP reads ".method" as that. */
+/* Rails, Laravel and Spring take _method for the method; PHP reads ".method" as that, and skips spaces. */
 static bool query_overrides_method(struct span query)
 {
         char name[LONGEST_NAME];
@@ -173,7 +182,7 @@ static bool query_overrides_method(struct span query)
                 in_name = ends || (in_name && byte != '=');
                 if (ends)
                         length = 0;
-                else if (in_name && length < sizeof(name))
+                else if (in_name && length < sizeof(name) && (length || (byte != ' ' && byte != '+')))
                         name[length++] = (char)byte;
         }
         return false;
@@ -290,7 +299,7 @@ static const struct http_field *find_other_credential(struct review *review)
                 const struct secret *secret = secret_in_credential(review, field->value);
                 const char *name;
 
-                if (secret && !is_among(field->name, CREDENTIALS) && !is_among(field->name, NEVER_SWAPPED) &&
+                if (secret && !is_among(field->name, CREDENTIALS) && may_carry_secret(field->name) &&
                     !is_among(field->name, "cookie") && !has_carried(review, field->name) &&
                     inspector->carriers.count < MOST_CARRIERS &&
                     (name = arena_string(&inspector->arena, fold(field->name).text)) &&
@@ -366,7 +375,7 @@ static int swap_secrets(const struct review *review)
         struct http_head *head = review->head;
 
         for (size_t i = 0; i < head->field_count; i++)
-                if (!is_among(head->fields[i].name, NEVER_SWAPPED))
+                if (may_carry_secret(head->fields[i].name))
                         TRY(swap_field(review, &head->fields[i]));
         vector_each(each, &review->secrets) {
                 const struct secret *secret = *each;
@@ -432,8 +441,8 @@ static int review_secrets(struct review *review, bool is_secure, struct request_
 int inspect_request(struct inspector *inspector, struct http_head *head, bool is_secure,
                     struct inspection *inspection, struct request_verdict *verdict)
 {
-        struct request_facts facts = { &head->target, head->method,
-                                       .has_body = head->body.state != BODY_DONE };
+        struct request_facts facts = { &head->target, head->method, .has_body = head->body.state != BODY_DONE,
+                                       .opens_websocket = head->wants_websocket };
         struct review review = { inspector, head, inspection };
         struct span query = head->path;
 

@@ -1,5 +1,5 @@
 /* Chaining to a company's proxy, and handing the traffic to the user's own. */
-#include "internet.h"
+#include "secrets.h"
 
 #define PARENT "http://alice:s3cret@" OTHER_IP ":3128"
 #define PARENT_LOG "/srv/parent.log"
@@ -26,6 +26,18 @@ NetworkTest(parent_proxy, every_route_reaches_a_name_that_only_the_parent_resolv
         expect_stdout(fails("cordon -a corp.test sh fetch.sh", "502"), "");
         prints("cordon -a corp.test --parent-proxy " PARENT " sh fetch.sh | grep -c 'hello from corp.test'",
                "4");
+}
+
+Test(parent_proxy, secrets_and_request_rules_hold_in_front_of_it)
+{
+        start_with_secret();
+        start_parent();
+        prints(inside("$SECRET --deny-request '* allowed.test/echo' --parent-proxy " PARENT,
+                      "curl -s -w '%{stderr}%{http_code} ' -u me:$TOKEN "
+                      "{https,http}://allowed.test/{private/,echo}"
+                      " 2>&1 >/dev/null | xargs"),
+               "200 403 401 403");
+        expect_not_said(says("cat " PARENT_LOG, "CONNECT allowed.test:443"), "/echo");
 }
 
 NetworkTest(parent_proxy, the_callers_variables_name_the_parent)

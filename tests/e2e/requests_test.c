@@ -51,8 +51,9 @@ Test(requests, no_spelling_and_no_override_gets_round)
         prints(statuses(READ_DOCS, tricks), "403 403 403 403 403 403 403 403 403 403");
         prints(statuses("-a allowed.test --deny-request '* allowed.test/admin'", tricks),
                "403 403 403 403 403 403 403 403 403 403");
-        prints(statuses(READ_DOCS, "-d x $U/docs/page\n-X GET -d x $U/docs/page\n-I $U/docs/page"),
-               "403 403 200");
+        prints(statuses(READ_DOCS, "-d x $U/docs/page\n-X GET -d x $U/docs/page\n-I $U/docs/page\n"
+                                   "$U/docs/page?$(printf +%.0s {1..70})_method=PUT"),
+               "403 403 200 403");
         expect_not_logged("admin");
         prints(statuses("-a allowed.test --tls-terminate", "$U/docs/../admin"), "200");
 }
@@ -74,6 +75,22 @@ Test(requests, each_request_on_a_connection_is_judged_and_none_is_smuggled)
         set_variable("FRAMING", "Transfer_Encoding: chunked\\r\\nContent-Length: 70\\r\\n");
         prints(inside(flags, send), "HTTP/1.1 403");
         expect_not_logged("/admin");
+}
+
+Test(requests, only_a_websocket_ends_the_judging)
+{
+        const char *upgrade = "curl -si -m 30 -H 'Connection: Upgrade' -H 'Upgrade: websocket' "
+                              "https://allowed.test/switch?$TO || :";
+
+        start_site();
+        says(inside("--allow-request 'GET allowed.test' --env TO=websocket", upgrade), "HTTP/1.1 101");
+        says(inside("--allow-request 'GET allowed.test' --env TO=h2c", upgrade),
+             "switched protocols unasked");
+        says(inside("-a allowed.test --deny-request 'WRITE allowed.test' --env TO=websocket", upgrade),
+             "HTTP/1.1 403");
+        prints(statuses("-a allowed.test --deny-request 'POST allowed.test'",
+                        "-X connect http://allowed.test/\n-X other http://allowed.test/"),
+               "400 200");
 }
 
 Test(requests, each_decision_is_an_event_and_a_refusal_names_the_rule_that_would_help)

@@ -33,6 +33,10 @@ Test(masking, the_real_value_is_nowhere_inside_or_in_what_cordon_prints)
                 REAL);
         expect_not_said(says("cordon $FLAGS --env TOKEN=$TOKEN --show-policy", "secret = TOKEN@a.test"),
                         REAL);
+        expect_not_said(
+                succeeds("cordon $FLAGS --show-policy -c \"echo $TOKEN\"; cordon $FLAGS --show-policy --json "
+                         "echo $TOKEN; cordon $FLAGS --explain ~/token"),
+                REAL);
         expect_not_said(stops("cordon --secret $TOKEN@a.test true", "name, not its value"), REAL);
         prints("cordon $FLAGS -c 'stat -c %a ~/token; printf \"$TOKEN\\r\\n\" | cmp - ~/token'", "600");
 }
@@ -252,8 +256,9 @@ Test(swapping, a_certificate_that_does_not_verify_gets_nothing)
 Test(swapping, bodies_paths_and_headers_that_servers_keep_are_left_alone)
 {
         const char *script =
-                "printf 'a=%s&' $TOKEN $TOKEN >body\n" CURL
-                "-A $TOKEN -H \"X-Amz-Meta-A: $TOKEN\" --data-binary @body https://allowed.test/keep || :\n"
+                "printf 'a=%s&' $TOKEN $TOKEN >body\n" CURL "-A $TOKEN -H{X-Amz-Meta-{A,$(printf %070d "
+                "0)},X-Amz-Tagging,Cache-Control,X-Forwarded-Host}:$TOKEN"
+                " --data-binary @body https://allowed.test/keep || :\n"
                 "(printf ${TOKEN::9}; sleep 0.2; printf ${TOKEN:9}) | " CURL
                 "-T- https://allowed.test/keep || :\n" CURL "https://allowed.test/?$TOKEN\n";
 
@@ -340,6 +345,33 @@ Test(swapping, a_settings_file_lends_each_host_only_its_own_secret)
                 inside("--secret-file ~/.netrc@allowed.test", "cat ~/.netrc; " CURL "-n " PRIVATE), "hello");
         expect_said(job, "machine other.test login me password \n");
         expect_not_said(job, REAL);
+}
+
+Test(swapping, a_section_of_a_settings_file_says_whose_its_secret_is)
+{
+        set_variable("SHOW", "sed -E s/\\b[A-Za-z0-9]{12}\\b/STAND-IN/");
+        put("~/.pypirc", "[pypi]\npassword = pypi-0000000\n[a]\npassword = mine-0000000\n"
+                         "repository: https://a.test:8443/\r\n[b]\nrepository = https://b.test\n"
+                         "password = them-0000000\n[c]\npassword = open-0000000\n");
+        prints("cordon --secret-file ~/.pypirc@a.test grep password ~/.pypirc | $SHOW",
+               "password = \npassword = STAND-IN\npassword = \npassword = STAND-IN");
+        put("~/.gitconfig",
+            "[http \"https://a.test/\"]\nextraheader = Authorization: basic mine-0000000 # CI\n"
+            "extraheader = \"Authorization: Token a=\\\"1\\\"; b=2\" ; old\n"
+            "[http \"https://b.test\"]\nextraheader = Authorization: basic them-0000000\n");
+        prints("cordon --secret-file ~/.gitconfig@a.test grep extra ~/.gitconfig | $SHOW",
+               "extraheader = Authorization: basic STAND-IN # CI\n"
+               "extraheader = \"Authorization: Token STAND-IN\" ; old\nextraheader = ");
+}
+
+Test(swapping, a_password_in_a_url_is_sent_without_its_escapes)
+{
+        start_with_secret();
+        put("/srv/password", "p@ss/word");
+        put("~/.git-credentials", "https://me:p%40ss%2Fword@allowed.test\n");
+        prints(inside("--secret-file ~/.git-credentials@allowed.test",
+                      "! grep word ~/.git-credentials && " CURL "$(cat ~/.git-credentials)/private/"),
+               "hello from allowed.test");
 }
 
 Test(swapping, each_command_of_a_session_gets_the_stand_in_whatever_it_brings)

@@ -113,3 +113,17 @@ Test(filter, what_is_held_back_does_not_depend_on_the_secret)
                           (*text)[0]);
         }
 }
+
+/* Or the command could learn which punctuation a password has. */
+Test(filter, one_odd_character_in_a_secret_holds_back_all_of_them)
+{
+        static const char *const texts[][2] = { { "a\n!", "a\n" }, { "a\n$", "a\n" }, { "$\n", "$\n" } };
+
+        array_each(text, texts) {
+                scoped(filter_free) struct filter filter = { 0 };
+
+                cr_assert_eq(filter_add(&filter, (struct swap){ span_of("secret!2"), "standin0" }), 0);
+                cr_expect(span_is(filter_pass(&filter, span_of((*text)[0]), false), (*text)[1]), "%s",
+                          (*text)[0]);
+        }
+}
