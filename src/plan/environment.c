@@ -8,6 +8,7 @@
 #include "plan/masks.h"
 #include "plan/mounts.h"
 #include "policy/request.h"
+#include "policy/user.h"
 
 struct environment {
         const struct plan *plan;
@@ -115,6 +116,22 @@ static int lend_caches(struct environment *made)
                 }
                 TRY(assign(made,
                            arena_printf(made->arena, "%s=%s/%s", cache->variable, temporary, cache->usual)));
+        }
+        return 0;
+}
+
+/* In place, no view can lead another user through root's directories to a cache. */
+static int replace_closed_caches(struct environment *made)
+{
+        const struct plan *plan = made->plan;
+        const struct user *user = &plan->policy->place.user;
+
+        policy_each(rule, plan->policy->rules[CACHE]) {
+                const char *cache = plan->scratch && user->is_other ? value_of(made, rule->text) : NULL;
+
+                if (cache && !user_can_reach(user, cache))
+                        TRY(assign(made, arena_printf(made->arena, "%s=%s/%s", rule->text, plan->scratch,
+                                                      rule->text)));
         }
         return 0;
 }
@@ -243,6 +260,7 @@ static int build(struct environment *made, char *const *callers)
         if (masks)
                 vector_each(masked, &masks->variables)
                         TRY(assign(made, *masked));
+        TRY(replace_closed_caches(made));
         TRY(add_git_settings(made));
         if (policy_terminates_tls(policy))
                 TRY(point_at_roots(made));

@@ -313,8 +313,7 @@ static int create_directory(const struct plan *plan, const struct rule *rule, st
 
         int is_new = create_with_parents(path);
         scoped_fd dir = is_new < 0 ? -1 : open_canonical(path, O_PATH | O_DIRECTORY);
-        if (dir < 0 ||
-            (is_new && user->is_other && fchownat(dir, "", user->uid, user->gid, AT_EMPTY_PATH) < 0))
+        if (dir < 0 || (is_new && user_give_directory(user, dir) < 0))
                 return fail_errno(error, "%s", rule_text(rule).text);
         return 0;
 }

@@ -168,6 +168,31 @@ bool user_can_search(const struct user *user, const struct stat *directory)
                                                                     : S_IXOTH);
 }
 
+bool user_can_reach(const struct user *user, const char *path)
+{
+        char dir[PATH_MAX];
+        struct stat status;
+
+        for (bool more = realpath(path, dir); more; more = path_strip_name(dir))
+                if (stat(dir, &status) == 0 && S_ISDIR(status.st_mode) && !user_can_search(user, &status))
+                        return false;
+        return true;
+}
+
+/* Another user may have moved a directory of root's to the new name by now, so only an empty one goes. */
+static bool may_give_away(int dir)
+{
+        scoped_dir listing = opendir(fd_path(dir).text);
+
+        return listing && !next_entry(listing);
+}
+
+int user_give_directory(const struct user *user, int dir)
+{
+        return user->is_other && may_give_away(dir) ? fchownat(dir, "", user->uid, user->gid, AT_EMPTY_PATH)
+                                                    : 0;
+}
+
 void user_inherit_owner(int dir, int file)
 {
         struct stat above;
@@ -182,12 +207,8 @@ int user_make_directory(int dir, const char *name, mode_t mode)
         if (mkdirat(dir, name, mode) < 0)
                 return -1;
 
-        /* The owner may have moved a directory of root's to that name by now, so only an empty one goes. */
-        int fd = geteuid() == 0 ? open_beneath(dir, name, O_RDONLY | O_DIRECTORY) : -1;
-        scoped_dir listing = fd < 0 ? NULL : fdopendir(fd);
-        if (!listing)
-                close_fd(&fd);
-        else if (!next_entry(listing))
-                user_inherit_owner(dir, fd);
+        scoped_fd made = geteuid() == 0 ? open_beneath(dir, name, O_RDONLY | O_DIRECTORY) : -1;
+        if (made >= 0 && may_give_away(made))
+                user_inherit_owner(dir, made);
         return 0;
 }

@@ -9,7 +9,6 @@
 #include <termios.h>
 
 #include "base/path.h"
-#include "sandbox/ids.h"
 #include "sandbox/tree.h"
 
 static int compare_numbers(const void *a, const void *b)
@@ -131,7 +130,6 @@ static int make_safe(struct command *command, struct passed_fd *passed, unsigned
         if (S_ISFIFO(status.st_mode) && passed->number == STDIN_FILENO &&
             (fcntl(passed->fd, F_GETFL) & O_ACCMODE) == O_RDONLY)
                 return replace(passed, feed_start(&command->feed, &command->init->loop, passed->fd), error);
-        ids_share_pipe(command->init, passed->fd);
         return 0;
 }
 

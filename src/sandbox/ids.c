@@ -124,12 +124,11 @@ int ids_map(pid_t init, struct error *error)
 }
 
 /* A pipe has no name, so its mode lets nobody else at it. */
-void ids_share_pipe(const struct init *init, int fd)
+void ids_share_pipe(int fd)
 {
         struct statfs system;
 
-        if (init->plan->policy->place.user.is_other && fstatfs(fd, &system) == 0 &&
-            system.f_type == PIPEFS_MAGIC)
+        if (fstatfs(fd, &system) == 0 && system.f_type == PIPEFS_MAGIC)
                 fchmod(fd, 0666);
 }
 

@@ -17,5 +17,5 @@ pid_t ids_clone(unsigned long namespaces);
 int ids_map(pid_t init, struct error *error);
 /* Init takes the ids that the command is to have, and keeps its capabilities. */
 int ids_assume(struct init *init, struct error *error);
-/* Lets another user open a pipe of root's again, as `> /dev/stdout` does. */
-void ids_share_pipe(const struct init *init, int fd);
+/* Lets another user open a pipe of root's again, as `> /dev/stdout` does. In place, init couldn't. */
+void ids_share_pipe(int fd);

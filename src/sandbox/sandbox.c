@@ -46,6 +46,7 @@ int sandbox_start(struct sandbox *sandbox, const struct sandbox_config *config, 
         scoped_fd requests = -1;
 
         *sandbox = (struct sandbox){ .news = -1, .requests = -1, .is_in_place = is_in_place };
+        sandbox->has_other_user = config->plan->policy->place.user.is_other;
         if (policy_number(config->plan->policy, ALLOW_NESTING) && config->plan->policy->place.user.uid == 0)
                 return fail(error, EPERM,
                             "--allow-nesting leaves /proc/sys uncovered, where root could change the "
@@ -118,6 +119,8 @@ int sandbox_launch(const struct sandbox *sandbox, unsigned command, const struct
         scoped_fd strings = launch_write_strings(launch, &request.terms);
         struct fd_list list = { 1 + launch->terms.passed_count, { strings } };
 
+        for (size_t i = 0; sandbox->has_other_user && i < launch->terms.passed_count; i++)
+                ids_share_pipe(launch->passed[i]);
         memcpy(list.fds + 1, launch->passed, launch->terms.passed_count * sizeof(int));
         if (launch->terms.has_terminal)
                 list.fds[list.count++] = launch->terminal;

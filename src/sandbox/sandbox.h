@@ -21,6 +21,7 @@ struct sandbox {
         int news;     /* readable when sandbox_receive() has something */
         int requests; /* each gets one reply, at once */
         bool is_in_place;
+        bool has_other_user;
 };
 
 enum news_kind {

@@ -36,6 +36,36 @@ Test(user, what_cordon_makes_there_is_the_owners)
         prints("echo .* *", ".git README a src");
 }
 
+/* The shim stands for a command of another run, which renames at the worst moment. */
+Test(user, a_directory_of_roots_is_not_given_away_for_a_new_one)
+{
+        needs("gcc");
+        if (!is_real_root())
+                return;
+        put("~/shim.c",
+            "#include <stdio.h>\n#include <string.h>\n#include <sys/syscall.h>\n#include <unistd.h>\n"
+            "int mkdirat(int dir, const char *name, unsigned mode)\n"
+            "{ return strcmp(name, \"new\") ? syscall(SYS_mkdirat, dir, name, mode)"
+            " : renameat(dir, \"roots\", dir, name); }");
+        succeeds("gcc -shared -fPIC -o ~/shim.so ~/shim.c; chown 1001 .; mkdir -m 700 roots; echo s3cret "
+                 ">roots/file");
+        fails("ASAN_OPTIONS+=:verify_asan_link_order=0 LD_PRELOAD=~/shim.so cordon --create-dir new cat "
+              "new/file",
+              "Permission denied");
+        prints("cordon --create-dir other true; stat -c %u new other", "0\n1001");
+}
+
+/* As in a plain `docker run` with a volume. */
+Test(user, without_namespaces_the_owner_has_its_pipes_and_a_cache)
+{
+        if (!is_real_root())
+                return;
+        succeeds("chown 1001 .");
+        prints("probe without-namespaces cordon --isolation landlock --cache STORE"
+               " sh -c 'mkdir -p $STORE && touch $STORE/file && id -u >/dev/stdout' | cat",
+               "1001");
+}
+
 Test(user, is_chosen_by_name_or_number)
 {
         succeeds("test $(cordon --user $(id -un) id -u) = $(id -u)");
