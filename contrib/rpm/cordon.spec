@@ -29,6 +29,7 @@ BuildRequires:  util-linux
 Requires:       libidn2.so.0()(64bit)
 Requires:       libpcre2-8.so.0()(64bit)
 Requires:       libssl.so.3()(64bit)
+Recommends:     ca-certificates
 
 %description
 cordon runs a command, such as an AI agent's shell, a package manager or a CI

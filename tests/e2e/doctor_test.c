@@ -4,7 +4,8 @@
 Test(doctor, finds_nothing_wrong_with_a_good_machine)
 {
         allow_for_inner_cordon();
-        prints("cordon --doctor | grep -vE '^(--overlay|a cgroup|the level)' | sed 's/.*: //' | uniq -c | xargs",
+        prints("cordon --doctor | grep -vE '^(--overlay|a cgroup|the level)' | sed 's/.*: //' | uniq -c | "
+               "xargs",
                "6 works");
         succeeds("cordon --doctor >said; grep -E '^--overlay: (works|.*Linux 6.6)' said;"
                  "grep '^a cgroup.*: no cgroup v2.*Delegate=yes' said");

@@ -12,7 +12,8 @@ Test(timeout, ends_the_command_with_124_and_says_so)
 Test(timeout, terminates_everything_first_and_then_kills)
 {
         put("tidy", "trap 'echo tidied >$1; exit' TERM; sleep 600 & wait\n");
-        exits("cordon --timeout 2 sh -c 'setsid sh tidy apart & trap \"\" TERM; sleep 600'", 124, "time limit");
+        exits("cordon --timeout 2 sh -c 'setsid sh tidy apart & trap \"\" TERM; sleep 600'", 124,
+              "time limit");
         expect_file("apart", "tidied");
         exits("cordon --timeout 2s sh tidy own", 124, "time limit");
         expect_file("own", "tidied");
