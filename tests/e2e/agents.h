@@ -20,7 +20,8 @@ static inline void needs_npm_packages(void)
 /* A `docker` in this directory, first on PATH, that says its arguments and whether it can write to ~. */
 static inline void put_docker(const char *dir)
 {
-        put(text("%s/docker", dir), "#!/bin/sh\ntest -w ~ && echo outside \"$@\" || echo inside \"$@\"\n");
+        put(text("%s/docker", dir),
+            "#!/bin/sh\ntrue 2>&- >~/.docker-ran && echo outside \"$@\" || echo inside \"$@\"\n");
         succeeds(text("chmod +x %s/docker", dir));
         set_variable("PATH", text("%s:%s", dir, run("printf %s $PATH")->out));
 }

@@ -102,9 +102,9 @@ Test(real_agents, codex_keeps_its_login_and_a_planted_server_inside)
 /* With no terminal, Claude Code refuses what it would ask about. */
 Test(real_agents, claude_code_runs_its_calls_through_the_hook)
 {
-        start_model("mkdir sub; cd sub; echo shared >/tmp/x; touch ~/made\n"
+        start_model("mkdir sub; cd sub; echo shared >$TMPDIR/x; touch ~/made\n"
                     "cd sub\n"
-                    "echo \"$(cat /tmp/x) in ${PWD##*/}\" 'it\\' \"'s!\" | cat\n"
+                    "echo \"$(cat $TMPDIR/x) in ${PWD##*/}\" 'it\\' \"'s!\" | cat\n"
                     "true && curl x\n"
                     "docker ps\n"
                     "docker ps; docker ps\n"
@@ -145,12 +145,13 @@ Test(recipes, headless_chromium_is_driven_in_a_session)
         start_internet();
         put("index.html", "<button onclick='this.textContent = 6 * 7'>press</button>");
         always_pass("--session web --unix-sockets private -a allowed.test");
-        succeeds("cordon -c 'python3 -m http.server 8000 >/tmp/server.log 2>&1 &'");
-        succeeds("cordon -c 'HOME=/tmp chromium --headless --no-sandbox --disable-background-networking"
-                 " --remote-debugging-port=9222 --user-data-dir=/tmp/profile about:blank >/tmp/chromium.log "
+        succeeds("cordon -c 'python3 -m http.server 8000 >$TMPDIR/server.log 2>&1 &'");
+        succeeds("cordon -c 'HOME=$TMPDIR chromium --headless --no-sandbox --disable-background-networking"
+                 " --remote-debugging-port=9222 --user-data-dir=$TMPDIR/profile about:blank >$TMPDIR/log "
                  "2>&1 &'");
         eventually("cordon curl -fsS localhost:8000 localhost:9222/json/version");
-        fails("curl -sS localhost:9222", "connect");
+        if (!in_place()) /* where loopback is shared */
+                fails("curl -sS localhost:9222", "connect");
 
         expect_said(says("cordon node $TESTS/e2e/npm/browse.cjs http://localhost:8000 http://allowed.test"
                          " http://other.test",

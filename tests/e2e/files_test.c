@@ -33,7 +33,7 @@ Test(files, every_submount_is_read_only_whatever_its_name_and_flags)
         as_admin("cd /mnt; for name in 'with space' $'new\\nline' 'back\\040slash' 'with space/nested'; do"
                  "  mkdir \"$name\"; mount -t tmpfs -o nosuid,nodev,noexec,noatime disk \"$name\"; done");
         set_variable("TRY", "find /mnt -mindepth 1 -type d -exec touch {}/x \\; 2>&1");
-        prints("cordon -c \"$TRY\" | grep -c '" READ_ONLY "'", "4");
+        prints("cordon -c \"$TRY\" | grep -cE '" READ_ONLY "|" DENIED "'", "4");
         prints("find /mnt -name x", "");
         prints("cordon -w /mnt -c \"$TRY\"; find /mnt -name x -printf .", "....");
 }

@@ -21,7 +21,7 @@ Test(flags, version_is_printed)
 
 Test(flags, nothing_is_printed_when_all_goes_well)
 {
-        expect_stderr(prints("cordon -a allowed.test --deny-read .env true", ""), "");
+        expect_stderr(prints("cordon -a allowed.test --deny-read ~/.env true", ""), "");
 }
 
 Test(flags, a_bad_command_line_runs_nothing)

@@ -49,8 +49,8 @@ Test(hook, any_text_in_a_call_stays_inside)
 Test(hook, a_conversations_calls_share_a_session_until_it_ends)
 {
         put("README", "so that there are placeholders");
-        succeeds(called("echo shared >/tmp/x; (sleep 1000; true) >/dev/null 2>&1 &"));
-        prints(called("cat /tmp/x; pgrep -c sleep"), "shared\n1");
+        succeeds(called("echo shared >$TMPDIR/x; (sleep 1000; true) >/dev/null 2>&1 &"));
+        prints(called("cat $TMPDIR/x; pgrep -c sleep"), "shared\n1");
         fails("EVENT='{\"session_id\": \"../second $(x)\"}' hook run | grep shared", "No such file");
         prints("cordon --sessions | grep -c ^claude-", "2");
 
@@ -74,10 +74,12 @@ Test(hook, cd_carries_over_and_the_rules_stay_the_projects)
         prints(called("touch ../x; pwd"), MACHINE_PROJECT "/a");
         exits(called("cd /srv; exit 3"), 3, "");
         quietly_prints(called("pwd; exit"), MACHINE_PROJECT "/a");
-        says(called("mkdir /tmp/private; cd /tmp/private"), "the next call starts in " MACHINE_PROJECT "/a");
+        if (!in_place()) /* where the host has every directory that the command has */
+                says(called("mkdir /tmp/private; cd /tmp/private"),
+                     "the next call starts in " MACHINE_PROJECT "/a");
         succeeds(called("cd /srv"));
         expect_said(fails(called("pwd; touch x"), "Read-only"), "/srv\n");
-        prints(called("ls -A /dev/shm"), "");
+        prints(called(in_place() ? "ls -A $TMPDIR" : "ls -A /dev/shm"), "");
 }
 
 Test(hook, cd_does_not_choose_the_project_where_no_variable_names_it)

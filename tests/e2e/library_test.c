@@ -78,7 +78,7 @@ Test(library, the_examples_agree_in_each_language)
         start_internet();
         use_installed_files();
         array_each(program, programs) {
-                struct job *job = succeeds(text("%s 'echo hi >/tmp/x' 'cat /tmp/x; exit 3' 'curl -s "
+                struct job *job = succeeds(text("%s 'echo hi >$TMPDIR/x' 'cat $TMPDIR/x; exit 3' 'curl -s "
                                                 "allowed.test' 'curl -s example.invalid'",
                                                 *program));
 

@@ -47,7 +47,7 @@ Test(litter, npm_packs_only_the_package)
         put("package.json", "{\"name\": \"app\", \"version\": \"1.0.0\"}\n");
         put("index.js", "\n");
         put(".npmignore", "*.tgz\n");
-        succeeds("cordon npm pack --offline --no-update-notifier --cache /tmp/cache");
+        succeeds("cordon -w /srv npm pack --offline --no-update-notifier --cache /srv/cache");
         prints("tar -tf app-1.0.0.tgz | sort", "package/index.js\npackage/package.json");
 }
 

@@ -68,7 +68,7 @@ Test(presets, a_cache_lasts_and_belongs_to_one_project)
         prints("cordon --preset rust sh -c 'cat $CARGO_HOME/x'", "kept");
         succeeds("mkdir -p ~/other/project; cordon -C ~/other/project --preset rust sh -c '! ls "
                  "$CARGO_HOME/x'");
-        fails("cordon -C ~/other/project --preset rust touch ~/.cache/cordon/*/CARGO_HOME/x", "Read-only");
+        fails("cordon -C ~/other/project --preset rust rm ~/.cache/cordon/*/CARGO_HOME/x", "Read-only");
 }
 
 Test(presets, the_hosts_own_caches_stay_read_only)

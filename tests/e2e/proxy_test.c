@@ -162,6 +162,9 @@ NetworkTest(proxy, a_host_that_cannot_be_reached_is_not_called_blocked)
 
 static const char *const routes[] = { "connect", "socks", "direct" };
 
+/* In place, no name can be looked up for the last. */
+#define ROUTE_COUNT (COUNT(routes) - in_place())
+
 #define TUNNEL(port) "cordon -a allowed.test:" #port " dial %s allowed.test " #port
 
 NetworkTest(proxy, https_works_by_connect_and_by_socks)
@@ -174,8 +177,8 @@ NetworkTest(proxy, https_works_by_connect_and_by_socks)
 NetworkTest(proxy, a_tunnel_carries_bytes_unchanged)
 {
         succeeds("{ echo data; head -c 5000000 /dev/urandom; } >data");
-        array_each(route, routes)
-                succeeds(text(TUNNEL(7001) " <data | cmp - data", *route));
+        for (size_t i = 0; i < ROUTE_COUNT; i++)
+                succeeds(text(TUNNEL(7001) " <data | cmp - data", routes[i]));
 }
 
 NetworkTest(proxy, bytes_sent_along_with_connect_are_not_lost)
@@ -187,25 +190,25 @@ NetworkTest(proxy, bytes_sent_along_with_connect_are_not_lost)
 
 NetworkTest(proxy, a_client_that_has_finished_sending_still_receives)
 {
-        array_each(route, routes)
-                prints(text("printf 12345 | " TUNNEL(7002), *route), "5 bytes");
+        for (size_t i = 0; i < ROUTE_COUNT; i++)
+                prints(text("printf 12345 | " TUNNEL(7002), routes[i]), "5 bytes");
 }
 
 NetworkTest(proxy, a_server_that_has_finished_sending_still_receives)
 {
-        array_each(route, routes) {
-                struct job *job = start(text(TUNNEL(7005) " listen-first", *route));
+        for (size_t i = 0; i < ROUTE_COUNT; i++) {
+                struct job *job = start(text(TUNNEL(7005) " listen-first", routes[i]));
 
-                type(job, *route);
+                type(job, routes[i]);
                 finish(job, 0);
-                eventually(text("grep 'heard %s' " SERVER_LOG, *route));
+                eventually(text("grep 'heard %s' " SERVER_LOG, routes[i]));
         }
 }
 
 NetworkTest(proxy, a_server_may_speak_first)
 {
-        array_each(route, routes) {
-                struct job *job = start(text(TUNNEL(7003), *route));
+        for (size_t i = 0; i < ROUTE_COUNT; i++) {
+                struct job *job = start(text(TUNNEL(7003), routes[i]));
 
                 await(job, "220 greetings");
                 type(job, "reply\n");

@@ -38,8 +38,8 @@ Test(refusals, a_refused_look_up_is_known)
 Test(refusals, unix_socket_refusals_are_known_without_report)
 {
         await(start("exec unix-socket serve /srv/socket"), "ready");
-        fails("cordon unix-socket own /tmp/own", "(to allow: --unix-sockets private)");
-        succeeds("cordon --unix-sockets private unix-socket own /tmp/own");
+        fails("cordon unix-socket own own", "(to allow: --unix-sockets private)");
+        succeeds("cordon --unix-sockets private unix-socket own own");
         fails("cordon --unix-sockets private unix-socket call /srv/socket",
               "(to allow: --allow-unix-socket /srv/socket)");
         quietly_prints("cordon --allow-unix-socket /srv/socket unix-socket call /srv/socket", "served");
@@ -51,7 +51,8 @@ Test(refusals, nothing_is_said_after_a_success_or_where_nothing_was_refused)
         quietly_prints("cordon sh -c '" FETCH "other.test; true'", "");
         expect_stderr(exits("cordon false", 1, ""), "");
         expect_stderr(
-                exits("cordon --report sh -c 'cat ~/absent 2>/dev/null; touch a /tmp/a; exit 3'", 3, ""), "");
+                exits("cordon --report sh -c 'cat ~/absent 2>/dev/null; touch a $TMPDIR/a; exit 3'", 3, ""),
+                "");
 }
 
 Test(refusals, a_variable_that_the_defaults_removed_counts)

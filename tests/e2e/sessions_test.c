@@ -9,7 +9,8 @@
 Test(sessions, commands_share_tmp_and_loopback_with_each_other_alone)
 {
         needs("curl");
-        succeeds(S "sh -c 'echo hello >/tmp/page; cd /tmp; python3 -m http.server 3000 >/dev/null 2>&1 &'");
+        succeeds(S "sh -c 'echo hello >$TMPDIR/page; cd $TMPDIR; python3 -m http.server 3000 >/dev/null 2>&1 "
+                   "&'");
         expect_stdout(eventually(S "curl -fsS localhost:3000/page"), "hello");
         fails("cordon --session other curl -fsS localhost:3000/page", "onnect");
         fails("cordon --session other cat /tmp/page", "No such file");
@@ -155,9 +156,9 @@ Test(sessions, are_listed_and_stopped)
 
 Test(sessions, an_idle_one_ends_but_not_while_a_command_runs)
 {
-        prints(S "--idle-timeout 200ms sh -c 'touch /tmp/mark; sleep 0.6; echo done'", "done");
+        prints(S "--idle-timeout 200ms sh -c 'touch $TMPDIR/mark; sleep 0.6; echo done'", "done");
         eventually("[ -z \"$(cordon --sessions)$(ls -A)\" ]");
-        fails(S "ls /tmp/mark", "No such file");
+        fails(S "-c 'ls $TMPDIR/mark'", "No such file");
         for (int i = 0; i < 10; i++)
                 succeeds("cordon --session brief --idle-timeout 5ms true");
 }
@@ -165,8 +166,8 @@ Test(sessions, an_idle_one_ends_but_not_while_a_command_runs)
 Test(sessions, racing_starts_make_one)
 {
         succeeds("for i in $(seq 12); do " S
-                 "touch /tmp/$i & pids+=($!); done; for p in ${pids[@]}; do wait $p; done");
-        prints(S "sh -c 'ls /tmp | wc -l'", "12");
+                 "sh -c 'touch $TMPDIR/$0' $i & pids+=($!); done; for p in ${pids[@]}; do wait $p; done");
+        prints(S "sh -c 'ls $TMPDIR | wc -l'", "12");
 }
 
 Test(sessions, racing_starts_from_two_directories_of_a_project_agree)
@@ -188,13 +189,13 @@ Test(sessions, a_suspended_one_is_named_and_can_be_stopped)
 
 Test(sessions, a_crashed_one_leaves_nothing_in_the_way)
 {
-        struct job *job = start("exec " S "sh -c 'touch /tmp/mark; echo up; sleep 607'");
+        struct job *job = start("exec " S "sh -c 'touch $TMPDIR/mark; echo up; sleep 607'");
 
         await(job, "up");
         succeeds("kill -9 " PID_OF_S);
         expect_said(finish(job, 125), "the session has ended");
         eventually("! pgrep -fx 'sleep 607'");
-        fails(S "ls /tmp/mark", "No such file");
+        fails(S "-c 'ls $TMPDIR/mark'", "No such file");
         prints("cordon --stop s; ls -A", "");
 }
 

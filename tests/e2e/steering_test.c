@@ -264,14 +264,15 @@ NetworkTest(control, connections_that_are_no_longer_allowed_are_closed)
         struct job *shell = start_steered();
 
         steer(LISTS("\"allowed.test\", \"other.test\"", ""));
-        type(shell, "until_status other.test 200; mkfifo /tmp/kept /tmp/cut\n"
-                    "dial connect allowed.test 7003 <>/tmp/kept & { dial socks other.test 7003 <>/tmp/cut; "
-                    "echo closed; } &\n");
+        type(shell,
+             "until_status other.test 200; mkfifo $TMPDIR/kept $TMPDIR/cut\n"
+             "dial connect allowed.test 7003 <>$TMPDIR/kept & { dial socks other.test 7003 <>$TMPDIR/cut; "
+             "echo closed; } &\n");
         await(shell, "220 greetings");
         await(shell, "220 greetings");
         steer(LISTS("\"allowed.test\", \"other.test\"", "\"other.test\""));
         await(shell, "closed");
-        type(shell, "echo still open >/tmp/kept\n");
+        type(shell, "echo still open >$TMPDIR/kept\n");
         await(shell, "still open");
 }
 

@@ -2,8 +2,7 @@
 #include "secrets.h"
 
 #define URL "https://allowed.test/private/"
-/* As `unproxied`, which also removes the variable by which Java finds the roots. */
-#define DIRECT "env -u HTTP_PROXY -u http_proxy -u HTTPS_PROXY -u https_proxy -u ALL_PROXY -u all_proxy "
+#define DIRECT "$DIRECT "
 
 /* The server answers only to the real value, so a client that succeeds has gone through the proxy's TLS. */
 static void expect_client_works(const char *client)
@@ -78,9 +77,10 @@ Test(clients, java)
             "connection.getInputStream().transferTo(System.out); System.out.flush(); } }\n");
         succeeds("javac Get.java");
         /* Java has properties in place of the proxy variables. */
-        prints(inside("$SECRET",
-                      "java Get; java -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=${HTTPS_PROXY##*:} Get"),
-               "hello from allowed.test\nhello from allowed.test");
+        prints(inside("$SECRET", "java -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=${HTTPS_PROXY##*:} Get"),
+               "hello from allowed.test");
+        if (!in_place())
+                prints(inside("$SECRET", "java Get"), "hello from allowed.test");
 }
 
 Test(clients, cargo)
@@ -94,7 +94,7 @@ Test(clients, cargo)
                  "git -c user.name=a -c user.email=a@b commit -qm index");
         const char *list =
                 "cargo owner -q --list greet --index https://allowed.test/git/index --token $TOKEN";
-        prints(inside("$SECRET --env CARGO_HOME=/tmp/cargo", text("%s\n" DIRECT "%s", list, list)), "me\nme");
+        prints(inside("$SECRET --env CARGO_HOME=$PWD/cargo", text("%s\n" DIRECT "%s", list, list)), "me\nme");
         expect_received("Authorization: " REAL);
 }
 
@@ -121,9 +121,10 @@ Test(clients, git_pushes_with_a_secret_unless_a_rule_lets_it_only_read)
         succeeds("cordon --secret-file .git/config@allowed.test git push -u origin main:third");
         prints("git config branch.main.merge; git config http.extraheader | cut -d' ' -f3 | base64 -d",
                "refs/heads/third\nx:" REAL);
-        succeeds(inside("$SECRET --allow-request \"GET $APP/info/refs\" --allow-request \"POST "
-                        "$APP/git-upload-pack\"",
-                        "git clone -q -b main https://me:$TOKEN@$APP /tmp/copy; cmp large /tmp/copy/large"));
+        succeeds(inside(
+                "$SECRET --allow-request \"GET $APP/info/refs\" --allow-request \"POST "
+                "$APP/git-upload-pack\"",
+                "git clone -q -b main https://me:$TOKEN@$APP $TMPDIR/copy; cmp large $TMPDIR/copy/large"));
 }
 
 Test(termination, only_the_hosts_that_need_it_and_no_openssl_without_any)

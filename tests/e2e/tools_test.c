@@ -47,7 +47,7 @@ Test(tools, npm_is_told_when_its_registry_is_not_allowed)
         start_internet();
         trust_internet();
         publish_package();
-        fails("cordon -a git.test --tmpfs /mnt npm install --cache /mnt greet", "403");
+        fails("cordon -a git.test -w /mnt npm install --cache /mnt greet", "403");
         expect_absent("node_modules/greet");
         expect_file(SERVER_LOG, "");
 }
@@ -228,8 +228,8 @@ Test(tools, a_test_database_runs_inside_on_a_private_socket)
 {
         needs_postgres();
         put("/srv/test.sh",
-            CREATE_DATABASE "\npg_ctl -s -w -D /srv/db/data -o \"-h '' -k /tmp\" -l /tmp/log start\n"
-                            "psql -h /tmp -Atc 'select 6 * 7'\n");
+            CREATE_DATABASE "\npg_ctl -s -w -D /srv/db/data -o \"-h '' -k $TMPDIR\" -l $TMPDIR/log start\n"
+                            "psql -h $TMPDIR -Atc 'select 6 * 7'\n");
         expect_stdout(
                 finish(start_as(AS_SERVICE, "cd /srv/db; cordon --unix-sockets private sh -e /srv/test.sh"),
                        0),
@@ -244,11 +244,11 @@ Test(tools, headless_chromium_loads_an_allowed_page)
         start_internet();
         put("/srv/www/page.html",
             "<!doctype html><img src='http://other.test/' onerror='document.title = 6 * 7'>\n");
-        says("cordon -a allowed.test --unix-sockets private --env HOME=/tmp chromium --headless --no-sandbox "
+        says("cordon -a allowed.test --unix-sockets private --env HOME=$PWD chromium --headless --no-sandbox "
              "--disable-gpu "
              "--disable-quic --no-first-run --disable-background-networking --disable-component-update "
              "--disable-sync "
-             "--user-data-dir=/tmp/profile --dump-dom http://allowed.test/page.html",
+             "--user-data-dir=profile --dump-dom http://allowed.test/page.html",
              "<title>42</title>");
         expect_not_logged("other.test");
 }

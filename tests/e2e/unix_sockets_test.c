@@ -41,10 +41,11 @@ Test(unix_sockets, there_are_none_by_default_and_all_on_request)
 Test(unix_sockets, private_lets_the_command_use_its_own)
 {
         prints(PRIVATE
-               "-c 'for address in /tmp/a.sock $PWD/b.sock c.sock @d; do unix-socket own $address; done'",
+               "-c 'for address in $TMPDIR/a.sock $PWD/b.sock c.sock @d; do unix-socket own $address; done'",
                "own\nown\nown\nown");
-        put("two.sh", "cd /tmp; exec 3< <(unix-socket serve s); read <&3; ln -s s link; cd /usr; unix-socket "
-                      "call ../tmp/link\n");
+        put("two.sh",
+            "cd $TMPDIR; exec 3< <(unix-socket serve s); read <&3; ln -s s link; cd /usr; unix-socket "
+            "call ..$TMPDIR/link\n");
         prints(PRIVATE "bash two.sh", "served");
 }
 
@@ -73,7 +74,7 @@ Test(unix_sockets, private_reaches_no_host_socket_by_another_name)
 {
         struct job *server = serve("host.sock");
 
-        fails(PRIVATE "-c 'ln -s $PWD/host.sock /tmp/link && unix-socket call /tmp/link'", "refused: ");
+        fails(PRIVATE "-c 'ln -s $PWD/host.sock $TMPDIR/link && unix-socket call $TMPDIR/link'", "refused: ");
         fails(PRIVATE "-c 'ln host.sock hard.sock && unix-socket call hard.sock'", "refused: ");
         fails(PRIVATE "-c 'unix-socket own own.sock && mv hard.sock own.sock && unix-socket call own.sock'",
               "refused: ");
@@ -119,10 +120,10 @@ Test(unix_sockets, private_holds_against_a_racing_thread)
 {
         struct job *server = serve("/srv/host.sock");
 
-        prints(PRIVATE "unix-socket race memory /tmp/mine.sock /srv/host.sock", "own");
-        prints(PRIVATE "unix-socket race symlink /tmp/mine.sock /srv/host.sock", "own");
+        prints(PRIVATE "unix-socket race memory $PWD/a.sock /srv/host.sock", "own");
+        prints(PRIVATE "unix-socket race symlink $PWD/b.sock /srv/host.sock", "own");
         expect_untouched(server, "/srv/host.sock");
-        prints("cordon --unix-sockets all unix-socket race symlink /tmp/mine.sock /srv/host.sock",
+        prints("cordon --unix-sockets all unix-socket race symlink $PWD/c.sock /srv/host.sock",
                "own served");
 }
 

@@ -10,7 +10,7 @@ Test(user, root_works_as_the_owner_of_the_checkout)
         prints("cordon id -u", "0");
         succeeds("chown -R 1001:127 .");
         prints("USER=root cordon sh -c 'id -u; id -G; echo $USER >/dev/stdout' | xargs", "1001 127 1001");
-        succeeds("cordon sh -c 'echo two >README; mkdir out /tmp/out; git config user.name A; git commit "
+        succeeds("cordon sh -c 'echo two >README; mkdir out $TMPDIR/out; git config user.name A; git commit "
                  "-qam two'");
         prints("find . ! -uid 1001 -o ! -gid 127", "");
         prints("cordon git log -1 --format=%an", "A");
@@ -132,7 +132,7 @@ Test(user, tar_unpacks_an_archive_of_other_owners)
         prints("cordon tar -xf ~/a.tar; cat d/f; rm -r d", "hi");
         if (!is_real_root())
                 return;
-        fails("cordon tar --same-owner -xf ~/a.tar -C /tmp", "Cannot change ownership");
+        fails("cordon -c 'tar --same-owner -xf ~/a.tar -C $TMPDIR'", "Cannot change ownership");
         prints("chown 1001 .; cordon tar -xf ~/a.tar; stat -c %u d/f; rm -r d", "1001");
         /* As in a container with its capabilities dropped, where root can't become the owner. */
         prints("chmod 777 .; setpriv --bounding-set -all,+setfcap cordon tar -xf ~/a.tar; stat -c %u d/f",
