@@ -38,8 +38,14 @@ int scratch_make(struct plan *plan, struct error *error)
 
 int scratch_furnish(const struct plan *plan, struct error *error)
 {
+        const struct user *user = &plan->policy->place.user;
         char path[PATH_MAX];
 
+        /* They stand in for caches that another user can't reach. */
+        policy_each(rule, plan->policy->rules[CACHE])
+                if (user->is_other && path_join(path, plan->scratch, rule->text) &&
+                    (mkdir(path, 0700) == 0 ? lchown(path, user->uid, user->gid) < 0 : errno != EEXIST))
+                        return fail_errno(error, "cannot make %s", path);
         vector_each(mount, &plan->mounts) {
                 if (mount->kind != MOUNT_TEXT || !path_is_within(mount->path, "/dev") ||
                     !path_join(path, plan->scratch, path_name(mount->path)))
