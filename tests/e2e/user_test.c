@@ -62,7 +62,7 @@ Test(user, without_namespaces_the_owner_has_its_pipes_and_a_cache)
                 return;
         succeeds("chown 1001 .");
         prints("probe without-namespaces cordon --isolation landlock --cache STORE"
-               " sh -c 'mkdir -p $STORE && touch $STORE/file && id -u >/dev/stdout' | cat",
+               " sh -c 'touch $STORE/file && id -u >/dev/stdout' | cat",
                "1001");
 }
 
