@@ -123,8 +123,7 @@ Test(unix_sockets, private_holds_against_a_racing_thread)
         prints(PRIVATE "unix-socket race memory $PWD/a.sock /srv/host.sock", "own");
         prints(PRIVATE "unix-socket race symlink $PWD/b.sock /srv/host.sock", "own");
         expect_untouched(server, "/srv/host.sock");
-        prints("cordon --unix-sockets all unix-socket race symlink $PWD/c.sock /srv/host.sock",
-               "own served");
+        prints("cordon --unix-sockets all unix-socket race symlink $PWD/c.sock /srv/host.sock", "own served");
 }
 
 Test(unix_sockets, a_named_socket_is_added_and_no_other)
