@@ -168,8 +168,28 @@ int landlock_draft(const struct init *init)
         return ruleset.fd;
 }
 
+/* In place, no file is safe from that on such a kernel, which is part of accepting the level. */
+static int check_truncation(const struct command *command, struct error *error)
+{
+        const struct init *init = command->init;
+
+        if (init->landlock >= 3 || init->plan->is_in_place ||
+            policy_number(init->plan->policy, WITHOUT_LANDLOCK))
+                return 0;
+        vector_each(passed, &command->passed)
+                if (passed->is_exposed)
+                        return fail(
+                                error, ENOTSUP,
+                                "descriptor %d is a file that has no name here, and keeping the command "
+                                "from changing it takes Linux 6.2, without --allow-nesting; pipe the file "
+                                "in, or to accept that: --without-landlock",
+                                passed->number);
+        return 0;
+}
+
 int landlock_prepare(const struct command *command, int *fd, struct error *error)
 {
+        TRY(check_truncation(command, error));
         if (!command->init->landlock)
                 return 0;
 
