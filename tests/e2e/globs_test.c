@@ -73,7 +73,7 @@ Test(globs, a_matched_symlink_is_denied_with_its_target)
 
 Test(globs, the_walk_stays_out_of_proc_and_sys)
 {
-        succeeds("cordon --deny-read '/*/version' --deny-read '/*/kernel' ls /proc/version /sys/kernel/*");
+        succeeds("cordon --deny-read '/*/version' --deny-read '/*/kernel' ls -d /proc/version /sys/kernel/*");
         prints("access \"cordon --deny-read '/*/version'\" /srv/version", "hidden");
 }
 
