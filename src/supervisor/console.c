@@ -97,6 +97,8 @@ static void note_stop(struct console *console, int signal)
                 return;
         console->is_stopping = false;
         terminal->is_wanted |= wants_terminal;
+        /* First: whoever sees the last of the output may answer it with `fg`. */
+        terminal_suspend(terminal);
         if (wants_terminal && terminal_is_ours(terminal)) {
                 resume(console);
                 return;
@@ -105,7 +107,6 @@ static void note_stop(struct console *console, int signal)
         /* A Ctrl-Z that went to the command's terminal was meant for our whole job. */
         bool was_typed = terminal->typed == SIGTSTP;
         terminal->typed = 0;
-        terminal_suspend(terminal);
         /* Otherwise on_signal() goes on, after any SIGTERM that came with the SIGCONT. */
         if (!stop_ourselves(wants_terminal ? signal : SIGTSTP, was_typed))
                 console->line->resume(console, terminal_resume(terminal) || wants_terminal);
