@@ -297,12 +297,16 @@ Test(sessions, only_the_command_that_met_a_limit_is_told)
  * flight. */
 Test(sessions, many_commands_leave_no_descriptor_or_process_behind)
 {
-        struct job *job = start("exec " S "sh -c 'echo up; cat'");
+        struct job *job = start("exec " S "sh -c 'echo up; cat; true'");
 
         await(job, "up");
 
         const char *pid = succeeds("printf %s " PID_OF_S)->out;
-        const char *count = text("init=$(pgrep -P %s); ls /proc/{%s,$init}/fd | wc -l", pid, pid);
+        /* The admin may be outside a container, and know the two by other numbers. */
+        const char *count =
+                text("ls %s | wc -l", as_admin("init=$(ps -o ppid= -p $(pgrep -f '^sh -c echo up'));"
+                                               "printf '/proc/%s/fd ' $init $(ps -o ppid= -p $init)")
+                                              ->out);
         long before = strtol(as_admin(count)->out, NULL, 10);
 
         succeeds("for i in $(seq 20); do " S "cat </etc/passwd | " S "cat >copy; done; cmp copy /etc/passwd");
