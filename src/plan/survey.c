@@ -393,8 +393,6 @@ int plan_survey(struct plan *plan, struct policy *policy, struct error *error)
         struct survey survey = { .plan = plan, .policy = policy, .error = error };
 
         plan->policy = policy;
-        if (policy_isolation(policy) != ISOLATION_LANDLOCK)
-                TRY(system_check_kernel(error));
 
         int outcome = system_add_rules(policy, error);
         if (outcome >= 0)

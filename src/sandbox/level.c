@@ -7,6 +7,7 @@
 
 #include "base/kernel.h"
 #include "base/packet.h"
+#include "plan/system.h"
 #include "sandbox/ids.h"
 #include "sandbox/landlock.h"
 #include "sandbox/tree.h"
@@ -88,7 +89,7 @@ int level_choose(struct plan *plan, struct error *error)
         char self[16] = "";
 
         if (policy_isolation(plan->policy) < ISOLATION_LANDLOCK)
-                return 0;
+                return system_check_kernel(error);
         if (has_namespaces())
                 return 0;
         if (landlock_version() < 2)
