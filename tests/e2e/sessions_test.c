@@ -172,6 +172,7 @@ Test(sessions, racing_starts_make_one)
 
 Test(sessions, racing_starts_from_two_directories_of_a_project_agree)
 {
+        needs("git");
         succeeds("git init -q; mkdir sub; for i in 1 2 3 4; do (cd sub; cordon --session s$i true) & "
                  "cordon --session s$i true; wait $!; done");
 }
@@ -277,6 +278,7 @@ Test(sessions, what_a_command_plants_is_reported)
 
 Test(sessions, a_finding_is_told_once)
 {
+        needs("git");
         succeeds(S "sh -c 'git init -q deep; touch deep/.git/hooks/pre-push'");
         eventually(S "true 2>&1 | grep 'review .*/pre-push'");
         succeeds(S "--exclude-command 'docker *' touch deep/.git/hooks/pre-commit deep/.git/x 2>/tmp/said; "
@@ -302,13 +304,15 @@ Test(sessions, many_commands_leave_no_descriptor_or_process_behind)
         await(job, "up");
 
         const char *pid = succeeds("printf %s " PID_OF_S)->out;
-        /* The admin may be outside a container, and know the two by other numbers. */
-        const char *count =
-                text("ls %s | wc -l", as_admin("init=$(ps -o ppid= -p $(pgrep -f '^sh -c echo up'));"
-                                               "printf '/proc/%s/fd ' $init $(ps -o ppid= -p $init)")
-                                              ->out);
+        /* The admin may be outside a container, and know the two by other numbers.
+         * Only the real root can look into init. */
+        const char *count = text("{ ls %s || true; } | wc -l",
+                                 as_admin("init=$(ps -o ppid= -p $(pgrep -f '^sh -c echo up'));"
+                                          "printf '/proc/%s/fd ' $init $(ps -o ppid= -p $init)")
+                                         ->out);
         long before = strtol(as_admin(count)->out, NULL, 10);
 
+        cr_assert_gt(before, 5);
         succeeds("for i in $(seq 20); do " S "cat </etc/passwd | " S "cat >copy; done; cmp copy /etc/passwd");
         finish(job, 0);
         eventually(text("[ $(pgrep -cP $(pgrep -P %s)) = 1 ]", pid));
