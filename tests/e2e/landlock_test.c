@@ -5,6 +5,7 @@
 #include <errno.h>
 
 #include "internet.h"
+#include "sandbox/landlock.h"
 
 #define BARE "probe without-namespaces "
 #define L BARE "cordon --isolation landlock "
@@ -56,7 +57,9 @@ Test(landlock, writes_only_where_allowed)
         put("~/old", "mine");
         array_each(attempt, attempts) {
                 set_variable("ATTEMPT", *attempt);
-                fails(L "bash -c \"$ATTEMPT\" <~/old", "");
+                /* Landlock covers that from Linux 6.2. */
+                if (!strstr(*attempt, "truncate") || landlock_version() >= 3)
+                        fails(L "bash -c \"$ATTEMPT\" <~/old", "");
         }
         expect_file("~/old", "mine");
         prints("find ~ /tmp /dev/shm -name new", "");
