@@ -31,7 +31,7 @@ cordon_SOURCES = \
 noinst_LIBRARIES = libcore.a
 nodist_libcore_a_SOURCES = generated/embedded.c generated/filters.c
 libcore_a_SOURCES = \
-	seccomp/filter.h \
+	seccomp/filter.c seccomp/filter.h \
 	src/base/address.c src/base/address.h \
 	src/base/base64.c src/base/base64.h \
 	src/base/buffer.c src/base/buffer.h \
@@ -142,6 +142,7 @@ libcore_a_SOURCES = \
 	src/sandbox/notify.c src/sandbox/notify.h \
 	src/sandbox/observe.c src/sandbox/observe.h \
 	src/sandbox/overlay.c src/sandbox/overlay.h \
+	src/sandbox/ruleset.c src/sandbox/ruleset.h \
 	src/sandbox/runner.c src/sandbox/runner.h \
 	src/sandbox/sandbox.c src/sandbox/sandbox.h \
 	src/sandbox/sockets.c src/sandbox/sockets.h \
@@ -151,6 +152,7 @@ libcore_a_SOURCES = \
 	src/sandbox/view.c src/sandbox/view.h \
 	src/supervisor/cgroup.c src/supervisor/cgroup.h \
 	src/supervisor/changes.c src/supervisor/changes.h \
+	src/supervisor/confine.c src/supervisor/confine.h \
 	src/supervisor/console.c src/supervisor/console.h \
 	src/supervisor/control.c src/supervisor/control.h \
 	src/supervisor/domains.c src/supervisor/domains.h \
@@ -172,7 +174,8 @@ libcore_a_SOURCES = \
 	src/supervisor/session.c src/supervisor/session.h \
 	src/supervisor/signals.c src/supervisor/signals.h \
 	src/supervisor/terminal.c src/supervisor/terminal.h \
-	src/supervisor/tools.c src/supervisor/tools.h
+	src/supervisor/tools.c src/supervisor/tools.h \
+	src/supervisor/usher.c src/supervisor/usher.h
 
 embedded = \
 	src/policy/layers/base.ini \

@@ -22,14 +22,6 @@ static const struct machine {
         { "__aarch64__", { SCMP_ARCH_AARCH64 } },
 };
 
-/* What libseccomp can't say, put in front of its program.
- * x32's numbers all lie above the last reviewed one. */
-static const struct sock_filter prelude[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, LAST_REVIEWED_CALL, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
-};
-
 static void check(int outcome, const char *what)
 {
         if (outcome < 0) {
@@ -42,6 +34,8 @@ static bool makes_sense(unsigned features)
 {
         const unsigned optional = FILTER_SOCKETS | FILTER_SIGNALS | FILTER_OBSERVE;
 
+        if (features >= FILTER_SUPERVISOR)
+                return (features & ~(unsigned)FILTER_LEAK_CHECK) == (FILTER_SUPERVISOR | FILTER_UNIX_OPEN);
         if (features >= FILTER_IN_PLACE)
                 return (features & ~optional) == (FILTER_IN_PLACE | FILTER_NOTIFY);
         if (features & FILTER_UNIX_BROKER && features & FILTER_UNIX_OPEN)
@@ -89,13 +83,21 @@ static void print_instruction(const struct sock_filter *instruction)
 
 static void print_filter(const struct machine *machine, unsigned features)
 {
+        bool is_supervisors = features & FILTER_SUPERVISOR;
+        /* What libseccomp can't say. x32's numbers all lie above the last call. */
+        const struct sock_filter prelude[] = {
+                BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+                BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K,
+                         is_supervisors ? LAST_SUPERVISORS_CALL : LAST_REVIEWED_CALL, 0, 1),
+                BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+        };
         scmp_filter_ctx context = seccomp_init(SCMP_ACT_ALLOW);
         struct sock_filter instruction;
         FILE *program = tmpfile();
 
         check(context && program ? 0 : -ENOMEM, "start");
         check(seccomp_arch_remove(context, SCMP_ARCH_NATIVE), "architecture");
-        for (size_t i = 0; i < 2 && machine->architectures[i]; i++)
+        for (size_t i = 0; i < (is_supervisors ? 1 : 2) && machine->architectures[i]; i++)
                 check(seccomp_arch_add(context, machine->architectures[i]), "architecture");
         check(seccomp_attr_set(context, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS),
               "other architectures");
@@ -135,8 +137,9 @@ static void print_notified_calls(uint32_t architecture)
         char name[64];
 
         for (const struct call_rule *rule = call_rules; rule < call_rules + call_rule_count; rule++)
-                for (const char *names = rule->names;
-                     (!rule->refusal || is_observable(rule)) && take_name(&names, name);)
+                for (const char *names = rule->names; (!rule->refusal || is_observable(rule)) &&
+                                                      rule->when != FILTER_SUPERVISOR &&
+                                                      take_name(&names, name);)
                         if (call_number(architecture, name) >= 0)
                                 printf("{ %#x, %d, \"%s\", %d },\n", architecture,
                                        call_number(architecture, name), name, rule->refusal);
@@ -157,13 +160,13 @@ int main(void)
                 for (unsigned features = 0; features < FILTER_VARIANTS; features++)
                         if (makes_sense(features))
                                 print_filter(machine, features);
-                printf("const struct filter filters[FILTER_VARIANTS] = {\n");
+                printf("const struct filter filters[] = {\n");
                 for (unsigned features = 0; features < FILTER_VARIANTS; features++)
                         if (makes_sense(features))
-                                printf("[%u] = { program_%u, sizeof(program_%u) / sizeof(struct sock_filter) "
+                                printf("{ program_%u, sizeof(program_%u) / sizeof(struct sock_filter), %u "
                                        "},\n",
                                        features, features, features);
-                printf("};\nconst struct notified_call notified_calls[] = {\n");
+                printf("{ 0 } };\nconst struct notified_call notified_calls[] = {\n");
                 for (size_t i = 0; i < 2 && machine->architectures[i]; i++)
                         print_notified_calls(machine->architectures[i]);
                 printf("{ 0 } };\n#endif\n");

@@ -16,12 +16,14 @@ enum filter_feature {
         FILTER_IN_PLACE = 1 << 6,    /* there are no namespaces; the two below need this */
         FILTER_SOCKETS = 1 << 7,     /* init makes the sockets, and connects them */
         FILTER_SIGNALS = 1 << 8,     /* init checks whom a signal is for */
-        FILTER_VARIANTS = 1 << 9,
+        FILTER_SUPERVISOR = 1 << 9,  /* for cordon's own process, not for a command */
+        FILTER_LEAK_CHECK = 1 << 10, /* the same, in a build where LeakSanitizer traces it as it exits */
+        FILTER_VARIANTS = 1 << 11,
 };
 
 struct filter {
         const struct sock_filter *program;
-        unsigned short length;
+        unsigned short length, features;
 };
 
 /* A call that some filter passes to init. */
@@ -32,6 +34,9 @@ struct notified_call {
         int refusal; /* the errno that it gets whatever its arguments, or 0 */
 };
 
-extern const struct filter filters[FILTER_VARIANTS];
-/* Ends with an entry of zeros. */
+/* Each ends with an entry of zeros. */
+extern const struct filter filters[];
 extern const struct notified_call notified_calls[];
+
+/* Like seccomp(), with its SECCOMP_FILTER_FLAG_ flags. */
+int filter_load(unsigned features, unsigned flags);

@@ -4,9 +4,10 @@
 #include <seccomp.h>
 #include <stddef.h>
 
-/* The newest call that these rules have considered: futex_requeue, Linux 6.7. Later ones get ENOSYS. */
+/* Later calls than these get ENOSYS. */
 enum {
-        LAST_REVIEWED_CALL = 456
+        LAST_REVIEWED_CALL = 456, /* futex_requeue, Linux 6.7: the newest that these rules have considered */
+        LAST_SUPERVISORS_CALL = 451 /* the next is fchmodat2, for which libseccomp 2.5 has no name */
 };
 
 struct call_rule {

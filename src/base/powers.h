@@ -10,3 +10,5 @@
 bool powers_include(uint64_t wanted);
 /* Makes those of the permitted ones effective that are in the set, and no others. 0, or -1 and errno. */
 int powers_use(uint64_t set);
+/* The same, and gives the others up. */
+int powers_keep(uint64_t set);

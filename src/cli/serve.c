@@ -7,6 +7,7 @@
 #include "cli/survey.h"
 #include "sandbox/descriptors.h"
 #include "supervisor/run.h"
+#include "supervisor/session.h"
 
 struct server {
         struct run run;
@@ -55,7 +56,8 @@ static int let_go(int first, int second, struct error *error)
         return 0;
 }
 
-static int serve(struct policy *policy, int socket, int starter, char **arguments, struct error *error)
+static int serve(struct policy *policy, struct usher usher, int starter, char **arguments,
+                 struct error *error)
 {
         scoped_json rules = session_list_rules(policy);
         scoped_plan plan = { 0 };
@@ -65,7 +67,7 @@ static int serve(struct policy *policy, int socket, int starter, char **argument
 
         if (!rules)
                 return fail_memory(error);
-        run->resident = (struct resident){ run, socket, rules, session_digest_rules(policy) };
+        run->resident = (struct resident){ run, usher, rules, session_digest_rules(policy) };
         run->front = (struct front){ &server, on_warning, on_event, NULL, on_end, on_ready };
         TRY(survey_and_warn(&plan, &masks, policy, error));
         run_prepare(run);
@@ -96,22 +98,22 @@ int serve_owner(struct policy *policy, char **arguments, struct error *error)
                             "--serve takes its commands from a socket; name that with --control-fd");
         TRY(check(policy, error));
         TRY(let_go(owner, owner, error));
-        return serve(policy, -1, -1, arguments, error);
+        return serve(policy, (struct usher){ 0 }, -1, arguments, error);
 }
 
 static _Noreturn void become_session(struct policy *policy, int socket, int starter, char **arguments)
 {
         struct error error;
+        struct usher usher;
         sigset_t none;
         int outcome = let_go(socket, starter, &error);
 
         sigemptyset(&none);
         sigprocmask(SIG_SETMASK, &none, NULL);
-        /* Whoever connects is told who listened. */
-        if (outcome >= 0 && listen(socket, SOMAXCONN) < 0)
-                outcome = fail_errno(&error, "cannot open the session");
         if (outcome >= 0)
-                outcome = serve(policy, socket, starter, arguments, &error);
+                outcome = usher_start(&usher, socket, arguments, &error);
+        if (outcome >= 0)
+                outcome = serve(policy, usher, starter, arguments, &error);
         if (outcome < 0)
                 print_message("%s", error.message);
         exit(outcome < 0 ? EXIT_CORDON : 0);

@@ -7,7 +7,6 @@
 #include "base/buffer.h"
 #include "base/path.h"
 
-#define DIRECTORY "/dev/shm"
 #define PREFIX "cordon-placeholders."
 
 enum {
@@ -16,7 +15,7 @@ enum {
 
 int journal_open(struct buffer *paths)
 {
-        char name[] = DIRECTORY "/" PREFIX "XXXXXX";
+        char name[] = JOURNAL_DIRECTORY "/" PREFIX "XXXXXX";
         int journal = mkostemp(name, O_CLOEXEC);
 
         if (journal > 0 && flock(journal, LOCK_EX) == 0 && buffer_write(paths, journal) == 0)
@@ -38,7 +37,7 @@ void journal_close(int *journal)
 
 void journal_recover(void (*tidy)(const char *path))
 {
-        scoped_dir listing = opendir(DIRECTORY);
+        scoped_dir listing = opendir(JOURNAL_DIRECTORY);
 
         for (const struct dirent *entry; listing && (entry = next_entry(listing));) {
                 if (strncmp(entry->d_name, PREFIX, strlen(PREFIX)) != 0)

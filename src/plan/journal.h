@@ -6,6 +6,8 @@
 
 #include "base/buffer.h"
 
+#define JOURNAL_DIRECTORY "/dev/shm"
+
 /* Each path ends in a NUL. Returns 0 if there can be no journal. */
 int journal_open(struct buffer *paths);
 void journal_close(int *journal);

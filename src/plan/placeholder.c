@@ -289,6 +289,15 @@ static void tidy(const char *placeholder)
                         retire(path, false);
 }
 
+void placeholder_find_ground(const char *placeholder, char *dir)
+{
+        struct stat status;
+
+        path_set(dir, placeholder);
+        while (path_strip_name(dir) && (lstat(dir, &status) < 0 || has_our_mode(&status)))
+                continue;
+}
+
 static int plan_one(struct plan *plan, struct path_rule entry, struct error *error)
 {
         char dir[PATH_MAX];

@@ -15,6 +15,8 @@ int placeholders_plan(struct plan *plan, struct error *error);
 bool placeholder_is_planned(const struct plan *plan, const char *path);
 /* Makes them, or joins the runs that have. */
 int placeholders_hold(struct plan *plan, struct error *error);
+/* The nearest directory above one that was not made for it. */
+void placeholder_find_ground(const char *placeholder, char *dir);
 /* No command may still be running. */
 void placeholders_release(struct plan *plan);
 

@@ -103,6 +103,8 @@ struct plan {
         VECTOR(struct cover) covers;  /* in the order of paths */
         string_list environment;      /* ends with NULL */
 
+        int landlock; /* its version, or 0 if there is none to use */
+
         /* Without namespaces, the command is confined in place, by these; see grants.h. */
         bool is_in_place;
         const char *scratch; /* its private directory */

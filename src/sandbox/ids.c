@@ -8,6 +8,7 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
+#include <sys/wait.h>
 
 #include "base/buffer.h"
 #include "base/kernel.h"
@@ -28,6 +29,16 @@ pid_t ids_clone(unsigned long namespaces)
                                       NULL);
         errno = refusal;
         return init;
+}
+
+int ids_reap(pid_t child, int signal)
+{
+        int status = -1;
+
+        kill(child, signal);
+        while (waitpid(child, &status, __WALL) < 0 && errno == EINTR)
+                continue;
+        return status;
 }
 
 /* /proc may be that of an outer PID namespace, where the process has another number. */

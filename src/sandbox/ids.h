@@ -14,6 +14,8 @@ struct init;
 
 /* Like fork(), into these namespaces. Where no user namespace is to be had, root does without. */
 pid_t ids_clone(unsigned long namespaces);
+/* Sends such a child a signal, or 0, and waits for its end. Returns its wait status, or -1. */
+int ids_reap(pid_t child, int signal);
 int ids_map(pid_t init, struct error *error);
 /* Init takes the ids that the command is to have, and keeps its capabilities. */
 int ids_assume(struct init *init, struct error *error);

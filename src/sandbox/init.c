@@ -13,7 +13,6 @@
 #include "sandbox/descriptors.h"
 #include "sandbox/ids.h"
 #include "sandbox/kin.h"
-#include "sandbox/landlock.h"
 #include "sandbox/members.h"
 
 enum {
@@ -332,7 +331,6 @@ static const struct step {
         { forget_caller, EITHER },
         { descriptors_keep_host_tree, WITH_NAMESPACES },
         { enter_view, WITH_NAMESPACES },
-        { landlock_check, EITHER },
         { commands_open, EITHER },
         { furnish_scratch, IN_PLACE },
         { take_snapshot, IN_PLACE },

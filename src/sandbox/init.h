@@ -58,10 +58,8 @@ struct init {
         atomic_int errands;
 
         bool has_ids;
-        int landlock; /* its version, or 0 if it is not used */
 };
 
-void wipe_strings(char **list);
 int news_send(int socket, struct news_head head, const char *text, int fd);
 
 _Noreturn void init_main(const struct sandbox_config *config, int news, int requests);

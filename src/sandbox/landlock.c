@@ -1,93 +1,29 @@
 #include "sandbox/landlock.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
-#include "base/kernel.h"
 #include "base/path.h"
+#include "sandbox/ruleset.h"
 
-/* From <linux/landlock.h>, which older systems lack. The calls have these numbers on every architecture. */
 enum {
-        CREATE_RULESET = 444,
-        ADD_RULE = 445,
-        RESTRICT_SELF = 446,
-        QUERY_VERSION = 1,
-        PATH_BENEATH = 1
+        BEHIND_MOUNTS = RIGHT_WRITE_FILE | RIGHT_REFER
 };
-enum {
-        WRITE_FILE = 1 << 1,
-        READ_FILE = 1 << 2,
-        READ_DIR = 1 << 3,
-        MAKE_DEVICES = 1 << 6 | 1 << 11,
-        CHANGE_ENTRIES = (1 << 13) - (1 << 4), /* removing and making every kind */
-        REFER = 1 << 13,                       /* moving a file between directories */
-        TRUNCATE = 1 << 14,                    /* from version 3 */
-        BEHIND_MOUNTS = WRITE_FILE | REFER,
-        FOR_FILES = WRITE_FILE | READ_FILE | TRUNCATE,
-
-        CONNECT_TCP = 1 << 1,  /* from version 4 */
-        SCOPE_SIGNAL = 1 << 1, /* from version 6 */
-};
-
-struct handled {
-        uint64_t files, network, scopes;
-};
-
-struct __attribute__((packed)) path_beneath {
-        uint64_t access;
-        int32_t fd;
-};
-
-struct ruleset {
-        int fd;
-        struct handled handled;
-};
-
-/* The kernel takes no right for a file that makes sense only for a directory. */
-static int allow(const struct ruleset *ruleset, int fd, uint64_t access)
-{
-        struct stat status;
-
-        /* What can't be looked at is the top of a stale mount. */
-        if (fstat(fd, &status) < 0)
-                status.st_mode = S_IFDIR;
-
-        struct path_beneath rule = {
-                access & ruleset->handled.files & (S_ISDIR(status.st_mode) ? UINT64_MAX : FOR_FILES), fd
-        };
-        return rule.access ? (int)syscall(ADD_RULE, ruleset->fd, PATH_BENEATH, &rule, 0) : 0;
-}
 
 static uint64_t rights_of(enum access access)
 {
-        return access == ACCESS_READ ? READ_FILE | READ_DIR : ~(uint64_t)MAKE_DEVICES;
+        return access == ACCESS_READ ? RIGHT_READ_FILE | RIGHT_READ_DIR : ~(uint64_t)RIGHT_MAKE_DEVICES;
 }
 
-int landlock_version(void)
+/* Under Landlock, nothing can be mounted. */
+static int version_for_commands(const struct plan *plan)
 {
-        return (int)syscall(CREATE_RULESET, NULL, 0, QUERY_VERSION);
-}
-
-int landlock_check(struct init *init, struct error *error)
-{
-        const struct policy *policy = init->plan->policy;
-
-        /* Under Landlock, nothing can be mounted. */
-        if (policy_number(policy, ALLOW_NESTING))
-                return 0;
-        /* The first version refuses every move between directories, which few programs survive. */
-        init->landlock = landlock_version() >= 2 ? landlock_version() : 0;
-        if (init->landlock || policy_number(policy, WITHOUT_LANDLOCK))
-                return 0;
-        return fail(error, ENOTSUP,
-                    "this kernel lacks Landlock (Linux 5.19, with landlock in its lsm= list), so the "
-                    "command could write to the host's FIFOs; to accept that: --without-landlock");
+        return policy_number(plan->policy, ALLOW_NESTING) ? 0 : plan->landlock;
 }
 
 /* Each command has a domain of its own, and those of a session must be able to signal each other. */
 bool landlock_scopes_signals(const struct init *init)
 {
-        return init->landlock >= 6 && !init->config->is_lasting;
+        return version_for_commands(init->plan) >= 6 && !init->config->is_lasting;
 }
 
 static struct handled choose_handled(const struct command *command)
@@ -99,14 +35,13 @@ static struct handled choose_handled(const struct command *command)
         /* Only where it is needed: it makes every open, even for reading, walk up to a rule. */
         vector_each(passed, &command->passed)
                 truncates |= passed->is_exposed;
-        handled.files |= truncates && init->landlock >= 3 ? TRUNCATE : 0;
+        handled.files |= truncates ? RIGHT_TRUNCATE : 0;
         if (!init->plan->is_in_place)
                 return handled;
-        handled.files |= READ_FILE | READ_DIR | CHANGE_ENTRIES;
+        handled.files |= RIGHT_READ_FILE | RIGHT_READ_DIR | RIGHT_CHANGE_ENTRIES;
         /* A second wall: every connection that is to be made, init makes. */
-        handled.network =
-                init->landlock >= 4 && policy_number(init->plan->policy, NET) != NET_HOST ? CONNECT_TCP : 0;
-        handled.scopes = landlock_scopes_signals(init) ? SCOPE_SIGNAL : 0;
+        handled.network = policy_number(init->plan->policy, NET) != NET_HOST ? RIGHT_CONNECT_TCP : 0;
+        handled.scopes = landlock_scopes_signals(init) ? SCOPE_SIGNALS : 0;
         return handled;
 }
 
@@ -123,7 +58,7 @@ static int allow_mounts(const struct ruleset *ruleset, const struct plan *plan, 
         vector_each(mount, &plan->mounts) {
                 scoped_fd fd = is_writable(mount) ? open_canonical(mount->path, O_PATH) : -1;
 
-                if (is_writable(mount) && (fd < 0 || allow(ruleset, fd, rights_of(ACCESS_WRITE)) < 0))
+                if (is_writable(mount) && (fd < 0 || ruleset_allow(ruleset, fd, rights_of(ACCESS_WRITE)) < 0))
                         return fail_errno(error, "cannot let Landlock allow %s", mount->path);
         }
         return 0;
@@ -138,17 +73,16 @@ static int allow_grants(const struct ruleset *ruleset, const struct plan *plan, 
                 scoped_fd fd = open_canonical(grant->path, O_PATH);
 
                 if (fd < 0 ? errno == EMFILE || errno == ENFILE || errno == ENOMEM
-                           : allow(ruleset, fd, rights_of(grant->access)) < 0 && errno == ENOMEM)
+                           : ruleset_allow(ruleset, fd, rights_of(grant->access)) < 0 && errno == ENOMEM)
                         return fail_errno(error, "cannot let Landlock allow %s", grant->path);
         }
-        allow(ruleset, program, READ_FILE); /* for --doctor, wherever cordon lies */
+        ruleset_allow(ruleset, program, RIGHT_READ_FILE); /* for --doctor, wherever cordon lies */
         return 0;
 }
 
 static int create(struct ruleset *ruleset, const struct plan *plan, struct error *error)
 {
-        ruleset->fd = (int)syscall(CREATE_RULESET, &ruleset->handled, sizeof(ruleset->handled), 0);
-        if (ruleset->fd < 0)
+        if (ruleset_create(ruleset, plan->landlock) < 0)
                 return fail_errno(error, "cannot create a Landlock ruleset");
 
         int outcome =
@@ -163,7 +97,7 @@ int landlock_draft(const struct init *init)
 {
         struct ruleset ruleset = { -1, { BEHIND_MOUNTS } };
 
-        if (init->landlock && !init->plan->is_in_place)
+        if (version_for_commands(init->plan) && !init->plan->is_in_place)
                 create(&ruleset, init->plan, &(struct error){ 0 });
         return ruleset.fd;
 }
@@ -173,7 +107,7 @@ static int check_truncation(const struct command *command, struct error *error)
 {
         const struct init *init = command->init;
 
-        if (init->landlock >= 3 || init->plan->is_in_place ||
+        if (version_for_commands(init->plan) >= 3 || init->plan->is_in_place ||
             policy_number(init->plan->policy, WITHOUT_LANDLOCK))
                 return 0;
         vector_each(passed, &command->passed)
@@ -190,7 +124,7 @@ static int check_truncation(const struct command *command, struct error *error)
 int landlock_prepare(const struct command *command, int *fd, struct error *error)
 {
         TRY(check_truncation(command, error));
-        if (!command->init->landlock)
+        if (!version_for_commands(command->init->plan))
                 return 0;
 
         struct ruleset ruleset = { *fd, choose_handled(command) };
@@ -203,16 +137,11 @@ int landlock_prepare(const struct command *command, int *fd, struct error *error
         /* For `> /dev/stdout`. Pipes and sockets have no path, so Landlock takes no rule, and needs none. */
         vector_each(passed, &command->passed) {
                 int flags = fcntl(passed->fd, F_GETFL), mode = flags & O_ACCMODE;
-                uint64_t access =
-                        (mode == O_WRONLY ? 0 : READ_FILE) | (mode == O_RDONLY ? 0 : WRITE_FILE | TRUNCATE);
+                uint64_t access = (mode == O_WRONLY ? 0 : RIGHT_READ_FILE) |
+                                  (mode == O_RDONLY ? 0 : RIGHT_WRITE_FILE | RIGHT_TRUNCATE);
 
-                if (!(flags & O_PATH) && allow(&ruleset, passed->fd, access) < 0 && errno != EBADFD)
+                if (!(flags & O_PATH) && ruleset_allow(&ruleset, passed->fd, access) < 0 && errno != EBADFD)
                         return fail_errno(error, "cannot let Landlock allow descriptor %d", passed->number);
         }
         return 0;
-}
-
-int landlock_enforce(int ruleset)
-{
-        return ruleset < 0 ? 0 : (int)syscall(RESTRICT_SELF, ruleset, 0);
 }

@@ -3,13 +3,12 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/mount.h>
-#include <sys/wait.h>
 
 #include "base/kernel.h"
 #include "base/packet.h"
 #include "plan/system.h"
 #include "sandbox/ids.h"
-#include "sandbox/landlock.h"
+#include "sandbox/ruleset.h"
 #include "sandbox/tree.h"
 
 /* Hosts refuse at different points: the clone, the id maps, or the first use of a capability. */
@@ -18,7 +17,6 @@ static bool has_namespaces(void)
         scoped_fd ours = -1;
         scoped_fd theirs = -1;
         struct error ignored;
-        int status = 1;
         pid_t child = packet_pair(&ours, &theirs) < 0 ? -1 : ids_clone(INIT_NAMESPACES);
 
         if (child == 0) {
@@ -32,9 +30,7 @@ static bool has_namespaces(void)
 
         bool is_mapped = ids_map(child, &ignored) == 0;
         close_fd(&ours);
-        while (waitpid(child, &status, __WALL) < 0 && errno == EINTR)
-                continue;
-        return is_mapped && !status;
+        return ids_reap(child, 0) == 0 && is_mapped;
 }
 
 static int refuse(const struct rule *rule, const char *instead, struct error *error)
@@ -84,15 +80,30 @@ static int check_features(const struct policy *policy, struct error *error)
         return 0;
 }
 
+static int check_landlock(const struct plan *plan, struct error *error)
+{
+        if (plan->landlock || policy_number(plan->policy, WITHOUT_LANDLOCK) ||
+            policy_number(plan->policy, ALLOW_NESTING))
+                return 0;
+        return fail(error, ENOTSUP,
+                    "this kernel lacks Landlock (Linux 5.19, with landlock in its lsm= list), so the "
+                    "command could write to the host's FIFOs; to accept that: --without-landlock");
+}
+
 int level_choose(struct plan *plan, struct error *error)
 {
+        int version = landlock_version();
         char self[16] = "";
 
-        if (policy_isolation(plan->policy) < ISOLATION_LANDLOCK)
-                return system_check_kernel(error);
+        /* The first version refuses every move between directories, which few programs survive. */
+        plan->landlock = version >= 2 ? version : 0;
+        if (policy_isolation(plan->policy) < ISOLATION_LANDLOCK) {
+                TRY(system_check_kernel(error));
+                return check_landlock(plan, error);
+        }
         if (has_namespaces())
-                return 0;
-        if (landlock_version() < 2)
+                return check_landlock(plan, error);
+        if (!plan->landlock)
                 return fail(
                         error, ENOTSUP,
                         "this host refuses namespaces, and has no Landlock either (Linux 5.19, with landlock "

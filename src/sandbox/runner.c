@@ -13,8 +13,8 @@
 #include "base/kernel.h"
 #include "base/path.h"
 #include "sandbox/descriptors.h"
-#include "sandbox/landlock.h"
 #include "sandbox/notify.h"
+#include "sandbox/ruleset.h"
 #include "seccomp/filter.h"
 
 /* The runner's own state. */
@@ -48,14 +48,6 @@ static int drop_capabilities(struct self *self)
         return cap_set_mode(CAP_MODE_NOPRIV) < 0 ? -1 : prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
 }
 
-static int try_filter(unsigned features, unsigned flags)
-{
-        struct sock_fprog program = { filters[features].length,
-                                      (struct sock_filter *)filters[features].program };
-
-        return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
-}
-
 static int load_filter(struct self *self)
 {
         enum {
@@ -65,14 +57,14 @@ static int load_filter(struct self *self)
                  features = needed | notify_wanted_features(self->init);
 
         if (!(features & FILTER_NOTIFY))
-                return try_filter(features, 0);
+                return filter_load(features, 0);
 
-        scoped_fd listener = try_filter(features, SECCOMP_FILTER_FLAG_NEW_LISTENER | WAIT_KILLABLE);
+        scoped_fd listener = filter_load(features, SECCOMP_FILTER_FLAG_NEW_LISTENER | WAIT_KILLABLE);
         if (listener < 0 && errno == EINVAL)
-                listener = try_filter(features, SECCOMP_FILTER_FLAG_NEW_LISTENER);
+                listener = filter_load(features, SECCOMP_FILTER_FLAG_NEW_LISTENER);
         /* A process has at most one listener, and some container managers have taken it. */
         if (listener < 0 && errno == EBUSY && !(needed & FILTER_NOTIFY))
-                return try_filter(needed, 0);
+                return filter_load(needed, 0);
         return listener < 0 || news_send(self->channel, (struct news_head){ NEWS_LISTENER }, "", listener) < 0
                        ? -1
                        : 0;
@@ -104,7 +96,7 @@ static int await_launch(struct self *self)
 
 static int enforce_landlock(struct self *self)
 {
-        return landlock_enforce(self->ruleset);
+        return self->ruleset < 0 ? 0 : ruleset_enforce(self->ruleset);
 }
 
 void runner_obey(const struct request *request, pid_t command, int terminal)

@@ -1,6 +1,7 @@
 #include "sandbox/sandbox.h"
 
 #include <sched.h>
+#include <signal.h>
 #include <sys/wait.h>
 
 #include "base/packet.h"
@@ -75,9 +76,7 @@ void sandbox_end(struct sandbox *sandbox)
         close_fd(&sandbox->requests);
         /* In place, only init can end the rest, which it does as the line closes. */
         if (sandbox->init > 0)
-                kill(sandbox->init, sandbox->is_in_place ? SIGCONT : SIGKILL);
-        while (sandbox->init > 0 && waitpid(sandbox->init, NULL, __WALL) < 0 && errno == EINTR)
-                continue;
+                ids_reap(sandbox->init, sandbox->is_in_place ? SIGCONT : SIGKILL);
         sandbox->init = 0;
 }
 

@@ -5,9 +5,9 @@
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 
+#include "base/packet.h"
 #include "plan/audit.h"
 #include "supervisor/run.h"
-#include "supervisor/session.h"
 #include "supervisor/signals.h"
 
 enum {
@@ -41,8 +41,8 @@ void resident_stop(struct resident *resident)
         if (!resident->run)
                 return;
         /* The name is free at once. */
-        close_fd(&resident->socket);
-        watch_stop(&resident->door);
+        watch_stop(&resident->visitors);
+        usher_stop(&resident->usher);
         timer_stop(&resident->retry);
         timer_stop(&resident->idle);
         sandbox_stop(&resident->run->sandbox);
@@ -112,27 +112,26 @@ void resident_note_end(struct resident *resident)
 
 static void reopen_door(struct timer *timer)
 {
-        watch_change(&holder_of(timer, struct resident, retry)->door, EPOLLIN);
+        watch_change(&holder_of(timer, struct resident, retry)->visitors, EPOLLIN);
 }
 
-static void on_door(struct watch *watch, uint32_t events)
+static void on_visitor(struct watch *watch, uint32_t events)
 {
-        static const char refusal[] =
-                "{\"type\":\"error\",\"id\":null,\"status\":125,\"message\":\"only the user "
-                "who started a session can use it, from outside any sandbox\"}\n";
-        struct resident *resident = holder_of(watch, struct resident, door);
-        /* cppcheck-suppress nullPointer ; the address is optional */
-        scoped_fd visitor = accept4(watch->fd, NULL, NULL, SOCK_CLOEXEC);
+        struct resident *resident = holder_of(watch, struct resident, visitors);
+        int visitor = fcntl(watch->fd, F_DUPFD_CLOEXEC, 0);
 
         (void)events;
+        /* The kernel would drop one that there is no room for. */
         if (visitor < 0) {
                 watch_change(watch, 0);
                 timer_start(&resident->retry, watch->loop, RETRY_DELAY, reopen_door);
-        } else if (session_trusts(visitor, &resident->standing, true)) {
-                control_admit(&resident->run->control, take_fd(&visitor));
-        } else {
-                send(visitor, refusal, strlen(refusal), MSG_DONTWAIT | MSG_NOSIGNAL);
+                return;
         }
+        close_fd(&visitor);
+        if (packet_receive(watch->fd, &(char){ 0 }, 1, &visitor) <= 0)
+                resident_stop(resident);
+        else if (visitor >= 0)
+                control_admit(&resident->run->control, visitor);
 }
 
 static void on_signal(struct watch *watch, uint32_t events)
@@ -176,12 +175,9 @@ static int become_ready(struct resident *resident, struct error *error)
 {
         struct run *run = resident->run;
 
-        if (resident->socket >= 0) {
-                resident->standing = session_own_standing();
-                if (watch_start(&resident->door, &run->loop, take_fd(&resident->socket), EPOLLIN, on_door) <
-                    0)
-                        return fail_errno(error, "cannot open the session");
-        }
+        if (resident->usher.pid && watch_start(&resident->visitors, &run->loop,
+                                               take_fd(&resident->usher.channel), EPOLLIN, on_visitor) < 0)
+                return fail_errno(error, "cannot open the session");
         resident->is_ready = true;
         run->front.ready(run->front.context);
         control_greet_owner(&run->control);
@@ -211,8 +207,8 @@ void resident_close(struct resident *resident, const struct error *failure)
         if (resident->is_ready)
                 audit(&resident->audit);
         remotes_close(resident->run, failure ? failure->message : NULL);
-        close_fd(&resident->socket);
-        watch_stop(&resident->door);
+        watch_stop(&resident->visitors);
+        usher_stop(&resident->usher);
         watch_stop(&resident->signals);
         json_decref(resident->told);
         if (resident->workdir > 0)

@@ -6,22 +6,22 @@
 
 #include "supervisor/remotes.h"
 #include "supervisor/session.h"
+#include "supervisor/usher.h"
 
 struct resident {
         /* Set by the caller. `run` stays NULL in a run of one command. */
         struct run *run;
-        int socket;    /* a session's, listening; or -1 */
-        json_t *rules; /* from session_list_rules(), or NULL */
+        struct usher usher; /* of a session */
+        json_t *rules;      /* from session_list_rules(), or NULL */
         uint64_t digest;
 
         struct inheritance inheritance; /* for a command that brings none */
         int workdir;                    /* held, so that no new one gets its inode; not above 0 if it isn't */
         struct remotes remotes;
-        struct watch door, signals;
+        struct watch visitors, signals;
         struct timer idle, audit, retry;
         struct timespec audited;
         json_t *told; /* the audit's findings so far, as keys */
-        struct standing standing;
         bool is_ready, is_over;
 };
 

@@ -5,6 +5,7 @@
 
 #include "plan/placeholder.h"
 #include "sandbox/level.h"
+#include "supervisor/confine.h"
 #include "supervisor/gateway.h"
 
 void run_warn(struct run *run, const char *format, ...)
@@ -128,6 +129,7 @@ static int start(struct run *run, struct error *error)
         TRY(gateway_secure(run, error));
         TRY(placeholders_hold(run->plan, error));
         sandbox_proceed(&run->sandbox);
+        TRY(confine_supervisor(run, error)); /* while init builds the view */
         launch.environment = run->plan->environment.items;
         return config.is_lasting ? 0 : sandbox_launch(&run->sandbox, 0, &launch, error);
 }

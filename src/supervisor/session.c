@@ -1,5 +1,6 @@
 #include "supervisor/session.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
@@ -76,19 +77,37 @@ int session_connect(const char *name, struct error *error)
         return take_fd(&fd);
 }
 
+/* What follows a label, or "". */
+static const char *status_field(pid_t process, const char *label, struct buffer *status)
+{
+        char path[64];
+
+        snprintf(path, sizeof(path), "/proc/%d/status", process);
+        buffer_free(status);
+
+        const char *line = buffer_read_file(status, AT_FDCWD, path, 1 << 20) == 0 && buffer_string(status)
+                                   ? strstr(buffer_string(status), label)
+                                   : NULL;
+        return line ? line + strlen(label) : "";
+}
+
+static bool is_stopped(pid_t process)
+{
+        scoped_buffer status = { 0 };
+
+        return toupper((unsigned char)*status_field(process, "\nState:\t", &status)) == 'T';
+}
+
 pid_t session_stopped_peer(int socket)
 {
         scoped_buffer status = { 0 };
-        struct ucred other;
-        char path[64];
+        struct ucred usher;
 
-        if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &other, &(socklen_t){ sizeof(other) }) < 0)
+        if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &usher, &(socklen_t){ sizeof(usher) }) < 0)
                 return 0;
-        snprintf(path, sizeof(path), "/proc/%d/status", other.pid);
-        return buffer_read_file(&status, AT_FDCWD, path, 1 << 20) == 0 && buffer_string(&status) &&
-                               strcasestr(buffer_string(&status), "\nState:\tT")
-                       ? other.pid
-                       : 0;
+
+        pid_t supervisor = (pid_t)strtol(status_field(usher.pid, "\nPPid:\t", &status), NULL, 10);
+        return is_stopped(supervisor) ? supervisor : is_stopped(usher.pid) ? usher.pid : 0;
 }
 
 static int compare_names(const void *a, const void *b)
@@ -156,7 +175,6 @@ static bool shares_namespace(const char *process, const char *name)
         return is_same_file(theirs, ours);
 }
 
-/* A supervisor's namespaces can't be looked at, since it keeps its memory closed. */
 bool session_trusts(int socket, const struct standing *ours, bool is_visitor)
 {
         struct ucred other;

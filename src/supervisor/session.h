@@ -19,7 +19,7 @@ struct standing {
 int session_claim(const char *name, struct error *error);
 /* -ECONNREFUSED if there is none. */
 int session_connect(const char *name, struct error *error);
-/* The process at the other end, if a signal or a debugger has stopped it; else 0. */
+/* The session's supervisor or its usher, if a signal or a debugger has stopped it; else 0. */
 pid_t session_stopped_peer(int socket);
 /* The names of the user's sessions, in order. */
 int session_list(string_list *names, struct arena *arena, struct error *error);

@@ -5,7 +5,7 @@
 #include <errno.h>
 
 #include "internet.h"
-#include "sandbox/landlock.h"
+#include "sandbox/ruleset.h"
 
 #define BARE "probe without-namespaces "
 #define L BARE "cordon --isolation landlock "

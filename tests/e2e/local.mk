@@ -29,6 +29,7 @@ tests_e2e_suite_SOURCES = \
 	tests/e2e/secrets.h tests/e2e/settings.h tests/e2e/workspace.h \
 	tests/e2e/claude_test.c \
 	tests/e2e/completion_test.c \
+	tests/e2e/confinement_test.c \
 	tests/e2e/devices_test.c \
 	tests/e2e/doctor_test.c \
 	tests/e2e/explain_test.c \
@@ -84,7 +85,7 @@ tests/e2e/installed/harness: cordon libcordon.la $(dist_examples_DATA) tests/e2e
 	$(AM_V_GEN)$(MAKE) $(AM_MAKEFLAGS) install DESTDIR=$(installed) >tests/e2e/installed.log 2>&1 && \
 	for source in tests/e2e/library_user.c contrib/examples/harness.c; do $(build_on_library) || exit; done
 
-EXTRA_DIST += tests/e2e/library_user.c
+EXTRA_DIST += tests/e2e/library_user.c tests/e2e/resolver_module.c
 CLEANFILES += tests/e2e/installed.log
 
 clean-local:

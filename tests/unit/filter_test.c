@@ -48,11 +48,10 @@ Test(filter, every_variant_refuses_what_it_does_not_know)
         };
 
         cr_assert_not_null(filters[0].program);
-        array_each(filter, filters) {
-                if (!filter->program)
-                        continue;
+        for (const struct filter *filter = filters; filter->program; filter++) {
                 cr_expect_eq(verdict(filter, NATIVE, SYS_getpid), SECCOMP_RET_ALLOW);
-                cr_expect_neq(verdict(filter, NATIVE, SYS_ptrace), SECCOMP_RET_ALLOW);
+                cr_expect_eq(verdict(filter, NATIVE, SYS_ptrace) == SECCOMP_RET_ALLOW,
+                             !!(filter->features & FILTER_LEAK_CHECK));
                 cr_expect_eq(verdict(filter, NATIVE, X32 | SYS_getpid), SECCOMP_RET_ERRNO | ENOSYS);
                 cr_expect_eq(verdict(filter, NATIVE, OPEN_TREE_ATTR), SECCOMP_RET_ERRNO | ENOSYS);
                 cr_expect_eq(verdict(filter, AUDIT_ARCH_ARM, SYS_getpid), SECCOMP_RET_KILL_PROCESS);

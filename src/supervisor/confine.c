@@ -1,0 +1,119 @@
+#include "supervisor/confine.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+
+#include "base/path.h"
+#include "base/powers.h"
+#include "plan/journal.h"
+#include "plan/placeholder.h"
+#include "policy/place.h"
+#include "sandbox/ruleset.h"
+#include "seccomp/filter.h"
+#include "supervisor/run.h"
+
+/* The daemons that the C library's modules ask for names. Behind other sockets are D-Bus and Docker. */
+static const char *const resolvers[] = {
+        "/run/avahi-daemon",    "/run/nscd",
+        "/run/nslcd",           "/run/samba/winbindd",
+        "/run/systemd/machine", "/run/systemd/resolve",
+        "/var/lib/sss/pipes",   "/var/run/nscd",
+};
+
+/* What isn't there, or is closed to the user, needs no rule. */
+static int allow(const struct ruleset *ruleset, const char *path, uint64_t rights)
+{
+        scoped_fd fd = open(path, O_PATH | O_CLOEXEC);
+
+        if (fd < 0)
+                return errno == ENOENT || errno == ENOTDIR || errno == EACCES ? 0 : -1;
+        return ruleset_allow(ruleset, fd, rights);
+}
+
+static int allow_tidying(const struct ruleset *ruleset, const struct run *run)
+{
+        const struct cgroup *cgroup = &run->limits.cgroup;
+        char dir[PATH_MAX], last[PATH_MAX] = "";
+
+        vector_each(placeholder, &run->plan->placeholders) {
+                placeholder_find_ground(placeholder->path, dir);
+                if (strcmp(dir, last) != 0)
+                        TRY(allow(ruleset, dir, RIGHT_REMOVE_FILE | RIGHT_REMOVE_DIR));
+                path_set(last, dir);
+        }
+        if (run->plan->journal)
+                TRY(allow(ruleset, JOURNAL_DIRECTORY, RIGHT_REMOVE_FILE));
+        return cgroup->controllers
+                       ? ruleset_allow(ruleset, cgroup->parent,
+                                       RIGHT_REMOVE_DIR | (cgroup->vacated ? RIGHT_WRITE_FILE : 0))
+                       : 0;
+}
+
+/* The answer "always". If there is nowhere to save it, that is said when it is given. */
+static int allow_saving(const struct ruleset *ruleset, const struct place *place)
+{
+        scoped_fd dir = place_open_user_directory(place, USER_CONFIG, &(struct error){ 0 });
+        scoped_fd file = dir < 0 ? -1 : openat(dir, "cordon.ini", O_PATH | O_CLOEXEC); /* it may be a link */
+
+        if (file >= 0)
+                TRY(ruleset_allow(ruleset, file, RIGHT_WRITE_FILE));
+        return dir < 0 ? 0 : ruleset_allow(ruleset, dir, RIGHT_WRITE_FILE | RIGHT_MAKE_FILE);
+}
+
+/* The events file and that of --learn are open already. */
+static int stop_writing(const struct run *run)
+{
+        struct ruleset ruleset = { -1,
+                                   { RIGHT_WRITE_FILE | RIGHT_CHANGE_ENTRIES | RIGHT_TRUNCATE |
+                                             RIGHT_CONNECT_UNIX,
+                                     .scopes = SCOPE_ABSTRACT_SOCKETS } };
+
+        if (!run->plan->landlock)
+                return 0;
+        TRY(ruleset_create(&ruleset, run->plan->landlock));
+
+        scoped_fd fd = ruleset.fd;
+        TRY(allow(&ruleset, "/dev/null", RIGHT_WRITE_FILE));
+        array_each(resolver, resolvers)
+                TRY(allow(&ruleset, *resolver, RIGHT_CONNECT_UNIX));
+        TRY(allow_tidying(&ruleset, run));
+        if (run->front.ask && !run->control.takes_questions)
+                TRY(allow_saving(&ruleset, &run->policy->place));
+        return ruleset_enforce(fd);
+}
+
+/* Root keeps those that reach another user's files and processes, and lift the limits on pipes. */
+static int drop_capabilities(const struct run *run)
+{
+        (void)run;
+        TRY(powers_keep(POWER(CAP_DAC_OVERRIDE) | POWER(CAP_DAC_READ_SEARCH) | POWER(CAP_FOWNER) |
+                        POWER(CAP_FSETID) | POWER(CAP_KILL) | POWER(CAP_SYS_RESOURCE)));
+        return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+}
+
+static int load_filter(const struct run *run)
+{
+        (void)run;
+#ifdef __SANITIZE_ADDRESS__
+        return filter_load(FILTER_SUPERVISOR | FILTER_UNIX_OPEN | FILTER_LEAK_CHECK, 0);
+#else
+        return filter_load(FILTER_SUPERVISOR | FILTER_UNIX_OPEN, 0);
+#endif
+}
+
+int confine_supervisor(const struct run *run, struct error *error)
+{
+        static const struct {
+                const char *name;
+                int (*take)(const struct run *run);
+        } steps[] = {
+                { "capabilities", drop_capabilities }, /* first: the others need no_new_privs */
+                { "Landlock", stop_writing },
+                { "seccomp", load_filter },
+        };
+
+        array_each(step, steps)
+                if (step->take(run) < 0)
+                        return fail_errno(error, "cannot confine cordon's own process (%s)", step->name);
+        return 0;
+}

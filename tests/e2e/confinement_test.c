@@ -1,0 +1,82 @@
+/* What the running supervisor has given up. A module of the C library's resolver tries it all from within. */
+#include "internet.h"
+#include "sandbox/ruleset.h"
+
+#define ATTEMPTS "$TESTS/e2e/resolver_module.c"
+
+/* The module asks its daemon for the address, as those of nscd, sssd and systemd-resolved do. */
+static void install_module(void)
+{
+        needs("gcc git");
+        start_internet();
+        succeeds("mkdir ~/lib && gcc -shared -fPIC -o ~/lib/libnss_e2e.so.2 " ATTEMPTS);
+        set_variable("LD_LIBRARY_PATH", MACHINE_HOME "/lib");
+        put("/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: e2e\n");
+        as_admin("mkdir -m 777 /run/avahi-daemon /run/dbus");
+        put("~/daemons.py", "from socket import *\n"
+                            "names = '/run/avahi-daemon/socket', '/run/dbus/socket', '\\0display'\n"
+                            "servers = [create_server(name, family=AF_UNIX) for name in names]\n"
+                            "print('ready', flush=True)\n"
+                            "while True: servers[0].accept()[0].send(b'" SERVER_IP "')\n");
+        await(start("python3 ~/daemons.py"), "ready");
+        put("~/victim", "intact");
+        put("~/doomed", "");
+}
+
+static void expect_all_refused(const struct job *job)
+{
+        static const char *const attempts[] = {
+                "exec",  "create", "write",     "truncate", "remove",
+                "chmod", "setuid", "set times", "listen",   "write in the project"
+        };
+
+        array_each(attempt, attempts)
+                expect_said(job, text("[%s: refused]", *attempt));
+#ifndef __SANITIZE_ADDRESS__
+        expect_said(job, "[fork: refused]");
+#endif
+        expect_said(job, landlock_version() >= 6 ? "[abstract socket: refused]" : "[abstract socket: done]");
+        expect_said(job, landlock_version() >= 9 ? "[other socket: refused]" : "[other socket: done]");
+        expect_file("~/victim", "intact");
+        expect_file("~/doomed", "");
+        expect_absent("~/new");
+}
+
+Test(confinement, the_attempts_work_in_an_ordinary_program)
+{
+        install_module();
+
+        struct job *job = says("getent ahostsv4 module.test", SERVER_IP);
+        expect_said(job, "[exec: done]");
+        expect_said(job, "[other socket: done]");
+        expect_not_said(job, "refused");
+        expect_absent("~/doomed");
+}
+
+Test(confinement, the_supervisor_looks_names_up_but_starts_and_writes_nothing)
+{
+        install_module();
+        succeeds("git init -q");
+        expect_all_refused(says("cordon -a module.test curl -fsS module.test", "hello from module.test"));
+        prints("ls -A", ".git");
+}
+
+Test(confinement, so_does_that_of_a_sandbox_that_lasts)
+{
+        install_module();
+        says("cordon -a module.test --events ~/events --session s curl -fsS module.test",
+             "hello from module.test");
+        succeeds("cordon --stop s");
+        expect_all_refused(succeeds("cat ~/events"));
+}
+
+Test(confinement, root_keeps_only_the_capabilities_for_files_and_signals)
+{
+        struct job *job = start("echo $$ >~/pid; exec cordon sh -c 'echo ready; cat'");
+
+        await(job, "ready");
+        prints("awk '/^(CapPrm|NoNewPrivs|Seccomp):/ { print $2 }' /proc/$(cat ~/pid)/status | {"
+               " read held; read first; read second; echo $((0x$held & ~0x100003e)) $first $second; }",
+               "0 1 2");
+        finish(job, 0);
+}
