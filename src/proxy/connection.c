@@ -213,8 +213,7 @@ static enum progress shake_hands(struct connection *connection)
                 connection->server.received = buffer_length(&connection->server.in);
                 return begin_traffic(connection);
         case PARSE_BAD:
-                return connection_fail(connection, connection->handshake.was_refused ? EPERM : EHOSTUNREACH,
-                                       why.text);
+                return connection_fail(connection, connection->handshake.failure, why.text);
         default:
                 return changed ? PROGRESS_AGAIN : PROGRESS_WAIT;
         }
@@ -250,7 +249,7 @@ static enum progress take_server(struct connection *connection, const struct dia
         if (route->kind == PROXY_NONE || (route->kind == PROXY_HTTP && connection->way == WAY_HTTP))
                 return begin_traffic(connection);
 
-        connection->handshake = (struct handshake){ HANDSHAKE_START };
+        connection->handshake = (struct handshake){ HANDSHAKE_START, EPROTO };
         connection_enter(connection, shake_hands);
         timer_start(&connection->deadline, connection->proxy->loop, PATIENCE, on_deadline);
         return PROGRESS_AGAIN;

@@ -20,7 +20,7 @@ typedef enum progress stage(struct connection *connection);
 struct exchange {
         struct buffer head; /* the request's, until there is a server to send it to */
         struct http_body request, response;
-        bool is_head, wants_websocket, on_reused_server;
+        bool is_head, is_old, wants_websocket, on_reused_server;
         bool has_response, closes_client, closes_server;
 
         bool is_inspected;

@@ -9,6 +9,7 @@ enum {
 };
 enum {
         CLASS_INTERNET = 1,
+        CLASS_ANY = 255,
         LONGEST_LABEL = 63,
         POINTER_TO_QUESTION = 0xc00c,
         SECONDS_TO_LIVE = 5
@@ -18,16 +19,20 @@ enum parsed dns_parse_query(struct span bytes, struct dns_query *query)
 {
         char name[HOST_SIZE];
         size_t length = 0;
-        uint32_t questions, class;
+        uint32_t questions;
         struct span label;
 
+        *query = (struct dns_query){ .is_host = true };
+        /* Answering a response could start an endless exchange. */
         if (!span_take_number(&bytes, 2, &query->id) || !span_take_number(&bytes, 2, &query->flags) ||
             !span_take_number(&bytes, 2, &questions) || !span_take(&bytes, 6, NULL) ||
-            query->flags & (IS_RESPONSE | OPCODE) || questions != 1)
+            query->flags & IS_RESPONSE)
+                return PARSE_BAD;
+        query->fault = query->flags & OPCODE ? DNS_NOT_IMPLEMENTED : DNS_FORMAT_ERROR;
+        if (query->flags & OPCODE || questions != 1)
                 return PARSE_BAD;
 
-        query->question = bytes;
-        query->is_host = true;
+        const char *question = bytes.data;
         for (;;) {
                 /* This also refuses compression, which a first name has no use for. */
                 if (!span_take_counted(&bytes, 1, &label) || label.length > LONGEST_LABEL)
@@ -41,10 +46,14 @@ enum parsed dns_parse_query(struct span bytes, struct dns_query *query)
                 length += label.length;
                 name[length++] = '.';
         }
-        if (!span_take_number(&bytes, 2, &query->type) || !span_take_number(&bytes, 2, &class))
+        if (!span_take_number(&bytes, 2, &query->type) || !span_take_number(&bytes, 2, &query->class))
                 return PARSE_BAD;
-        query->question.length -= bytes.length;
-        query->is_host = query->is_host && length && class == CLASS_INTERNET &&
+        query->question = (struct span){ question, (size_t)(bytes.data - question) };
+        query->fault = DNS_NOT_IMPLEMENTED;
+        if (query->class != CLASS_INTERNET && query->class != CLASS_ANY)
+                return PARSE_BAD;
+        query->fault = DNS_FINE;
+        query->is_host = query->is_host && length &&
                          target_from_host(&query->target, (struct span){ name, length }, 0);
         return PARSE_DONE;
 }
@@ -58,9 +67,11 @@ static void add_words(struct buffer *out, const uint32_t *words, size_t count)
 void dns_write_answer(struct buffer *out, const struct dns_query *query, enum dns_code code,
                       const struct address *address)
 {
-        const uint32_t flags =
-                IS_RESPONSE | AUTHORITATIVE | HAS_RECURSION | (query->flags & WANTS_RECURSION) | code;
-        const uint32_t header[] = { query->id, flags, 1, address != NULL, 0, 0 };
+        /* No server can speak for every class (RFC 1035, section 6.2). */
+        const bool is_sure = query->class == CLASS_INTERNET && (code == DNS_FINE || code == DNS_NO_SUCH_NAME);
+        const uint32_t flags = IS_RESPONSE | (is_sure ? AUTHORITATIVE : 0) | HAS_RECURSION |
+                               (query->flags & (OPCODE | WANTS_RECURSION)) | code;
+        const uint32_t header[] = { query->id, flags, query->question.length > 0, address != NULL, 0, 0 };
         const uint32_t record[] = { POINTER_TO_QUESTION, DNS_TYPE_A, CLASS_INTERNET, 0, SECONDS_TO_LIVE, 4 };
 
         add_words(out, header, COUNT(header));

@@ -68,7 +68,6 @@ enum progress forward_request(struct connection *connection, struct http_head *h
         struct proxy_url route = { .kind = PROXY_NONE }; /* a tunnel has been through the parent already */
         struct exchange *exchange = &connection->exchange;
         struct buffer *out = &exchange->head;
-        bool has_slash = head->path.length && head->path.data[0] == '/';
 
         if (!connection->inner)
                 route = decide_route(connection->proxy->policy, &head->target, WAY_HTTP);
@@ -78,21 +77,23 @@ enum progress forward_request(struct connection *connection, struct http_head *h
                 http_write_error(&connection->client.out, 405, "TRACE is not passed to a parent proxy");
                 return connection_enter(connection, say_goodbye);
         }
+        if (!http_may_go_on(head)) {
+                http_write_error(&connection->client.out, 501,
+                                 "Max-Forwards is 0, and this proxy answers no request by itself");
+                return connection_enter(connection, say_goodbye);
+        }
 
         exchange_free(exchange);
         *exchange = (struct exchange){
                 .request = head->body,
                 .is_head = span_is(head->method, "HEAD"),
+                .is_old = head->is_old,
                 .wants_websocket = head->wants_websocket,
                 .closes_client = head->wants_close,
         };
         if (!admit(connection, head))
                 return connection_enter(connection, say_goodbye);
-        buffer_printf(out, "%.*s ", SPAN_ARGS(head->method));
-        if (route.kind == PROXY_HTTP)
-                buffer_printf(out, "http://%.*s", SPAN_ARGS(head->authority));
-        buffer_printf(out, "%s%.*s HTTP/1.%d\r\nHost: %.*s\r\n", has_slash ? "" : "/", SPAN_ARGS(head->path),
-                      !head->is_old, SPAN_ARGS(head->authority));
+        http_write_request_start(out, head, route.kind == PROXY_HTTP);
         http_write_fields(out, head);
         if (exchange->inspection.response.swaps.count)
                 buffer_printf(out, "Accept-Encoding: identity\r\n");
@@ -143,6 +144,8 @@ static enum progress pass_response_head(struct connection *connection, struct ht
 
         if (head->status == 101 && !(exchange->wants_websocket && head->wants_websocket))
                 return connection_fail(connection, EPROTO, "the server switched protocols unasked");
+        if (head->status < 200 && exchange->is_old) /* HTTP/1.0 has no interim responses */
+                return PROGRESS_AGAIN;
         if (head->status == 407 && !connection->inner && connection->order.route.kind == PROXY_HTTP)
                 return connection_fail(
                         connection, EPROTO,
@@ -166,7 +169,9 @@ static enum progress pass_response_head(struct connection *connection, struct ht
                 exchange->has_response = true;
                 exchange->response = head->body;
                 exchange->closes_server = head->wants_close;
-                exchange->closes_client |= head->body.state == BODY_UNTIL_CLOSE;
+                /* The rest of a request that is answered early may never be read, so the client is warned. */
+                exchange->closes_client |=
+                        head->body.state == BODY_UNTIL_CLOSE || exchange->request.state != BODY_DONE;
         }
         buffer_printf(out, "%s\r\n",
                       exchange->has_response && exchange->closes_client ? "Connection: close\r\n" : "");
@@ -204,7 +209,7 @@ static enum progress end_exchange(struct connection *connection)
 {
         const struct exchange *exchange = &connection->exchange;
         struct stream *server = &connection->server;
-        bool closes_client = exchange->closes_client || exchange->request.state != BODY_DONE;
+        bool closes_client = exchange->closes_client;
 
         if (closes_client || exchange->closes_server || server->ended || buffer_length(&server->in) ||
             buffer_length(&server->out))

@@ -138,10 +138,7 @@ void greeting_refuse(struct connection *connection, int code, const char *text)
         uint16_t port = connection->order.target.port;
 
         if (connection->way == WAY_SOCKS && !connection->inner)
-                socks_write_reply(out, code == EPERM          ? SOCKS_NOT_ALLOWED
-                                       : code == ECONNREFUSED ? SOCKS_REFUSED
-                                       : code == ENETUNREACH  ? SOCKS_NO_NETWORK
-                                                              : SOCKS_NO_HOST);
+                socks_write_reply(out, socks_reply_for(code));
         else if (connection->way != WAY_DIRECT || connection->inner || (port == 80 && code == EPERM))
                 http_write_error(out, code == EPERM ? 403 : code == ETIMEDOUT ? 504 : 502, text);
         else if (port == 22)

@@ -1,6 +1,7 @@
 #include "proxy/http.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 
 enum {
         LONGEST_CHUNK_LINE = 4096
@@ -50,19 +51,23 @@ static bool take_line(struct span *bytes, struct span *line)
         return true;
 }
 
-static bool split_field(struct span line, struct http_field *field)
+/* A space before the colon spoils a request, and is taken out of a response (RFC 9112, section 5.1). */
+static bool split_field(struct span line, bool is_response, struct http_field *field)
 {
         if (!http_is_text(line) || !span_take_until(&line, ':', &field->name))
                 return false;
+        if (is_response && span_trim(field->name).data == field->name.data)
+                field->name = span_trim(field->name);
         field->value = span_trim(line);
         return is_token(field->name);
 }
 
-static enum parsed take_head(struct span *bytes, struct span *first_line, struct http_head *head)
+static enum parsed take_head(struct span *bytes, bool is_response, struct span *first_line,
+                             struct http_head *head)
 {
         struct span rest = { bytes->data, smaller(bytes->length, HTTP_LARGEST_HEAD) }, line;
 
-        head->field_count = 0;
+        head->field_count = head->status = 0;
         head->wants_close = head->wants_websocket = false;
         head->body = (struct http_body){ BODY_DONE };
         *first_line = (struct span){ 0 };
@@ -76,14 +81,16 @@ static enum parsed take_head(struct span *bytes, struct span *first_line, struct
                                                                                          : PARSE_BAD;
                 else if (head->field_count == HTTP_MOST_FIELDS)
                         return bad(head, 431, "the head has more than 256 fields");
-                else if (!split_field(line, &head->fields[head->field_count++]))
+                else if (!split_field(line, is_response, &head->fields[head->field_count++]))
                         return bad(head, 400, "a header field is malformed");
         }
         if (!first_line->length && rest.length > 1 &&
             !http_is_text((struct span){ rest.data, rest.length - 1 }))
                 return bad(head, 400, "this is not HTTP");
-        return bytes->length >= HTTP_LARGEST_HEAD ? bad(head, 431, "the head is larger than 32 KiB")
-                                                  : PARSE_MORE;
+        if (bytes->length < HTTP_LARGEST_HEAD)
+                return PARSE_MORE;
+        return first_line->length ? bad(head, 431, "the head is larger than 32 KiB")
+                                  : bad(head, 414, "the request line is longer than 32 KiB");
 }
 
 /* How many fields have that name; `value` is the last one's. */
@@ -119,10 +126,15 @@ static bool field_lists(const struct http_head *head, const char *name, struct s
         return false;
 }
 
+/* A later minor version counts as ours (RFC 9110, section 2.5). */
 static bool take_version(struct span *text, struct http_head *head)
 {
-        head->is_old = span_take_prefix(text, "HTTP/1.0");
-        return head->is_old || span_take_prefix(text, "HTTP/1.1");
+        struct span minor;
+
+        if (!span_take_prefix(text, "HTTP/1.") || !span_take(text, 1, &minor))
+                return false;
+        head->is_old = minor.data[0] == '0';
+        return isdigit((unsigned char)minor.data[0]);
 }
 
 static void read_options(struct http_head *head)
@@ -130,8 +142,15 @@ static void read_options(struct http_head *head)
         head->wants_close = head->is_old || field_lists(head, "Connection", span_of("close")) ||
                             field_lists(head, "Proxy-Connection", span_of("close"));
         /* No other upgrade is passed on: after h2c, requests could name any host. */
-        head->wants_websocket = field_lists(head, "Connection", span_of("upgrade")) &&
+        head->wants_websocket = !head->is_old && field_lists(head, "Connection", span_of("upgrade")) &&
                                 field_lists(head, "Upgrade", span_of("websocket"));
+}
+
+static bool ends_in_chunked(struct span codings)
+{
+        while (span_take_until(&codings, ',', NULL))
+                continue;
+        return span_is_nocase(span_trim(codings), "chunked");
 }
 
 static enum parsed read_framing(struct http_head *head)
@@ -140,51 +159,75 @@ static enum parsed read_framing(struct http_head *head)
         size_t codings = find_field(head, "Transfer-Encoding", &coding),
                lengths = find_field(head, "Content-Length", &length);
 
-        if (codings + lengths > 1 || (codings && (head->is_old || !span_is_nocase(coding, "chunked"))))
+        if (codings + lengths > 1 || (codings && (head->is_old || !ends_in_chunked(coding))))
                 return bad(head, 400,
                            "where the body ends is ambiguous: send one Content-Length, or Transfer-Encoding: "
                            "chunked");
+        if (codings && !span_is_nocase(coding, "chunked"))
+                return bad(head, 501, "the only transfer coding that is passed on is chunked");
         if (lengths && !span_to_number(length, 10, INT64_MAX, &head->body.left))
                 return bad(head, 400, "Content-Length is not a number");
         head->body.state = codings ? BODY_CHUNK_SIZE : head->body.left ? BODY_COUNTED : BODY_DONE;
         return PARSE_DONE;
 }
 
-static enum parsed read_url(struct span url, struct http_head *head)
+/* A colon with no port behind it means the default one (RFC 9110, section 4.2.3). */
+static bool read_authority(struct span *authority, uint16_t default_port, struct target *target)
+{
+        struct span without = { authority->data, authority->length ? authority->length - 1 : 0 };
+
+        if (without.length && without.data[without.length] == ':' &&
+            (without.data[without.length - 1] == ']' || !span_has(without, ':')))
+                *authority = without;
+        return target_from_authority(target, *authority, default_port);
+}
+
+/* What follows a URL's scheme, and the Host field, which must agree with it. */
+static enum parsed read_location(struct span url, uint16_t default_port, struct http_head *head)
 {
         struct span host = { 0 };
         struct target named;
         size_t length = 0;
 
+        while (length < url.length && url.data[length] != '/' && url.data[length] != '?')
+                length++;
+        span_take(&url, length, &head->authority);
+        head->path = url;
+        if (!read_authority(&head->authority, default_port, &head->target))
+                return bad_host(head, head->authority, "the URL's host is not a valid name or address");
+
+        size_t hosts = find_field(head, "Host", &host);
+        if (hosts > 1 || (hosts && (!read_authority(&host, head->target.port, &named) ||
+                                    !target_equal(&named, &head->target))))
+                return bad_host(head, host, "Host names another site than the URL does");
+        return PARSE_DONE;
+}
+
+static enum parsed read_url(struct span url, struct http_head *head)
+{
         if (span_take_prefix_nocase(&url, "https://"))
                 return bad(head, 400,
                            "for an https:// URL use CONNECT, or no proxy at all: allowed hosts can be "
                            "reached directly");
         if (!span_take_prefix_nocase(&url, "http://"))
                 return bad(head, 400, "this is a proxy, and a request to it needs a whole http:// URL");
-        while (length < url.length && url.data[length] != '/' && url.data[length] != '?')
-                length++;
-        span_take(&url, length, &head->authority);
-        head->path = url;
-        if (!target_from_authority(&head->target, head->authority, 80))
-                return bad_host(head, head->authority, "the URL's host is not a valid name or address");
-
-        size_t hosts = find_field(head, "Host", &host);
-        if (hosts > 1 || (hosts && (!target_from_authority(&named, host, head->target.port) ||
-                                    !target_equal(&named, &head->target))))
-                return bad_host(head, host, "Host names another site than the URL does");
-        return read_framing(head);
+        return read_location(url, 80, head) == PARSE_DONE ? read_framing(head) : PARSE_BAD;
 }
 
 /* A server that is reached under one name may serve others, and it is Host that picks among them. */
 static enum parsed read_path(struct span path, const struct target *target, struct http_head *head)
 {
-        head->path = path;
-        if (!span_take_prefix(&path, "/") || span_is_nocase(head->method, "CONNECT") ||
-            find_field(head, "Host", &head->authority) != 1)
+        bool is_for_server = span_is(path, "*") && span_is(head->method, "OPTIONS");
+        bool is_url = span_take_prefix_nocase(&path, "http://") || span_take_prefix_nocase(&path, "https://");
+
+        head->path = is_for_server ? span_of("") : path;
+        if (!(is_for_server || is_url || span_take_prefix(&path, "/")) ||
+            span_is_nocase(head->method, "CONNECT") || find_field(head, "Host", &head->authority) != 1)
                 return bad(head, 400,
                            "a request in a tunnel needs a path that starts with a slash, and one Host");
-        if (!target_from_authority(&head->target, head->authority, target->port) ||
+        if (is_url && read_location(path, target->port, head) == PARSE_BAD)
+                return PARSE_BAD;
+        if (!read_authority(&head->authority, target->port, &head->target) ||
             !target_is_alike(&head->target, target))
                 return bad_host(head, head->authority, "Host names another site than the connection is for");
         head->target = *target;
@@ -199,7 +242,7 @@ enum parsed http_parse_request(struct span *bytes, struct http_head *head)
 enum parsed http_parse_request_to(const struct target *target, struct span *bytes, struct http_head *head)
 {
         struct span rest = *bytes, line, url;
-        enum parsed parsed = take_head(&rest, &line, head);
+        enum parsed parsed = take_head(&rest, false, &line, head);
 
         if (parsed != PARSE_DONE)
                 return parsed;
@@ -223,7 +266,7 @@ enum parsed http_parse_request_to(const struct target *target, struct span *byte
 enum parsed http_parse_response(struct span *bytes, struct http_head *head, bool to_head_request)
 {
         struct span rest = *bytes, line, digits, value;
-        enum parsed parsed = take_head(&rest, &line, head);
+        enum parsed parsed = take_head(&rest, true, &line, head);
         uint64_t status;
 
         if (parsed != PARSE_DONE)
@@ -267,7 +310,7 @@ static enum parsed scan_chunk_line(struct span *bytes, struct http_body *body)
                 body->state = body->left ? BODY_CHUNK : BODY_TRAILERS;
         } else if (!line.length) {
                 body->state = body->state == BODY_TRAILERS ? BODY_DONE : BODY_CHUNK_SIZE;
-        } else if (body->state != BODY_TRAILERS || !split_field(line, &trailer) ||
+        } else if (body->state != BODY_TRAILERS || !split_field(line, false, &trailer) ||
                    span_is_nocase(trailer.name, "Host")) {
                 return PARSE_BAD;
         }
@@ -312,28 +355,75 @@ enum parsed http_scan_body(struct span *bytes, struct http_body *body)
 
 static bool is_for_this_hop(const struct http_head *head, struct span name)
 {
-        static const char *const names[] = { "Connection",        "Keep-Alive",
-                                             "Upgrade",           "Host",
-                                             "Proxy-Connection",  "Proxy-Authorization",
+        static const char *const names[] = { "Connection",
+                                             "Keep-Alive",
+                                             "Upgrade",
+                                             "Host",
+                                             "TE",
+                                             "Proxy-Authentication-Info",
+                                             "Proxy-Connection",
+                                             "Proxy-Authorization",
                                              "Proxy-Authenticate" };
 
         array_each(each, names)
                 if (span_is_nocase(name, *each))
                         return true;
-        /* Connection can't take away the fields by which we know where the body ends. */
-        return !span_is_nocase(name, "Content-Length") && !span_is_nocase(name, "Transfer-Encoding") &&
-               field_lists(head, "Connection", name);
+        /* Connection can't take away the fields by which we know where the body ends.
+         * Where the status rules a body out, a client that went by them would lose its place. */
+        if (span_is_nocase(name, "Content-Length") || span_is_nocase(name, "Transfer-Encoding"))
+                return head->status / 100 == 1 || head->status == 204;
+        return field_lists(head, "Connection", name);
+}
+
+/* RFC 9110, section 7.6.2. */
+static bool read_hops_left(const struct http_head *head, const struct http_field *field, uint64_t *hops)
+{
+        return !head->status && span_is_nocase(field->name, "Max-Forwards") &&
+               (span_is(head->method, "OPTIONS") || span_is(head->method, "TRACE")) &&
+               span_to_number(field->value, 10, UINT64_MAX, hops);
+}
+
+bool http_may_go_on(const struct http_head *head)
+{
+        uint64_t hops;
+
+        for (size_t i = 0; i < head->field_count; i++)
+                if (read_hops_left(head, &head->fields[i], &hops) && !hops)
+                        return false;
+        return true;
+}
+
+void http_write_request_start(struct buffer *out, const struct http_head *head, bool to_proxy)
+{
+        buffer_add_span(out, head->method);
+        buffer_add_span(out, span_of(to_proxy ? " http://" : " "));
+        if (to_proxy)
+                buffer_add_span(out, head->authority);
+        if (!head->path.length && span_is(head->method, "OPTIONS"))
+                buffer_add_span(out, span_of(to_proxy ? "" : "*"));
+        else if (!head->path.length || head->path.data[0] != '/')
+                buffer_add_span(out, span_of("/"));
+        buffer_add_span(out, head->path);
+        /* An old client must not be sent chunks, and so its server must not think that it may. */
+        buffer_add_span(out, span_of(head->is_old ? " HTTP/1.0\r\nHost: " : " HTTP/1.1\r\nHost: "));
+        buffer_add_span(out, head->authority);
+        buffer_add(out, "\r\n", 2);
 }
 
 void http_write_fields(struct buffer *out, const struct http_head *head)
 {
         for (const struct http_field *field = head->fields; field < head->fields + head->field_count;
              field++) {
+                uint64_t hops;
+
                 if (is_for_this_hop(head, field->name))
                         continue;
                 buffer_add_span(out, field->name);
                 buffer_add(out, ": ", 2);
-                buffer_add_span(out, field->value);
+                if (read_hops_left(head, field, &hops) && hops)
+                        buffer_printf(out, "%" PRIu64, hops - 1);
+                else
+                        buffer_add_span(out, field->value);
                 buffer_add(out, "\r\n", 2);
         }
 }

@@ -26,10 +26,10 @@ struct http_body {
 
 /* Its spans point into the bytes that were parsed. */
 struct http_head {
-        struct span method, path; /* of a request; a path includes its query */
+        struct span method, path; /* of a request; a path includes its query, and is empty for "*" */
         struct span authority;
         struct target target;
-        unsigned status; /* of a response */
+        unsigned status; /* of a response; 0 in a request */
         struct span phrase;
         bool is_old; /* HTTP/1.0 */
         bool wants_close, wants_websocket;
@@ -53,7 +53,11 @@ enum parsed http_scan_body(struct span *bytes, struct http_body *body);
 enum parsed http_take_data(struct span *bytes, struct http_body *body, struct span *data);
 /* Whether it may stand in a field's value. */
 bool http_is_text(struct span text);
+/* False if Max-Forwards makes us the request's last recipient. */
+bool http_may_go_on(const struct http_head *head);
 
+/* Writes the request line and Host, as a server or as another proxy expects them. */
+void http_write_request_start(struct buffer *out, const struct http_head *head, bool to_proxy);
 /* Writes the fields that are meant for the far end, leaving out those of this hop and Host. */
 void http_write_fields(struct buffer *out, const struct http_head *head);
 /* A whole response of our own. The text is cleaned for its places in the status line and the body. */

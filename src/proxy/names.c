@@ -120,7 +120,7 @@ static void answer(struct proxy *proxy, const struct dns_query *query, struct bu
                 address = stand_in_for(proxy, query->target.host);
         }
         dns_write_answer(out, query, address ? DNS_FINE : DNS_SERVER_FAILURE,
-                         query->type == DNS_TYPE_A ? address : NULL);
+                         query->type == DNS_TYPE_A || query->type == DNS_TYPE_ANY ? address : NULL);
 }
 
 void names_serve(struct proxy *proxy, int fd)
@@ -135,10 +135,11 @@ void names_serve(struct proxy *proxy, int fd)
 
                 if (length < 0)
                         return;
-                if (dns_parse_query((struct span){ bytes, (size_t)length }, &query) != PARSE_DONE)
-                        continue;
-                answer(proxy, &query, &out);
-                if (!out.failed)
+                if (dns_parse_query((struct span){ bytes, (size_t)length }, &query) == PARSE_DONE)
+                        answer(proxy, &query, &out);
+                else if (query.fault)
+                        dns_write_answer(&out, &query, query.fault, NULL);
+                if (buffer_length(&out) && !out.failed)
                         sendto(fd, out.bytes, buffer_length(&out), 0, &client.any, size);
         }
 }

@@ -16,6 +16,7 @@ void parent_write_credentials(struct buffer *out, const struct proxy_url *url)
         buffer_printf(out, "Proxy-Authorization: Basic ");
         base64_encode(out, buffer_span(&pair));
         buffer_printf(out, "\r\n");
+        out->failed |= pair.failed;
 }
 
 static enum parsed failed(struct description *why, const char *how)
@@ -55,7 +56,7 @@ static enum parsed read_http_answer(struct handshake *handshake, struct span *in
                 return parsed == PARSE_BAD ? failed(why, "does not speak HTTP") : parsed;
         if (head.status < 300)
                 return PARSE_DONE;
-        handshake->was_refused = head.status == 403;
+        handshake->failure = head.status == 403 ? EPERM : head.status == 504 ? ETIMEDOUT : EHOSTUNREACH;
         snprintf(why->text, sizeof(why->text), "the parent proxy answered %u%s", head.status,
                  head.status == 407 ? ": it wants a valid USER:PASSWORD@ in its URL" : "");
         return PARSE_BAD;
@@ -71,6 +72,8 @@ static enum parsed read_socks_answer(struct handshake *handshake, struct span *i
         while (handshake->stage != HANDSHAKE_REPLY) {
                 if (!span_take_number(input, 2, &answer))
                         return PARSE_MORE;
+                if (handshake->stage == HANDSHAKE_METHOD && answer >> 8 != SOCKS_VERSION)
+                        return failed(why, "does not speak SOCKS5");
                 if (handshake->stage == HANDSHAKE_METHOD && answer == (SOCKS_VERSION << 8 | SOCKS_PASSWORD) &&
                     url->user && strlen(url->user) <= UINT8_MAX && strlen(url->password) <= UINT8_MAX) {
                         buffer_printf(out, "\1%c%s%c%s", (int)strlen(url->user), url->user,
@@ -87,8 +90,8 @@ static enum parsed read_socks_answer(struct handshake *handshake, struct span *i
         enum parsed parsed = socks_parse_reply(input, &reply);
         if (parsed == PARSE_MORE || (parsed == PARSE_DONE && reply == SOCKS_SUCCEEDED))
                 return parsed;
-        handshake->was_refused = reply == SOCKS_NOT_ALLOWED;
-        return failed(why, handshake->was_refused ? "does not allow it" : "could not connect");
+        handshake->failure = socks_errno_for(reply);
+        return failed(why, reply == SOCKS_NOT_ALLOWED ? "does not allow it" : "could not connect");
 }
 
 enum parsed parent_shake_hands(struct handshake *handshake, struct stream *parent,

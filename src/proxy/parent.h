@@ -14,7 +14,7 @@ struct handshake {
                 HANDSHAKE_PASSWORD,
                 HANDSHAKE_REPLY
         } stage;
-        bool was_refused; /* by the parent's own rules */
+        int failure; /* an errno, if it goes wrong: EPERM for a refusal by the parent's own rules */
 };
 
 /* Takes the handshake as far as the parent's input allows. If it is bad, `why` says how. */

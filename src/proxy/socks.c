@@ -11,7 +11,7 @@ enum {
 
 /* Requests and replies have the same shape. */
 struct message {
-        uint32_t code, type, port;
+        uint32_t version, code, type, port;
         struct span address;
 };
 
@@ -31,12 +31,11 @@ enum parsed socks_parse_greeting(struct span *bytes)
 static enum parsed take_message(struct span *bytes, struct message *message)
 {
         struct span rest = *bytes;
-        uint32_t version;
 
-        if (!span_take_number(&rest, 1, &version) || !span_take_number(&rest, 1, &message->code) ||
+        if (!span_take_number(&rest, 1, &message->version) || !span_take_number(&rest, 1, &message->code) ||
             !span_take(&rest, 1, NULL) || !span_take_number(&rest, 1, &message->type))
                 return PARSE_MORE;
-        if (version != SOCKS_VERSION ||
+        if (message->version != SOCKS_VERSION ||
             (message->type != ADDRESS_V4 && message->type != ADDRESS_NAME && message->type != ADDRESS_V6))
                 return PARSE_BAD;
         if (!(message->type == ADDRESS_NAME
@@ -50,11 +49,11 @@ static enum parsed take_message(struct span *bytes, struct message *message)
 
 enum parsed socks_parse_request(struct span *bytes, struct target *target, enum socks_reply *reply)
 {
-        struct message message;
+        struct message message = { 0 };
         struct address address;
         enum parsed parsed = take_message(bytes, &message);
 
-        *reply = SOCKS_BAD_ADDRESS;
+        *reply = message.version == SOCKS_VERSION ? SOCKS_BAD_ADDRESS : SOCKS_FAILED;
         if (parsed != PARSE_DONE)
                 return parsed;
         *reply = message.code == CONNECT ? SOCKS_NOT_ALLOWED : SOCKS_BAD_COMMAND;
@@ -77,11 +76,35 @@ enum parsed socks_parse_request(struct span *bytes, struct target *target, enum 
 
 enum parsed socks_parse_reply(struct span *bytes, enum socks_reply *reply)
 {
-        struct message message = { .code = SOCKS_FAILED };
+        struct message message = { 0 };
         enum parsed parsed = take_message(bytes, &message);
 
-        *reply = message.code;
+        *reply = parsed == PARSE_DONE ? message.code : SOCKS_FAILED;
         return parsed;
+}
+
+static const struct {
+        enum socks_reply reply;
+        int code;
+} failures[] = {
+        { SOCKS_NOT_ALLOWED, EPERM }, { SOCKS_NO_NETWORK, ENETUNREACH }, { SOCKS_NO_HOST, EHOSTUNREACH },
+        { SOCKS_NO_HOST, ETIMEDOUT }, { SOCKS_REFUSED, ECONNREFUSED },
+};
+
+enum socks_reply socks_reply_for(int code)
+{
+        array_each(failure, failures)
+                if (failure->code == code)
+                        return failure->reply;
+        return SOCKS_FAILED;
+}
+
+int socks_errno_for(enum socks_reply reply)
+{
+        array_each(failure, failures)
+                if (failure->reply == reply)
+                        return failure->code;
+        return EPROTO;
 }
 
 void socks_write_request(struct buffer *out, const struct target *target)

@@ -29,5 +29,9 @@ enum parsed socks_parse_greeting(struct span *bytes);
 enum parsed socks_parse_request(struct span *bytes, struct target *target, enum socks_reply *reply);
 enum parsed socks_parse_reply(struct span *bytes, enum socks_reply *reply);
 
+/* A failure's reply by its errno, where EPERM is a refusal by the rules; and the reverse. */
+enum socks_reply socks_reply_for(int code);
+int socks_errno_for(enum socks_reply reply);
+
 void socks_write_request(struct buffer *out, const struct target *target);
 void socks_write_reply(struct buffer *out, enum socks_reply reply);

@@ -129,6 +129,31 @@ NetworkTest(proxy, continue_arrives_before_the_body_is_sent)
         await(job, "body");
 }
 
+Test(proxy, an_old_client_gets_no_interim_response)
+{
+        start_internet();
+        struct job *job = send_raw("", "POST http://allowed.test/echo HTTP/1.0\r\nExpect: 100-continue\r\n"
+                                       "Content-Length: 4\r\n\r\nbody");
+
+        expect_said(job, "\r\n\r\nbody");
+        expect_not_said(job, "HTTP/1.1 100");
+}
+
+Test(proxy, an_answer_that_comes_before_the_whole_body_says_that_the_connection_ends)
+{
+        start_internet();
+        expect_said(send_raw("", "POST http://allowed.test/early HTTP/1.1\r\nContent-Length: 9\r\n\r\npart"),
+                    "413 Too Large\r\nContent-Length: 0\r\nConnection: close\r\n");
+}
+
+Test(proxy, a_request_goes_no_further_than_max_forwards_allows)
+{
+        start_internet();
+        fails(CORDON "curl -fsS -X OPTIONS -H 'Max-Forwards: 0' allowed.test/headers", "error: 501");
+        expect_file(SERVER_LOG, "");
+        says(CORDON "curl -fsS -X OPTIONS -H 'Max-Forwards: 1' allowed.test/headers", "max-forwards: 0");
+}
+
 NetworkTest(proxy, a_websocket_upgrade_opens_both_directions)
 {
         struct job *job = start(CORDON "dial raw");
@@ -360,4 +385,36 @@ NetworkTest(proxy, a_short_message_that_is_not_tls_is_not_held_back)
 
         type(job, "?");
         await(job, "?");
+}
+
+/* --- The DNS stub, and a parent that speaks something else --- */
+
+/* The reply's code, and how many records it holds. */
+static void expect_dns_reply(const char *flags, const char *type, const char *reply)
+{
+        put("ask.sh", text("exec 3<>/dev/udp/127.0.0.1/53\n"
+                           "printf 'id%s\\0\\0\\1\\0\\0\\0\\0\\0\\0\\7allowed\\4test\\0%s' >&3\n"
+                           "head -c 8 <&3 | od -An -tu1 | awk '{ print $4 %% 16, $8 }'\n",
+                           flags, type));
+        prints(CORDON "bash ask.sh", reply);
+}
+
+Test(unproxied, the_stub_answers_every_query_even_one_that_it_cannot_serve)
+{
+        expect_dns_reply("\\1", "\\0\\1\\0\\1", "0 1");
+        expect_dns_reply("\\1", "\\0\\377\\0\\1", "0 1"); /* any type */
+        expect_dns_reply("\\1", "\\0\\17\\0\\1", "0 0");  /* MX */
+        expect_dns_reply("\\1", "", "1 0");
+        expect_dns_reply("\\11", "\\0\\1\\0\\1", "4 0"); /* an inverse query */
+}
+
+Test(parent_proxy, a_socks_parents_reason_is_passed_on_and_another_protocol_is_named)
+{
+        start_internet();
+        needs("microsocks");
+        start("exec microsocks -i 127.0.0.1 -p 1080");
+        await_port(0, 1080);
+        fails(CORDON "--parent-proxy socks5://localhost:1080 dial socks allowed.test 9", "SOCKS error 5");
+        fails(CORDON "--parent-proxy socks5://" SERVER_IP ":7003 dial connect allowed.test 80",
+              "does not speak SOCKS5");
 }

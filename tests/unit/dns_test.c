@@ -44,7 +44,7 @@ Test(dns, only_one_plain_question_is_a_query)
 Test(dns, a_name_that_no_host_has_is_answered_but_is_no_host)
 {
         const struct span cases[] = { BYTES(HEADER "\0" A_IN), BYTES(HEADER "\6x.test\0" A_IN),
-                                      BYTES(HEADER "\3x\0y\4test\0" A_IN), BYTES(HEADER NAME "\0\1\0\3") };
+                                      BYTES(HEADER "\3x\0y\4test\0" A_IN) };
 
         array_each(each, cases) {
                 cr_assert_eq(dns_parse_query(*each, &query), PARSE_DONE);
@@ -63,4 +63,41 @@ Test(dns, a_name_may_have_253_bytes)
                 cr_expect_eq(dns_parse_query(buffer_span(&bytes), &query),
                              last == 61 ? PARSE_DONE : PARSE_BAD);
         }
+}
+
+Test(dns, a_bad_query_is_told_what_is_wrong_with_it)
+{
+        const struct {
+                struct span query, answer;
+        } cases[] = {
+                { BYTES("id\x09\0\0\0\0\1\0\0\0\0"), BYTES("id\x89\x84\0\0\0\0\0\0\0\0") }, /* inverse */
+                { BYTES("id\1\0\0\0\0\0\0\0\0\0"), BYTES("id\x81\x81\0\0\0\0\0\0\0\0") },
+                { BYTES(HEADER NAME), BYTES("id\x81\x81\0\0\0\0\0\0\0\0") },
+                { BYTES(HEADER NAME "\0\1\0\3"), BYTES("id\x81\x84\0\1\0\0\0\0\0\0" NAME "\0\1\0\3") },
+        };
+        scoped_buffer out = { 0 };
+
+        array_each(each, cases) {
+                cr_assert_eq(dns_parse_query(each->query, &query), PARSE_BAD);
+                dns_write_answer(&out, &query, query.fault, NULL);
+                expect_written(&out, each->answer);
+        }
+}
+
+Test(dns, a_response_or_less_than_a_header_gets_no_answer)
+{
+        cr_expect_eq(dns_parse_query(BYTES("id\x81\0\0\1\0\0\0\0\0\0" NAME A_IN), &query), PARSE_BAD);
+        cr_expect_eq(query.fault, DNS_FINE);
+        cr_expect_eq(dns_parse_query(BYTES("id\1\0\0\1"), &query), PARSE_BAD);
+        cr_expect_eq(query.fault, DNS_FINE);
+}
+
+Test(dns, a_query_of_any_class_is_answered_without_authority)
+{
+        scoped_buffer out = { 0 };
+
+        cr_assert_eq(dns_parse_query(BYTES(HEADER NAME "\0\1\0\377"), &query), PARSE_DONE);
+        cr_expect(query.is_host);
+        dns_write_answer(&out, &query, DNS_FINE, NULL);
+        expect_written(&out, BYTES("id\x81\x80\0\1\0\0\0\0\0\0" NAME "\0\1\0\377"));
 }

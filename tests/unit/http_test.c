@@ -1,4 +1,6 @@
 /* HTTP's heads and bodies. */
+#include <stdio.h>
+
 #include "fixture.h"
 #include "proxy/http.h"
 
@@ -56,7 +58,7 @@ Test(http, a_request_that_could_be_read_in_two_ways_is_bad)
                 POST "Content-Length: +1\r\n\r\n",
                 POST "Content-Length:\r\n\r\n",
                 POST "Content-Length: 18446744073709551617\r\n\r\n",
-                POST "Transfer-Encoding: gzip, chunked\r\n\r\n",
+                POST "Transfer-Encoding: chunked, gzip\r\n\r\n",
                 "POST http://a.test/ HTTP/1.0\r\nTransfer-Encoding: chunked\r\n\r\n",
         };
 
@@ -169,9 +171,11 @@ Test(http, fields_for_this_hop_are_not_passed_on_but_the_framing_is)
 {
         scoped_buffer out = { 0 };
 
-        cr_assert_eq(request(span_of(POST "Host: a.test\r\nProxy-Authorization: x\r\nX-Hop: 1\r\nAccept:*/*\n"
-                                          "Connection: x-hop, Content-Length\r\nContent-Length: 1\r\n\r\n")),
-                     PARSE_DONE);
+        cr_assert_eq(
+                request(span_of(
+                        POST "Host: a.test\r\nProxy-Authorization: x\r\nTE: gzip\r\nX-Hop: 1\r\nAccept:*/*\n"
+                             "Connection: x-hop, Content-Length\r\nContent-Length: 1\r\n\r\n")),
+                PARSE_DONE);
         http_write_fields(&out, &head);
         expect_written(&out, BYTES("Accept: */*\r\nContent-Length: 1\r\n"));
 }
@@ -181,6 +185,8 @@ Test(http, only_a_websocket_is_an_upgrade)
         request(span_of(POST "Connection: keep-alive, Upgrade\r\nUpgrade: WebSocket\r\n\r\n"));
         cr_expect(head.wants_websocket);
         request(span_of(POST "Connection: Upgrade\r\nUpgrade: h2c\r\n\r\n"));
+        cr_expect_not(head.wants_websocket);
+        request(span_of("GET http://a.test/ HTTP/1.0\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n"));
         cr_expect_not(head.wants_websocket);
 }
 
@@ -196,4 +202,102 @@ Test(http, the_text_of_an_error_cannot_add_a_field)
         cr_expect_eq(head.body.left, bytes.length);
         for (size_t i = 0; i < head.field_count; i++)
                 cr_expect_not(span_is(head.fields[i].name, "Set-Cookie"));
+}
+
+Test(http, what_is_valid_but_too_much_gets_its_own_status)
+{
+        scoped_buffer line = { 0 };
+
+        cr_expect_eq(request(span_of(POST "Transfer-Encoding: gzip, chunked\r\n\r\n")), PARSE_BAD);
+        cr_expect_eq(head.fault_status, 501);
+        buffer_printf(&line, "GET http://a.test/%0*d", HTTP_LARGEST_HEAD, 0);
+        cr_expect_eq(request(buffer_span(&line)), PARSE_BAD);
+        cr_expect_eq(head.fault_status, 414);
+}
+
+static void expect_passed_on(const char *wanted, bool to_proxy)
+{
+        scoped_buffer out = { 0 };
+
+        if (!head.status)
+                http_write_request_start(&out, &head, to_proxy);
+        http_write_fields(&out, &head);
+        expect_written(&out, span_of(wanted));
+}
+
+Test(http, each_form_of_target_is_passed_on_as_the_next_hop_expects_it)
+{
+        static const char *const cases[][3] = {
+                { "GET http://a.test HTTP/1.1", "GET / HTTP/1.1", "GET http://a.test/ HTTP/1.1" },
+                { "GET http://a.test:?q HTTP/1.0", "GET /?q HTTP/1.0", "GET http://a.test/?q HTTP/1.0" },
+                { "GET http://a.test/x HTTP/1.2", "GET /x HTTP/1.1", "GET http://a.test/x HTTP/1.1" },
+                { "OPTIONS http://a.test HTTP/1.1", "OPTIONS * HTTP/1.1", "OPTIONS http://a.test HTTP/1.1" },
+                { "OPTIONS http://a.test/ HTTP/1.1", "OPTIONS / HTTP/1.1",
+                  "OPTIONS http://a.test/ HTTP/1.1" },
+        };
+        char given[128], wanted[128];
+
+        array_each(each, cases)
+                for (int to_proxy = 0; to_proxy < 2; to_proxy++) {
+                        snprintf(given, sizeof(given), "%s\r\n\r\n", (*each)[0]);
+                        snprintf(wanted, sizeof(wanted), "%s\r\nHost: a.test\r\n", (*each)[1 + to_proxy]);
+                        cr_assert_eq(request(span_of(given)), PARSE_DONE, "%s", given);
+                        expect_passed_on(wanted, to_proxy);
+                }
+        cr_expect_eq(request(span_of("GET http://a.test:80:/ HTTP/1.1\r\n\r\n")), PARSE_BAD);
+}
+
+static enum parsed request_in_tunnel(const char *text)
+{
+        const struct target target = target_of("a.test:443");
+        struct span bytes = span_of(text);
+
+        return http_parse_request_to(&target, &bytes, &head);
+}
+
+Test(http, a_tunnel_takes_each_form_of_target_for_its_own_host_only)
+{
+        cr_assert_eq(request_in_tunnel("OPTIONS * HTTP/1.1\r\nHost: a.test\r\n\r\n"), PARSE_DONE);
+        expect_passed_on("OPTIONS * HTTP/1.1\r\nHost: a.test\r\n", false);
+        cr_assert_eq(request_in_tunnel("GET https://a.test/x HTTP/1.1\r\nHost: a.test\r\n\r\n"), PARSE_DONE);
+        expect_passed_on("GET /x HTTP/1.1\r\nHost: a.test\r\n", false);
+
+        cr_expect_eq(request_in_tunnel("GET * HTTP/1.1\r\nHost: a.test\r\n\r\n"), PARSE_BAD);
+        cr_expect_eq(request_in_tunnel("GET https://b.test/ HTTP/1.1\r\nHost: a.test\r\n\r\n"), PARSE_BAD);
+        cr_expect_eq(request_in_tunnel("GET https://a.test/ HTTP/1.1\r\nHost: b.test\r\n\r\n"), PARSE_BAD);
+        cr_expect_eq(request_in_tunnel("GET https://b.test/ HTTP/1.1\r\nHost: b.test\r\n\r\n"), PARSE_BAD);
+}
+
+Test(http, max_forwards_counts_down_for_options_and_trace_only)
+{
+        request(span_of("TRACE http://a.test/ HTTP/1.1\r\nMax-Forwards: 10\r\n\r\n"));
+        cr_expect(http_may_go_on(&head));
+        expect_passed_on("TRACE / HTTP/1.1\r\nHost: a.test\r\nMax-Forwards: 9\r\n", false);
+        request(span_of("OPTIONS http://a.test/ HTTP/1.1\r\nMax-Forwards: 0\r\n\r\n"));
+        cr_expect_not(http_may_go_on(&head));
+        request(span_of(POST "Max-Forwards: 0\r\n\r\n"));
+        cr_expect(http_may_go_on(&head));
+        expect_passed_on("POST / HTTP/1.1\r\nHost: a.test\r\nMax-Forwards: 0\r\n", false);
+}
+
+Test(http, a_response_loses_the_space_before_a_colon_but_may_not_be_folded)
+{
+        cr_assert_eq(
+                http_parse_response(&BYTES("HTTP/1.1 200 OK\r\nContent-Length \t: 5\r\n\r\n"), &head, false),
+                PARSE_DONE);
+        cr_expect_eq(head.body.left, 5);
+        expect_passed_on("Content-Length: 5\r\n", false);
+        cr_expect_eq(http_parse_response(&BYTES("HTTP/1.1 200 OK\r\nA: b\r\n c: d\r\n\r\n"), &head, false),
+                     PARSE_BAD);
+}
+
+Test(http, a_response_that_can_have_no_body_is_passed_on_without_a_length)
+{
+        http_parse_response(&BYTES("HTTP/1.1 204 \r\nContent-Length: 5\r\nA: b\r\n\r\n"), &head, false);
+        expect_passed_on("A: b\r\n", false);
+        http_parse_response(&BYTES("HTTP/1.1 103 \r\nTransfer-Encoding: chunked\r\nA: b\r\n\r\n"), &head,
+                            false);
+        expect_passed_on("A: b\r\n", false);
+        http_parse_response(&BYTES("HTTP/1.1 304 \r\nContent-Length: 5\r\n\r\n"), &head, false);
+        expect_passed_on("Content-Length: 5\r\n", false);
 }

@@ -54,6 +54,7 @@ Test(socks, a_bad_request_gets_the_reply_that_fits)
                 { BYTES("\5\2\0\3\6a.test\0\120"), SOCKS_BAD_COMMAND },
                 { BYTES("\5\3\0\3\6a.test\0\120"), SOCKS_BAD_COMMAND },
                 { BYTES("\5\1\0\2"), SOCKS_BAD_ADDRESS },
+                { BYTES("\4\1\0\1"), SOCKS_FAILED },
                 { BYTES("\5\1\0\3\6a.test\0\0"), SOCKS_NOT_ALLOWED },
                 { BYTES("\5\1\0\3\0\0\120"), SOCKS_NOT_ALLOWED },
                 { BYTES("\5\1\0\3\10b\0a.test\0\120"), SOCKS_NOT_ALLOWED },
@@ -83,4 +84,20 @@ Test(socks, a_parents_reply_leaves_the_bytes_behind_it)
         cr_assert_eq(socks_parse_reply(&bytes, &reply), PARSE_DONE);
         cr_expect_eq(reply, SOCKS_SUCCEEDED);
         expect_span(bytes, "SSH");
+}
+
+Test(socks, a_malformed_reply_is_no_success)
+{
+        enum socks_reply reply;
+
+        cr_expect_eq(socks_parse_reply(&BYTES("\4\0\0\1\0\0\0\0\0\0"), &reply), PARSE_BAD);
+        cr_expect_eq(reply, SOCKS_FAILED);
+}
+
+Test(socks, a_parents_reason_reaches_the_client_and_our_own_trouble_is_not_blamed_on_the_host)
+{
+        for (enum socks_reply reply = SOCKS_FAILED; reply <= SOCKS_REFUSED; reply++)
+                cr_expect_eq(socks_reply_for(socks_errno_for(reply)), reply);
+        cr_expect_eq(socks_reply_for(ETIMEDOUT), SOCKS_NO_HOST);
+        cr_expect_eq(socks_reply_for(EMFILE), SOCKS_FAILED);
 }
