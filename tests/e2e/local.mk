@@ -39,6 +39,7 @@ tests_e2e_suite_SOURCES = \
 	tests/e2e/globs_test.c \
 	tests/e2e/harness_test.c \
 	tests/e2e/hook_test.c \
+	tests/e2e/index_test.c \
 	tests/e2e/hosts.h tests/e2e/hosts_test.c \
 	tests/e2e/in_place_test.c \
 	tests/e2e/landlock_test.c \

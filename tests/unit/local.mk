@@ -16,6 +16,7 @@ tests_unit_suite_SOURCES = \
 	tests/unit/dns_test.c \
 	tests/unit/filter_test.c \
 	tests/unit/gitconfig_test.c \
+	tests/unit/gitindex_test.c \
 	tests/unit/hello_test.c \
 	tests/unit/host_test.c \
 	tests/unit/http_test.c \
