@@ -3,6 +3,11 @@
 #include <ctype.h>
 #include <strings.h>
 
+bool span_equal(struct span a, struct span b)
+{
+        return a.length == b.length && (!a.length || !memcmp(a.data, b.data, a.length));
+}
+
 bool span_is(struct span span, const char *text)
 {
         return span_take_prefix(&span, text) && span.length == 0;

@@ -19,6 +19,7 @@ static inline struct span span_of(const char *text)
         return (struct span){ text, strlen(text) };
 }
 
+bool span_equal(struct span a, struct span b);
 bool span_is(struct span span, const char *text);
 bool span_is_nocase(struct span span, const char *text);
 bool span_has(struct span span, char byte);

@@ -35,6 +35,14 @@ void journal_close(int *journal)
         close_fd(journal);
 }
 
+const char *journal_take_path(struct span *journal)
+{
+        for (struct span path; span_take_until(journal, '\0', &path);)
+                if (path.length && path.data[0] == '/')
+                        return path.data;
+        return NULL;
+}
+
 void journal_recover(void (*tidy)(const char *path))
 {
         scoped_dir listing = opendir(JOURNAL_DIRECTORY);
@@ -46,16 +54,16 @@ void journal_recover(void (*tidy)(const char *path))
                 scoped_fd fd = open_beneath(dirfd(listing), entry->d_name, O_RDONLY | O_NONBLOCK);
                 scoped_buffer paths = { 0 };
                 struct stat status;
-                struct span path;
 
                 /* An empty one may be a new one, not locked yet. */
                 if (fd < 0 || fstat(fd, &status) < 0 || status.st_uid != geteuid() ||
                     !S_ISREG(status.st_mode) || !status.st_size || flock(fd, LOCK_EX | LOCK_NB) < 0 ||
                     buffer_read_all(&paths, fd, LARGEST_JOURNAL) < 0)
                         continue;
-                for (struct span rest = buffer_span(&paths); span_take_until(&rest, '\0', &path);)
-                        if (path.length && path.data[0] == '/')
-                                tidy(path.data);
+
+                struct span rest = buffer_span(&paths);
+                for (const char *path; (path = journal_take_path(&rest));)
+                        tidy(path);
                 unlinkat(dirfd(listing), entry->d_name, 0);
         }
 }

@@ -20,8 +20,7 @@ static const char *take_field(struct span *line, struct arena *arena)
                 const char *byte = field.data + i;
                 bool is_escape = *byte == '\\' && i + 3 < field.length;
 
-                *end++ = (char)(is_escape ? (byte[1] - '0') << 6 | (byte[2] - '0') << 3 | (byte[3] - '0')
-                                          : *byte);
+                *end++ = (char)(is_escape ? (byte[1] & 7) << 6 | (byte[2] & 7) << 3 | (byte[3] & 7) : *byte);
                 i += is_escape ? 3 : 0;
         }
         return text;

@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "base/buffer.h"
 #include "base/text.h"
 
 enum {
@@ -275,4 +274,30 @@ const struct git_entry *git_config_objection(const struct git_config *old, const
                 if (!same_key(before, after) || !same_text(before->value, after->value))
                         return new->entries.count < old->entries.count ? before : after;
         }
+}
+
+int git_config_unmask(struct span real, struct span shown, struct span edited, struct buffer *out)
+{
+        struct span real_line, shown_line, line;
+
+        while (span_take_item(&shown, '\n', &shown_line)) {
+                bool is_found = false, is_continued = false;
+
+                if (!span_take_item(&real, '\n', &real_line))
+                        return -ESTALE;
+                if (span_equal(real_line, shown_line))
+                        continue;
+                while (!is_found && span_take_item(&edited, '\n', &line)) {
+                        /* Behind a backslash, it would become part of another key's value. */
+                        is_found = span_equal(line, shown_line) && !is_continued;
+                        buffer_add_span(out, is_found ? real_line : line);
+                        buffer_add(out, "\n", 1);
+                        line = span_trim(line);
+                        is_continued = line.length && line.data[line.length - 1] == '\\';
+                }
+                if (!is_found)
+                        return -EPERM;
+        }
+        buffer_add_span(out, edited);
+        return real.length ? -ESTALE : out->failed ? -ENOMEM : 0;
 }

@@ -2,9 +2,9 @@
  * and which of their keys can do no harm on the host. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/span.h"
 
 enum {
         LARGEST_GIT_CONFIG = 1 << 20
@@ -41,3 +41,10 @@ bool git_entry_is_inert(const struct git_entry *entry);
  */
 const struct git_entry *git_config_objection(const struct git_config *old, const struct git_config *new,
                                              const string_list *own);
+
+/*
+ * The command has edited a masked copy, which differs from the host's file in some lines. Each of those must
+ * still be there, in order, and gets its secret back; else -EPERM. If the host's file has other changes by
+ * now, they don't pair up: -ESTALE.
+ */
+int git_config_unmask(struct span real, struct span shown, struct span edited, struct buffer *out);

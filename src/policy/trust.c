@@ -53,6 +53,7 @@ static void add_entry(struct buffer *line, const struct rule *rule)
                 add_field(line, reading, '\n');
 }
 
+/* Without its header. */
 static int read_record(const struct policy *policy, struct buffer *record, struct error *error)
 {
         char path[PATH_MAX];
@@ -72,43 +73,71 @@ static int read_record(const struct policy *policy, struct buffer *record, struc
                             "%s is not a trust record that this version can read; upgrade cordon, or move "
                             "the file away",
                             path);
+        buffer_consume(record, strlen(HEADER));
         return 0;
 }
 
-/* Entries are recorded in the order in which they are looked for,
- * so the search starts behind the last find. */
-static bool is_recorded(struct span record, struct span line, size_t *last)
+static int compare_lines(const void *first, const void *second)
 {
-        const char *found = memmem(record.data + *last, record.length - *last, line.data, line.length);
+        const struct span *a = first, *b = second;
 
-        if (!found)
-                found = memmem(record.data, record.length, line.data, line.length);
-        if (found)
-                *last = (size_t)(found - record.data);
-        return found;
+        return a->length == b->length ? memcmp(a->data, b->data, a->length) : a->length < b->length ? -1 : 1;
+}
+
+struct record {
+        struct buffer text;
+        VECTOR(struct span) lines; /* sorted */
+        bool is_read;
+};
+
+static void record_free(struct record *record)
+{
+        buffer_free(&record->text);
+        vector_free(&record->lines);
+}
+
+static int open_record(const struct policy *policy, struct record *record, struct error *error)
+{
+        struct span line;
+
+        record->is_read = true;
+        TRY(read_record(policy, &record->text, error));
+        for (struct span rest = buffer_span(&record->text); span_take_until(&rest, '\n', &line);)
+                if (vector_push(&record->lines, line) < 0)
+                        return fail_memory(error);
+        vector_sort(&record->lines, compare_lines);
+        return 0;
+}
+
+/* Returns whether it is, or fails. */
+static int is_recorded(const struct record *record, const struct rule *rule, struct error *error)
+{
+        scoped_buffer entry = { 0 };
+
+        add_entry(&entry, rule);
+        if (entry.failed)
+                return fail_memory(error);
+
+        struct span line = { buffer_span(&entry).data, buffer_length(&entry) - 1 };
+        return record->lines.count &&
+               bsearch(&line, record->lines.items, record->lines.count, sizeof(line), compare_lines);
 }
 
 int trust_apply(struct policy *policy, struct error *error)
 {
-        scoped_buffer record = { 0 };
-        bool is_read = false;
-        size_t last = 0;
+        scoped(record_free) struct record record = { 0 };
 
         array_each(list, policy->rules)
                 for (struct rule *rule = rule_at(list->first), *next; rule; rule = next) {
-                        scoped_buffer line = { 0 };
-
                         next = rule_at(rule->link.next);
                         if (!rule_needs_trust(rule))
                                 continue;
-                        if (!is_read)
-                                TRY(read_record(policy, &record, error));
-                        is_read = true;
-                        buffer_add(&line, "\n", 1);
-                        add_entry(&line, rule);
-                        if (line.failed)
-                                return fail_memory(error);
-                        if (!is_recorded(buffer_span(&record), buffer_span(&line), &last))
+                        if (!record.is_read)
+                                TRY(open_record(policy, &record, error));
+
+                        int is_trusted = is_recorded(&record, rule, error);
+                        TRY(is_trusted);
+                        if (!is_trusted)
                                 policy_leave_out(policy, rule, UNTRUSTED);
                 }
         return 0;
@@ -146,7 +175,6 @@ int trust_record(const struct policy *policy, struct error *error)
         TRY(read_record(policy, &old, error));
 
         struct span rest = buffer_span(&old);
-        span_take_prefix(&rest, HEADER);
         buffer_add_span(&record, span_of(HEADER));
         while (span_take_until(&rest, '\n', &line))
                 if (!is_of_project_file(policy, line))

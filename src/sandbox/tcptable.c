@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "base/scoped.h"
-#include "base/span.h"
 
 enum {
         LOCAL = 1,
@@ -41,12 +40,25 @@ static struct span take_field(struct span *line)
         return field;
 }
 
-static bool has_port(struct span field, uint16_t port)
+static bool port_of(struct span field, uint16_t *port)
 {
         uint64_t number;
 
-        return span_take_until(&field, ':', &(struct span){ 0 }) &&
-               span_to_number(field, 16, UINT16_MAX, &number) && number == port;
+        if (!span_take_until(&field, ':', NULL) || !span_to_number(field, 16, UINT16_MAX, &number))
+                return false;
+        *port = (uint16_t)number;
+        return true;
+}
+
+bool tcp_row_parse(struct span line, struct tcp_row *row)
+{
+        struct span fields[INODE + 1];
+
+        array_each(field, fields)
+                *field = take_field(&line);
+        row->is_listener = span_is(fields[STATE], "0A");
+        return port_of(fields[LOCAL], &row->local) && port_of(fields[REMOTE], &row->remote) &&
+               span_to_number(fields[INODE], 10, UINT64_MAX, &row->inode);
 }
 
 /* Returns false if a socket fails the test, or the table can't be read. */
@@ -54,27 +66,23 @@ static bool read_table(const char *path, const struct query *query, struct readi
 {
         char page[PAGE], text[256];
         scoped(close_file) FILE *table = fopen(path, "re");
-        struct span fields[INODE + 1];
-        uint64_t inode;
+        struct tcp_row row;
 
         *reading = (struct reading){ .digest = HASH_START };
         if (!table || setvbuf(table, page, _IOFBF, sizeof(page)))
                 return !table && errno == ENOENT;
         while (fgets(text, sizeof(text), table)) {
-                struct span line = span_of(text);
-
-                array_each(field, fields)
-                        *field = take_field(&line);
-                if (!span_to_number(fields[INODE], 10, UINT64_MAX, &inode))
+                if (!tcp_row_parse(span_of(text), &row))
                         continue;
                 /* The listeners come first. */
-                if (!query->remote && !span_is(fields[STATE], "0A"))
+                if (!query->remote && !row.is_listener)
                         break;
                 reading->lines++;
-                reading->digest = hash_more(reading->digest, fields[INODE]);
-                if (!has_port(fields[LOCAL], query->local) || !has_port(fields[REMOTE], query->remote))
+                reading->digest = hash_more(reading->digest,
+                                            (struct span){ (const char *)&row.inode, sizeof(row.inode) });
+                if (row.local != query->local || row.remote != query->remote)
                         continue;
-                if (!query->test(query->context, inode))
+                if (!query->test(query->context, row.inode))
                         return false;
                 reading->matches++;
         }

@@ -1,9 +1,18 @@
 /* The kernel's lists of TCP sockets, in /proc. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
 #include <sys/types.h>
+
+#include "base/span.h"
+
+struct tcp_row {
+        uint16_t local, remote;
+        bool is_listener;
+        uint64_t inode;
+};
+
+/* False for the heading. */
+bool tcp_row_parse(struct span line, struct tcp_row *row);
 
 /*
  * Whether there is a socket with these ports, and every one passes the test. With a remote port of 0, these

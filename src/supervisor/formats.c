@@ -234,7 +234,7 @@ void format_xml(struct entries *entries, struct span text)
                 if (is_literal)
                         skip_between(&text, "", "]]>");
                 if (skip_between(&text, "<!--", "-->") || !span_take_prefix(&text, "<") ||
-                    !span_take_until(&text, '>', &tag) || !tag.length)
+                    !span_take_item(&text, '>', &tag) || !tag.length)
                         continue;
                 if (tag.data[0] == '/')
                         depth -= depth > 0;

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/buffer.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "supervisor/npm.h"
@@ -125,21 +126,21 @@ static int allow_go(struct inquiry *inquiry, const struct entry *entry)
 static int allow_maven(struct inquiry *inquiry, const struct entry *entry)
 {
         struct span rest = span_of(entry->value), before, name;
-        const char *url = "";
+        scoped_buffer url = { 0 };
 
-        while (url && span_take_until(&rest, '$', &before)) {
-                const char *value = span_take_prefix(&rest, "{env.") && span_take_until(&rest, '}', &name)
+        while (span_take_until(&rest, '$', &before)) {
+                const char *value = span_take_prefix(&rest, "{env.") && span_take_item(&rest, '}', &name)
                                             ? inquiry_variable(inquiry, name)
                                             : NULL;
 
-                url = arena_printf(&inquiry->entries.arena, "%s%.*s%s", url, SPAN_ARGS(before),
-                                   value ? value : "$");
+                buffer_printf(&url, "%.*s%s", SPAN_ARGS(before), value ? value : "$");
         }
-        url = url ? arena_printf(&inquiry->entries.arena, "%s%.*s", url, SPAN_ARGS(rest)) : NULL;
-        if (!url)
+        buffer_add_span(&url, rest);
+        if (url.failed)
                 return fail_memory(inquiry->error);
         /* A property may stand for the scheme too, which must not pass for a directory. */
-        return allow_url(inquiry, span_of(url[0] == '$' ? "https://$" : url), entry);
+        rest = buffer_span(&url);
+        return allow_url(inquiry, span_take_prefix(&rest, "$") ? span_of("https://$") : rest, entry);
 }
 
 static int allow_git(struct inquiry *inquiry, const struct entry *entry)
@@ -148,7 +149,7 @@ static int allow_git(struct inquiry *inquiry, const struct entry *entry)
         struct target target;
 
         if (span_take_prefix(&rest, "https://*.") && span_take_item(&rest, '/', &authority) &&
-            target_from_authority(&target, authority, 443))
+            target_from_authority(&target, authority, 443) && !target.is_address)
                 return allow_target(inquiry, &target, "*.", entry);
         if (strcmp(entry->key, "url") != 0)
                 return allow_url_or_host(inquiry, url, entry);
@@ -287,7 +288,6 @@ static int read_sources(struct inquiry *inquiry, const struct tool *tool)
 {
         char path[PATH_MAX], previous[PATH_MAX] = "";
 
-        inquiry->entries.list.count = 0;
         for (const struct source *source = tool->sources; source->where; source++) {
                 if (!source->reader) {
                         inquiry_read_variables(inquiry, source->where, source->key);
@@ -315,6 +315,7 @@ static int follow(struct inquiry *inquiry, const struct tool *tool)
                 if (applies)
                         TRY(allow_url(inquiry, span_of(fallback->url), NULL));
         }
+        inquiry->entries.list.count = 0;
         return 0;
 }
 

@@ -3,5 +3,5 @@
 
 #include "supervisor/inquiry.h"
 
-/* Applies the inquiry's rule. */
+/* Applies the inquiry's rule: adds that tool's settings to the entries, and uses those up. */
 int registries_allow(struct inquiry *inquiry);

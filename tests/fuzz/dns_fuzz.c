@@ -7,31 +7,35 @@ enum {
         LARGEST_DATAGRAM = 512
 };
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+void fuzz_dns(struct span input)
 {
         const struct address address = IPV4(192, 0, 2, 1);
-        const struct span input = { (const char *)data, size };
         scoped_buffer answer = { 0 };
         struct dns_query query, again;
         enum parsed parsed = dns_parse_query(input, &query);
 
         require(parsed != PARSE_MORE);
+        if (parsed == PARSE_BAD && query.fault) {
+                /* A refusal is no longer than what it refuses. */
+                dns_write_answer(&answer, &query, query.fault, NULL);
+                require(buffer_length(&answer) <= input.length && !memcmp(answer.bytes, input.data, 2));
+                require(dns_parse_query(buffer_span(&answer), &again) == PARSE_BAD && !again.fault);
+        }
         if (parsed == PARSE_BAD)
-                return 0;
+                return;
         if (query.is_host)
                 require_sound_target(&query.target);
 
         /* The question ends where it is said to: nothing behind it counts, and none of it can be spared. */
         size_t end = HEADER_SIZE + query.question.length;
-        require(query.question.data == input.data + HEADER_SIZE && end <= size);
+        require(query.question.data == input.data + HEADER_SIZE && end <= input.length);
         require(dns_parse_query((struct span){ input.data, end - 1 }, &again) == PARSE_BAD);
         require(dns_parse_query((struct span){ input.data, end }, &again) == PARSE_DONE);
         require(again.is_host == query.is_host && again.type == query.type);
 
         dns_write_answer(&answer, &query, DNS_FINE, &address);
         require(buffer_length(&answer) > end && buffer_length(&answer) <= LARGEST_DATAGRAM);
-        require(!memcmp(answer.bytes, data, 2));
+        require(!memcmp(answer.bytes, input.data, 2));
         require(!memcmp(answer.bytes + HEADER_SIZE, query.question.data, query.question.length));
         require(dns_parse_query(buffer_span(&answer), &again) == PARSE_BAD);
-        return 0;
 }

@@ -1,4 +1,4 @@
-/* What the fuzz targets share. Each defines the one function that libFuzzer, or else replay.c, calls. */
+/* What the fuzz targets share. They make one program; see main.c. */
 #pragma once
 
 #include <stdio.h>
@@ -6,13 +6,27 @@
 #include "base/buffer.h"
 #include "policy/policy.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+/* clang-format off */
+#define FUZZ_TARGETS(X) \
+        X(dns) X(git) X(hello) X(http) X(ini) X(json) X(protocol) X(records) X(request) \
+        X(shell) X(socks) X(tools) X(values)
+/* clang-format on */
+#define DECLARE_TARGET(name) void fuzz_##name(struct span input);
+FUZZ_TARGETS(DECLARE_TARGET)
 
 /* Not assert(), which NDEBUG would turn off. */
 #define require(condition) ((condition) ? (void)0 : broken(__FILE__, __LINE__, #condition))
 _Noreturn void broken(const char *file, int line, const char *condition);
 
-bool spans_equal(struct span a, struct span b);
+bool holds(struct span text, const char *part);
+bool lies_in(struct span part, struct span whole);
+/* For a check that needs several texts: form feeds separate them. */
+struct span take_part(struct span *input);
+/* Up to the first NUL. */
+const char *text_of(struct span bytes, struct arena *arena);
+
+/* Every file that buffer_read_file() reads from now on holds this. */
+void files_hold(struct span content);
 
 /* A target holds nothing that could end a line or a field, and reads back as itself. */
 void require_sound_target(const struct target *target);

@@ -2,18 +2,17 @@
 #include "fuzz.h"
 #include "proxy/hello.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+void fuzz_hello(struct span input)
 {
         char name[HOST_SIZE], early_name[HOST_SIZE];
-        enum parsed verdict = hello_find_name((struct span){ (const char *)data, size }, name);
+        enum parsed verdict = hello_find_name(input, name);
 
-        require(verdict != PARSE_MORE || size < LARGEST_HELLO);
+        require(verdict != PARSE_MORE || input.length < LARGEST_HELLO);
         require(memchr(name, '\0', sizeof(name)));
-        for (size_t length = 0; length < size; length += 1 + length / 64) {
-                enum parsed early = hello_find_name((struct span){ (const char *)data, length }, early_name);
+        for (size_t length = 0; length < input.length; length += 1 + length / 64) {
+                enum parsed early = hello_find_name((struct span){ input.data, length }, early_name);
 
                 require(early == PARSE_MORE || early == verdict);
                 require(early != PARSE_DONE || !strcmp(early_name, name));
         }
-        return 0;
 }

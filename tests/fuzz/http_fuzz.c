@@ -7,23 +7,23 @@ enum role {
         RESPONSES
 };
 
-static void require_same_when_passed_on(const struct http_head *head)
+static void require_same_when_passed_on(const struct http_head *head, bool to_proxy)
 {
         static struct http_head again;
         scoped_buffer out = { 0 };
 
-        buffer_printf(&out, "%.*s http://%s/ HTTP/1.1\r\n", SPAN_ARGS(head->method),
-                      target_text(&head->target).text);
+        http_write_request_start(&out, head, to_proxy);
         http_write_fields(&out, head);
         buffer_printf(&out, "\r\n");
 
         struct span bytes = buffer_span(&out);
-        if (bytes.length > HTTP_LARGEST_HEAD)
+        if (bytes.length > HTTP_LARGEST_HEAD || head->field_count >= HTTP_MOST_FIELDS - 1)
                 return;
-        require(http_parse_request(&bytes, &again) == PARSE_DONE && !bytes.length);
+        require(http_parse_request_to(to_proxy ? NULL : &head->target, &bytes, &again) == PARSE_DONE &&
+                !bytes.length);
         require(target_equal(&again.target, &head->target));
         require(again.body.state == head->body.state && again.body.left == head->body.left);
-        require(again.field_count <= head->field_count);
+        require(again.field_count <= head->field_count + 1);
 }
 
 static enum parsed take_head(struct span *bytes, enum role role, struct http_head *head, struct buffer *log)
@@ -38,8 +38,8 @@ static enum parsed take_head(struct span *bytes, enum role role, struct http_hea
         if (parsed == PARSE_DONE && role == REQUESTS) {
                 require_sound_target(&head->target);
                 require(head->target.port);
-                if (!span_is(head->method, "CONNECT"))
-                        require_same_when_passed_on(head);
+                for (int to_proxy = 0; to_proxy < 2 && !span_is(head->method, "CONNECT"); to_proxy++)
+                        require_same_when_passed_on(head, to_proxy);
                 buffer_printf(log, "%s ", target_text(&head->target).text);
         }
         return parsed;
@@ -68,17 +68,14 @@ static void follow(struct span input, enum role role, size_t step, struct buffer
         buffer_printf(log, "%d\n", parsed);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+void fuzz_http(struct span input)
 {
-        const struct span input = { (const char *)data, size };
-
-        for (enum role role = REQUESTS; size && role <= RESPONSES; role++) {
+        for (enum role role = REQUESTS; input.length && role <= RESPONSES; role++) {
                 scoped_buffer at_once = { 0 };
                 scoped_buffer in_pieces = { 0 };
 
-                follow(input, role, size, &at_once);
-                follow(input, role, 1 + size / 128, &in_pieces);
-                require(spans_equal(buffer_span(&at_once), buffer_span(&in_pieces)));
+                follow(input, role, input.length, &at_once);
+                follow(input, role, 1 + input.length / 128, &in_pieces);
+                require(span_equal(buffer_span(&at_once), buffer_span(&in_pieces)));
         }
-        return 0;
 }

@@ -11,20 +11,19 @@ static void read_as_project(struct span text, unsigned first_line, struct buffer
         describe_reading(description, &policy, ini_read(&policy, text, &origin, &error), &error, first_line);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+void fuzz_ini(struct span input)
 {
         scoped_buffer resaved = { 0 };
         scoped_buffer first = { 0 };
         scoped_buffer second = { 0 };
 
         buffer_printf(&resaved, "# saved again\r\n");
-        for (size_t i = 0; i < size; i++)
-                if (data[i] == '\n' && (!i || data[i - 1] != '\r'))
+        for (size_t i = 0; i < input.length; i++)
+                if (input.data[i] == '\n' && (!i || input.data[i - 1] != '\r'))
                         buffer_printf(&resaved, " \r\n\t");
                 else
-                        buffer_add(&resaved, data + i, 1);
-        read_as_project((struct span){ (const char *)data, size }, 1, &first);
+                        buffer_add(&resaved, input.data + i, 1);
+        read_as_project(input, 1, &first);
         read_as_project(buffer_span(&resaved), 2, &second);
-        require(spans_equal(buffer_span(&first), buffer_span(&second)));
-        return 0;
+        require(span_equal(buffer_span(&first), buffer_span(&second)));
 }

@@ -8,9 +8,30 @@ void broken(const char *file, int line, const char *condition)
         abort();
 }
 
-bool spans_equal(struct span a, struct span b)
+bool holds(struct span text, const char *part)
 {
-        return a.length == b.length && !memcmp(a.data, b.data, a.length);
+        return memmem(text.data, text.length, part, strlen(part));
+}
+
+bool lies_in(struct span part, struct span whole)
+{
+        return part.data >= whole.data && part.data + part.length <= whole.data + whole.length;
+}
+
+struct span take_part(struct span *input)
+{
+        struct span part = { input->data, 0 };
+
+        span_take_item(input, '\f', &part);
+        return part;
+}
+
+const char *text_of(struct span bytes, struct arena *arena)
+{
+        const char *text = arena_copy(arena, bytes.data, bytes.length);
+
+        require(text);
+        return text;
 }
 
 void require_sound_target(const struct target *target)

@@ -29,9 +29,8 @@ static void require_lines_of_layout(const struct node *node, unsigned *line)
         *line += node->first != NULL;
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+void fuzz_json(struct span text)
 {
-        const struct span text = { (const char *)data, size };
         scoped_buffer first = { 0 };
         scoped_buffer second = { 0 };
         scoped_document document = { 0 };
@@ -40,12 +39,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
         read_as_project(text, 1, &first);
         read_as_project(text, 100, &second);
-        require(spans_equal(buffer_span(&first), buffer_span(&second)));
+        require(span_equal(buffer_span(&first), buffer_span(&second)));
         if (document_parse(&document, text, SAMPLE_FILE, 1, &error) < 0)
-                return 0;
+                return;
 
         scoped_text layout = json_dumps(document.root.json, JSON_INDENT(1));
         require(layout && document_parse(&laid_out, span_of(layout), SAMPLE_FILE, 1, &error) == 0);
         require_lines_of_layout(&laid_out.root, &(unsigned){ 1 });
-        return 0;
 }

@@ -83,17 +83,15 @@ static void collect_lines(struct buffer *lines, struct span input, size_t piece)
         }
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+void fuzz_protocol(struct span input)
 {
-        const struct span input = { (const char *)data, size };
         scoped_buffer whole = { 0 };
         scoped_buffer pieced = { 0 };
         struct span line;
 
         collect_lines(&whole, input, SIZE_MAX);
-        collect_lines(&pieced, input, 1 + size % 61);
-        require(spans_equal(buffer_span(&whole), buffer_span(&pieced)));
+        collect_lines(&pieced, input, 1 + input.length % 61);
+        require(span_equal(buffer_span(&whole), buffer_span(&pieced)));
         for (struct span rest = buffer_span(&whole); span_take_until(&rest, '\n', &line);)
                 read_order(line);
-        return 0;
 }

@@ -10,11 +10,6 @@
 
 static const struct target target = { "a.test", 443 };
 
-static bool has(struct span text, const char *part)
-{
-        return memmem(text.data, text.length, part, strlen(part));
-}
-
 /* Passes a body through a filter, `step` bytes at a time, and takes the framing off what comes out. */
 static enum parsed pass_body(struct filter *filter, struct span input, struct http_body body, size_t step,
                              struct buffer *data)
@@ -51,8 +46,8 @@ static void check_response(struct filter *filter, struct span input)
 
         enum parsed parsed = pass_body(filter, input, head.body, input.length, &at_once);
         require(pass_body(filter, input, head.body, 1 + input.length / 128, &in_pieces) == parsed);
-        require(!has(buffer_span(&at_once), REAL) && !has(buffer_span(&in_pieces), REAL));
-        require(parsed != PARSE_DONE || spans_equal(buffer_span(&at_once), buffer_span(&in_pieces)));
+        require(!holds(buffer_span(&at_once), REAL) && !holds(buffer_span(&in_pieces), REAL));
+        require(parsed != PARSE_DONE || span_equal(buffer_span(&at_once), buffer_span(&in_pieces)));
 
         buffer_free(&at_once);
         filter_pass_frames(filter, input, &at_once);
@@ -67,12 +62,11 @@ static void check_allowed(const struct http_head *head)
 
         span_take_item(&query, '?', &path);
         require(span_is(head->method, "POST") || head->body.state == BODY_DONE);
-        require(!has(path, "/../") && !has(path, "//") && !has(path, "\\") && !has(path, "/%2e%2e/"));
+        require(!holds(path, "/../") && !holds(path, "//") && !holds(path, "\\") && !holds(path, "/%2e%2e/"));
         require(span_has(path, '%') || span_is(path, "/open") || span_take_prefix(&path, "/open/"));
         require(!span_is_nocase(path, "shut"));
 
-        buffer_printf(&out, "%.*s %.*s HTTP/1.1\r\nHost: %.*s\r\n", SPAN_ARGS(head->method),
-                      SPAN_ARGS(head->path), SPAN_ARGS(head->authority));
+        http_write_request_start(&out, head, false);
         http_write_fields(&out, head);
         buffer_printf(&out, "\r\n");
 
@@ -104,7 +98,7 @@ static void check_exchange(struct inspector *inspector, struct span input, bool 
                 check_response(&inspection.response, input);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+void fuzz_request(struct span input)
 {
         const struct origin origin = { LAYER_FLAGS, "fuzz" };
         scoped_policy policy = { .place = SAMPLE_PLACE };
@@ -119,7 +113,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                  span_of(STAND_IN) };
         const secret_list secrets = { &secret, 1, 1 };
         require(inspector_open(&inspector, &policy, &secrets) == 0);
-        for (int is_secure = 0; size && is_secure < 2; is_secure++)
-                check_exchange(&inspector, (struct span){ (const char *)data, size }, is_secure);
-        return 0;
+        for (int is_secure = 0; input.length && is_secure < 2; is_secure++)
+                check_exchange(&inspector, input, is_secure);
 }

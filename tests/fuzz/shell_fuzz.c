@@ -13,12 +13,11 @@ static void require_round_trip(const char *text)
         require(line.commands.items[0].count == 2 && !strcmp(line.commands.items[0].words[1], text));
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+void fuzz_shell(struct span input)
 {
-        const struct span input = { (const char *)data, size };
         const struct origin origin = { .layer = LAYER_FLAGS, .file = SAMPLE_FILE };
         scoped_policy policy = { .place = SAMPLE_PLACE };
-        const char *text = arena_copy(&policy.arena, size ? input.data : "", size);
+        const char *text = arena_copy(&policy.arena, input.length ? input.data : "", input.length);
         scoped_shell_line line = { 0 };
         struct line_verdict verdict;
         struct error error;
@@ -33,5 +32,4 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         require(policy_add(&policy, HOOK_DENY, span_of("curl *"), &origin, &error) == 0);
         require(command_judge_line(&policy, text, policy.place.workdir, &verdict, &error) == 0);
         require(!line.is_plain || strcmp(line.commands.items[0].words[0], "curl") != 0 || verdict.deny);
-        return 0;
 }

@@ -48,12 +48,9 @@ static void require_same_however_split(enum parsed (*take)(struct span *), struc
         require(early == verdict);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+void fuzz_socks(struct span input)
 {
-        const struct span input = { (const char *)data, size };
-
         require_same_however_split(socks_parse_greeting, input);
         require_same_however_split(take_request, input);
         require_same_however_split(take_reply, input);
-        return 0;
 }

@@ -1,0 +1,104 @@
+/* Whatever other tools' settings hold, they allow only single hosts and ports, and their secrets are found.
+ */
+#include "fuzz.h"
+#include "plan/finds.h"
+#include "plan/masks.h"
+#include "supervisor/registries.h"
+
+/* The fuzzer can't spell this one by chance: an input that holds its first byte is not used with it. */
+#define PLANTED "\1planted-secret"
+
+static const struct origin origin = { LAYER_USER, SAMPLE_FILE };
+
+static void check_entries(const struct entries *entries, struct span text)
+{
+        unsigned lines = 1, previous = 1;
+
+        for (size_t i = 0; i < text.length; i++)
+                lines += text.data[i] == '\n';
+        vector_each(entry, &entries->list) {
+                require(entry->line >= previous && entry->line <= lines && holds(text, entry->value));
+                require(!strpbrk(entry->key, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"));
+                previous = entry->line;
+        }
+}
+
+static void check_registries(struct span text, const char *tool, format_reader *reader)
+{
+        scoped_policy policy = { .place = SAMPLE_PLACE };
+        struct error error;
+        scoped_inquiry inquiry = { .policy = &policy, .error = &error };
+
+        require(policy_add(&policy, ALLOW_REGISTRY, span_of(tool), &origin, &error) == 0);
+        inquiry.rule = policy_rule(&policy, ALLOW_REGISTRY);
+        entries_read(&inquiry.entries, "/nonexistent/" SAMPLE_FILE, text, reader);
+        check_entries(&inquiry.entries, text);
+
+        files_hold(span_of(""));
+        require(registries_allow(&inquiry) == 0);
+        policy_each(rule, policy.rules[ALLOW_DOMAIN]) {
+                require(rule->host.port && rule->host.kind != HOST_ANY);
+                require(rule->host.kind != HOST_RANGE || rule->host.range.bits == 128);
+                require(rule->host.kind != HOST_SUBDOMAINS || holds(text, "https://*."));
+        }
+        /* A URL may hold a password. */
+        vector_each(warning, &policy.warnings)
+                require(!strstr(*warning, "://"));
+}
+
+static void check_finds(struct span text, bool is_netrc)
+{
+        find_list finds = { 0 };
+        const char *last = text.data;
+
+        require(find_in_settings(text, is_netrc, &finds) == 0);
+        vector_each(find, &finds) {
+                require(find->value.length && lies_in(find->value, find->blank) &&
+                        lies_in(find->blank, text));
+                require(find->blank.data >= last && (is_netrc || !span_has(find->blank, '\n')));
+                last = find->blank.data;
+        }
+        vector_free(&finds);
+}
+
+/* A secret among any other text is shown to the command nowhere, and its stand-in is. */
+static void check_masking(struct span text, const char *rule, const char *before, const char *after)
+{
+        scoped_policy policy = { .place = SAMPLE_PLACE };
+        scoped_plan plan = { .policy = &policy };
+        scoped_masks masks = { 0 };
+        scoped_buffer file = { 0 };
+        struct error error;
+
+        buffer_printf(&file, "%s", before);
+        buffer_add_span(&file, text);
+        buffer_printf(&file, "%s", after);
+        files_hold(buffer_span(&file));
+        require(policy_add(&policy, SECRET_FILE, span_of(rule), &origin, &error) == 0);
+
+        int outcome = masks_plan(&masks, &plan, &policy, &error);
+        if (outcome == -E2BIG || outcome == -ENOTSUP)
+                return;
+        require(outcome == 0 && masks.files.count == 1 && masks.secrets.count);
+        require(!holds(*masks.files.items[0].shown, PLANTED));
+        vector_each(secret, &masks.secrets)
+                require(holds(secret->shown, secret->stand_in.data));
+}
+
+void fuzz_tools(struct span text)
+{
+        check_registries(text, "pip", format_python_ini);
+        check_registries(text, "cargo", format_toml);
+        check_registries(text, "go", format_ini);
+        check_registries(text, "git", format_ini);
+        check_registries(text, "maven", format_xml);
+        check_registries(text, "gradle", format_script);
+        check_finds(text, false);
+        check_finds(text, true);
+        if (span_has(text, *PLANTED))
+                return;
+        check_masking(text, "/nonexistent/.npmrc@a.test", "", "\n//a.test/:_authToken=" PLANTED "\n");
+        check_masking(text, "/nonexistent/.netrc@a.test", "machine a.test password " PLANTED "\n", "");
+        check_masking(text, "/nonexistent/key@a.test duplicates extract=t=(\\S*)", "t=" PLANTED "\n",
+                      PLANTED);
+}
