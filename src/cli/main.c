@@ -33,6 +33,7 @@ static int run_sandboxed(struct policy *policy, struct plan *plan, char **comman
         if (run_command(&run, error) < 0)
                 print_message("%s", error->message);
         attendant_report(&attendant);
+        run_close(&run);
         *interrupt = run.console.is_over ? run.console.interrupt : NOT_INTERRUPTED;
         if (run.console.is_over && lessons >= 0)
                 TRY(learn_write(lessons, &attendant.summary, error));

@@ -71,7 +71,10 @@ static int serve(struct policy *policy, struct usher usher, int starter, char **
         run->front = (struct front){ &server, on_warning, on_event, NULL, on_end, on_ready };
         TRY(survey_and_warn(&plan, &masks, policy, error));
         run_prepare(run);
-        return run_command(run, error);
+
+        int outcome = run_command(run, error);
+        run_close(run);
+        return outcome;
 }
 
 static int check(const struct policy *policy, struct error *error)

@@ -340,23 +340,27 @@ int placeholders_plan(struct plan *plan, struct error *error)
         return 0;
 }
 
+static int compare_with_placeholder(const void *path, const void *placeholder)
+{
+        return path_compare(path, ((const struct placeholder *)placeholder)->path);
+}
+
 bool placeholder_is_planned(const struct plan *plan, const char *path)
 {
-        for (size_t i = plan->placeholders.count; i; i--)
-                if (!strcmp(plan->placeholders.items[i - 1].path, path))
-                        return true;
-        return false;
+        return plan->placeholders.count && bsearch(path, plan->placeholders.items, plan->placeholders.count,
+                                                   sizeof(struct placeholder), compare_with_placeholder);
 }
 
 void placeholders_release(struct plan *plan)
 {
         for (size_t i = plan->placeholders.count; i; i--) {
                 struct placeholder *placeholder = &plan->placeholders.items[i - 1];
-                struct stat held, named = { 0 };
+                struct stat held, named;
 
                 placeholder->was_displaced = placeholder->lock >= 0 && fstat(placeholder->lock, &held) == 0 &&
-                                             owner_of(placeholder->path, &named) == THEIRS &&
-                                             held.st_ino != named.st_ino;
+                                             lstat(placeholder->path, &named) == 0 &&
+                                             held.st_ino != named.st_ino &&
+                                             owner_of(placeholder->path, &named) == THEIRS;
                 close_fd(&placeholder->lock);
                 tidy(placeholder->path);
         }

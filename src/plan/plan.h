@@ -95,9 +95,9 @@ struct plan {
         VECTOR(struct device) devices;
         VECTOR(struct unsearched) unsearched;
 
-        VECTOR(struct mount) mounts; /* parents first */
-        VECTOR(struct pin) pins;     /* by mount, and in each the deepest first */
-        VECTOR(struct placeholder) placeholders;
+        VECTOR(struct mount) mounts;             /* parents first */
+        VECTOR(struct pin) pins;                 /* by mount, and in each the deepest first */
+        VECTOR(struct placeholder) placeholders; /* in the order of paths */
         int journal;
         ino_t callers_user_namespace; /* known only with --weak-proc */
         VECTOR(struct cover) covers;  /* in the order of paths */

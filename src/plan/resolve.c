@@ -20,9 +20,11 @@ int look_at(const char *path, struct stat *status)
 {
         if (lstat(path, status) == 0)
                 return 0;
+        if (errno == ENOENT)
+                return -1;
 
         int code = errno;
-        scoped_fd any = code == ENOENT ? -1 : open_canonical(path, O_PATH);
+        scoped_fd any = open_canonical(path, O_PATH);
         scoped_fd dir = any < 0 ? -1 : open_canonical(path, O_PATH | O_DIRECTORY);
         *status = (struct stat){ .st_mode = dir < 0 ? S_IFREG : S_IFDIR,
                                  .st_uid = code == EACCES ? (uid_t)-1 : geteuid() };

@@ -220,7 +220,10 @@ int commands_open(struct init *init, struct error *error)
         if (watch_start(&init->commands.on_child, &init->loop,
                         signalfd(-1, &children, SFD_NONBLOCK | SFD_CLOEXEC), EPOLLIN, on_child) < 0)
                 return fail_errno(error, "cannot watch for the command's end");
-        return runner_start(init, &init->commands.spare, error);
+        /* Under --memory a runner writes to /proc, which init is about to replace. */
+        return policy_number(init->plan->policy, MEMORY)
+                       ? 0
+                       : runner_start(init, &init->commands.spare, true, error);
 }
 
 /* The next command's lock-down is done while nobody waits for it. If this fails, its launch tries again. */
@@ -232,7 +235,7 @@ static void replace_spare(struct timer *timer)
         /* Under --pids, it would take one of the commands' processes. */
         if (!init->commands.spare.pid && !timer_is_running(&init->commands.stopping) &&
             !policy_number(init->plan->policy, PIDS))
-                runner_start(init, &init->commands.spare, &ignored);
+                runner_start(init, &init->commands.spare, false, &ignored);
         if (init->commands.draft < 0)
                 init->commands.draft = landlock_draft(init);
 }
@@ -266,7 +269,7 @@ static int launch(struct command *command, const struct terms *terms, struct fd_
         if (spare->pid && poll(&(struct pollfd){ spare->channel }, 1, 0) > 0 && init->config->is_lasting)
                 drop_spare(&init->commands);
         if (!spare->pid)
-                TRY(runner_start(init, spare, error));
+                TRY(runner_start(init, spare, false, error));
 
         /* If it has gone, it has left the reason in its channel. */
         int outcome = runner_launch(spare, command, terms, fds->fds[0], ruleset);

@@ -329,9 +329,9 @@ static const struct step {
         { ids_assume, EITHER },
         { give_up_powers, IN_PLACE },
         { forget_caller, EITHER },
+        { commands_open, EITHER }, /* before the view, so that the first runner works meanwhile */
         { descriptors_keep_host_tree, WITH_NAMESPACES },
         { enter_view, WITH_NAMESPACES },
-        { commands_open, EITHER },
         { furnish_scratch, IN_PLACE },
         { take_snapshot, IN_PLACE },
         { take_requests, EITHER },

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/seccomp.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/capability.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
@@ -21,6 +22,7 @@
 struct self {
         const struct init *init;
         int channel;
+        bool is_early;
         struct launch launch;
         int ruleset; /* or -1 */
         int started; /* a pipe whose closing tells the leader that the command runs; or -1 */
@@ -92,6 +94,12 @@ static int await_launch(struct self *self)
         self->ruleset = launch->terms.has_ruleset ? list.fds[expected] : -1;
         errno = -launch_read_strings(launch, list.fds[0], &self->text, &self->strings);
         return errno ? -1 : 0;
+}
+
+/* Until here an early runner has shared init's root and directory, and so has followed it into the view. */
+static int part_from_init(struct self *self)
+{
+        return self->is_early ? unshare(CLONE_FS) : 0;
 }
 
 static int enforce_landlock(struct self *self)
@@ -235,6 +243,7 @@ static const struct step {
         { "drop capabilities", drop_capabilities },
         { "load the seccomp filter", load_filter }, /* this and Landlock need no_new_privs */
         { "take the command", await_launch },       /* from here on, someone is waiting */
+        { "part from init", part_from_init },
         { "enforce Landlock", enforce_landlock },
         { "start the command's job", start_job }, /* while SIGTTOU is still blocked */
         { "pass the descriptors on", place_descriptors },
@@ -264,7 +273,7 @@ static int become_command(struct self *self, struct error *error)
         array_each(step, lockdown) {
                 if (step->run(self) >= 0)
                         continue;
-                if (errno == EBUSY)
+                if (errno == EBUSY && step->run == load_filter)
                         error_set(error, "an outer sandbox has taken seccomp's one listener, which --report, "
                                          "--learn, private Unix sockets and --isolation landlock need; do "
                                          "without those");
@@ -289,16 +298,18 @@ static int become_command(struct self *self, struct error *error)
 }
 
 /* Not vfork(), after which another command could hold init up by stopping the child. */
-int runner_start(const struct init *init, struct runner *runner, struct error *error)
+int runner_start(const struct init *init, struct runner *runner, bool is_early, struct error *error)
 {
         scoped_fd ours = -1;
         scoped_fd theirs = -1;
-        pid_t child = packet_pair(&ours, &theirs) < 0 ? -1 : fork();
+        pid_t child = packet_pair(&ours, &theirs) < 0 ? -1
+                      : is_early ? (pid_t)syscall(SYS_clone, CLONE_FS | SIGCHLD, NULL, NULL, NULL, NULL)
+                                 : fork();
 
         if (child < 0)
                 return fail_errno(error, "cannot start the command");
         if (child == 0) {
-                struct self self = { init, theirs, .started = -1 };
+                struct self self = { init, theirs, is_early, .started = -1 };
 
                 give_up(&self, become_command(&self, error), error);
         }

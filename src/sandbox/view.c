@@ -147,11 +147,13 @@ static int make_entry(const struct view *view, const struct mount *mount)
         const char *name = path_name(mount->path);
         char above[PATH_MAX];
 
-        path_set(above, mount->path);
+        if (!path_join(above, prop_name(view, parent).text, path_below(mount->path, parent->path)))
+                return errno = ENAMETOOLONG, -1;
         path_strip_name(above);
 
-        scoped_fd top = open_beneath(view->props.dir, prop_name(view, parent).text, O_PATH);
-        scoped_fd dir = top < 0 ? -1 : make_directories(top, path_below(above, parent->path), 0755);
+        scoped_fd dir = open_beneath(view->props.dir, above, O_PATH | O_DIRECTORY);
+        if (dir < 0 && errno == ENOENT)
+                dir = make_directories(view->props.dir, above, 0755);
         if (dir < 0)
                 return -1;
         if (mount->kind == MOUNT_LINK)

@@ -162,7 +162,11 @@ int run_command(struct run *run, struct error *error)
         control_close(&run->control); /* late: to a peer, the hang-up means that all is done */
         entrances_free(&run->entrances);
         loop_close(&run->loop);
+        return run->outcome;
+}
+
+void run_close(struct run *run)
+{
         sandbox_end(&run->sandbox);
         limits_close(&run->limits);
-        return run->outcome;
 }

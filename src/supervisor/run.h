@@ -51,6 +51,11 @@ void run_prepare(struct run *run);
 /* Fails if the command could not be started, or not be watched to its end; the console has a status either
  * way. */
 int run_command(struct run *run, struct error *error);
+/*
+ * Waits for the kernel to take the view down, so it should come last. Not waiting would leave a zombie, and
+ * its namespaces, wherever PID 1 doesn't reap, as in many containers.
+ */
+void run_close(struct run *run);
 
 /* For the supervisor's parts. */
 void run_warn(struct run *run, const char *format, ...) printf_like(2, 3);

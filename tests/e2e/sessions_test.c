@@ -315,6 +315,6 @@ Test(sessions, many_commands_leave_no_descriptor_or_process_behind)
         cr_assert_gt(before, 5);
         succeeds("for i in $(seq 20); do " S "cat </etc/passwd | " S "cat >copy; done; cmp copy /etc/passwd");
         finish(job, 0);
-        eventually(text("[ $(pgrep -cP $(pgrep -P %s)) = 1 ]", pid));
+        eventually(text("[ $(pgrep -cP $(pgrep -d , -P %s)) = 1 ]", pid));
         cr_assert_leq(strtol(as_admin(count)->out, NULL, 10), before);
 }
