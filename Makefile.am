@@ -109,6 +109,7 @@ libcore_a_SOURCES = \
 	src/proxy/hello.c src/proxy/hello.h \
 	src/proxy/http.c src/proxy/http.h \
 	src/proxy/inspect.c src/proxy/inspect.h \
+	src/proxy/interfaces.c src/proxy/interfaces.h \
 	src/proxy/names.c src/proxy/names.h \
 	src/proxy/openssl.h \
 	src/proxy/parent.c src/proxy/parent.h \

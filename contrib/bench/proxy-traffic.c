@@ -151,6 +151,7 @@ static void begin_request(struct client *client, struct peer *peer)
         client->busy++;
         if (!peer->fd) {
                 peer->fd = (int)must(socket(AF_INET, SOCK_STREAM, 0), "socket");
+                must(setsockopt(peer->fd, IPPROTO_TCP, TCP_CONGESTION, "reno", strlen("reno")), "setsockopt");
                 must(connect(peer->fd, client->address->ai_addr, client->address->ai_addrlen), "connect");
                 watch(client->epoll, EPOLL_CTL_ADD, peer->fd, EPOLLIN, (uint64_t)(peer - client->peers));
                 peer->awaits_tunnel = client->greeting;

@@ -1,11 +1,12 @@
 #include "base/loop.h"
 
 #include <assert.h>
+#include <string.h>
 #include <time.h>
 
 static const int64_t MILLISECOND = 1000000;
 
-static int64_t now(void)
+int64_t loop_time(void)
 {
         struct timespec time;
 
@@ -22,6 +23,9 @@ int loop_open(struct loop *loop, struct error *error)
 void loop_close(struct loop *loop)
 {
         close_fd(&loop->epoll);
+        free(loop->slots);
+        loop->slots = NULL;
+        loop->slot_count = 0;
 }
 
 static struct timer *next_timer(const struct loop *loop)
@@ -40,64 +44,100 @@ static struct timer *next_timer(const struct loop *loop)
 int loop_step(struct loop *loop, struct error *error)
 {
         struct timer *timer = next_timer(loop);
-        int64_t left = timer ? timer->due - now() : 0;
+        int64_t left = timer ? timer->due - loop_time() : 0;
         int timeout = !timer ? -1 : left <= 0 ? 0 : (int)(left / MILLISECOND + 1);
+        struct epoll_event events[64];
+        int count = epoll_wait(loop->epoll, events, COUNT(events), timeout);
 
-        loop->event_count = epoll_wait(loop->epoll, loop->events, COUNT(loop->events), timeout);
-        if (loop->event_count < 0 && errno != EINTR)
+        if (count < 0 && errno != EINTR)
                 return fail_errno(error, "cannot wait for events");
-        for (int i = 0; i < loop->event_count; i++) {
-                struct watch *watch = loop->events[i].data.ptr;
+        for (int i = 0; i < count; i++) {
+                const struct watch_slot *slot = &loop->slots[(uint32_t)events[i].data.u64];
 
-                if (watch)
-                        watch->ready(watch, loop->events[i].events);
+                if (slot->turn == events[i].data.u64 >> 32)
+                        slot->watch->ready(slot->watch, events[i].events);
         }
-        loop->event_count = 0;
 
-        for (int64_t time = now(); (timer = next_timer(loop)) && timer->due < time;) {
+        for (int64_t time = loop_time(); (timer = next_timer(loop)) && timer->due < time;) {
                 timer_stop(timer);
                 timer->expired(timer);
         }
         return 0;
 }
 
+static int make_slot(struct loop *loop, size_t index)
+{
+        if (index < loop->slot_count)
+                return 0;
+
+        size_t count = 2 * index + 32;
+        struct watch_slot *slots = realloc(loop->slots, count * sizeof(*slots));
+        if (!slots)
+                return -1;
+        memset(slots + loop->slot_count, 0, (count - loop->slot_count) * sizeof(*slots));
+        loop->slots = slots;
+        loop->slot_count = count;
+        return 0;
+}
+
+static int tell_epoll(const struct loop *loop, int operation, int fd, uint32_t events)
+{
+        struct epoll_event event = { events, { .u64 = (uint64_t)loop->slots[fd].turn << 32 | (uint32_t)fd } };
+
+        return epoll_ctl(loop->epoll, operation, fd, &event);
+}
+
 int watch_start(struct watch *watch, struct loop *loop, int fd, uint32_t events,
                 void (*ready)(struct watch *, uint32_t))
 {
-        struct epoll_event event = { .events = events, .data.ptr = watch };
-
-        if (fd < 0 || epoll_ctl(loop->epoll, EPOLL_CTL_ADD, fd, &event) < 0) {
+        if (fd < 0 || make_slot(loop, (size_t)fd) < 0 || tell_epoll(loop, EPOLL_CTL_ADD, fd, events) < 0) {
                 close_fd(&fd);
                 return as_failure(errno);
         }
-        *watch = (struct watch){ loop, fd, ready };
+        *watch = (struct watch){ loop, fd, events & EPOLLET, ready };
+        loop->slots[fd].watch = watch;
         return 0;
 }
 
 int watch_change(struct watch *watch, uint32_t events)
 {
-        struct epoll_event event = { .events = events, .data.ptr = watch };
-
-        return epoll_ctl(watch->loop->epoll, EPOLL_CTL_MOD, watch->fd, &event) < 0 ? -errno : 0;
+        watch->is_edge_triggered = events & EPOLLET;
+        return tell_epoll(watch->loop, EPOLL_CTL_MOD, watch->fd, events) < 0 ? -errno : 0;
 }
 
-int watch_release(struct watch *watch)
+void watch_hand_over(struct watch *watch, struct watch *heir, void (*ready)(struct watch *, uint32_t))
+{
+        *heir = *watch;
+        heir->ready = ready;
+        heir->loop->slots[heir->fd].watch = heir;
+        *watch = (struct watch){ .fd = -1 };
+}
+
+static int end_watch(struct watch *watch, bool tells_epoll)
 {
         struct loop *loop = watch->loop;
 
         if (!loop)
                 return -1;
-        epoll_ctl(loop->epoll, EPOLL_CTL_DEL, watch->fd, NULL);
-        for (int i = 0; i < loop->event_count; i++)
-                if (loop->events[i].data.ptr == watch)
-                        loop->events[i].data.ptr = NULL;
+        if (loop->slots) { /* or else the loop has been closed */
+                if (tells_epoll)
+                        tell_epoll(loop, EPOLL_CTL_DEL, watch->fd, 0);
+                loop->slots[watch->fd] = (struct watch_slot){ NULL, loop->slots[watch->fd].turn + 1 };
+        }
         watch->loop = NULL;
         return take_fd(&watch->fd);
 }
 
+int watch_release(struct watch *watch)
+{
+        return end_watch(watch, true);
+}
+
+/* epoll forgets a file only once all its descriptors are closed. Until then, a level would keep the loop
+ * spinning, and an edge costs one idle round at most. */
 void watch_stop(struct watch *watch)
 {
-        int fd = watch_release(watch);
+        int fd = end_watch(watch, !watch->is_edge_triggered);
 
         close_fd(&fd);
 }
@@ -113,7 +153,7 @@ void timer_start(struct timer *timer, struct loop *loop, unsigned delay, void (*
                 loop->queues[loop->queue_count++].delay = delay;
         }
         timer_stop(timer);
-        timer->due = now() + delay * MILLISECOND;
+        timer->due = loop_time() + delay * MILLISECOND;
         timer->expired = expired;
         list_append(&queue->timers, &timer->link);
 }

@@ -11,6 +11,7 @@
 struct watch {
         struct loop *loop; /* NULL while nothing is watched */
         int fd;
+        bool is_edge_triggered;
         void (*ready)(struct watch *watch, uint32_t events);
 };
 
@@ -29,8 +30,12 @@ struct loop {
                 struct list timers;
         } queues[16];
         size_t queue_count;
-        struct epoll_event events[64];
-        int event_count;
+        /* By descriptor. An event names a slot and its turn, so one for a watch that has gone is known. */
+        struct watch_slot {
+                struct watch *watch;
+                uint32_t turn;
+        } * slots;
+        size_t slot_count;
 };
 
 int loop_open(struct loop *loop, struct error *error);
@@ -42,11 +47,15 @@ int loop_step(struct loop *loop, struct error *error);
 int watch_start(struct watch *watch, struct loop *loop, int fd, uint32_t events,
                 void (*ready)(struct watch *, uint32_t));
 int watch_change(struct watch *watch, uint32_t events);
+/* Has another watch, which must be stopped, go on in this one's place. It costs no system call. */
+void watch_hand_over(struct watch *watch, struct watch *heir, void (*ready)(struct watch *, uint32_t));
 /* Stops watching, and gives the descriptor back. */
 int watch_release(struct watch *watch);
 /* Stops watching and closes the descriptor. Harmless on a watch that is zeroed or stopped. */
 void watch_stop(struct watch *watch);
 
+/* In nanoseconds, since some moment. */
+int64_t loop_time(void);
 /* Starts or restarts a timer. The delay, in milliseconds, must be a constant; 0 is "after this round". */
 void timer_start(struct timer *timer, struct loop *loop, unsigned delay, void (*expired)(struct timer *));
 void timer_stop(struct timer *timer);

@@ -98,6 +98,8 @@ void connection_drop_server(struct connection *connection, const char *reason)
                              (struct decision){ ACTION_CLOSE, &connection->order.target, NULL, reason,
                                                 connection->server.sent, connection->server.received });
         connection->is_reported = false;
+        if (connection->client.broken)
+                stream_abort(&connection->server);
         stream_close(&connection->server);
 }
 
@@ -119,6 +121,7 @@ void connection_end(struct connection *connection)
         timer_stop(&connection->resume);
         list_remove(&connection->unheard);
         list_remove(&connection->link);
+        proxy_note_room(connection->proxy);
         free(connection);
 }
 
@@ -225,7 +228,8 @@ static bool may_stay(const struct connection *connection, const struct address *
         const struct dial_order *order = &connection->order;
 
         return order->where != DIAL_GUARDED || order->route.kind != PROXY_NONE ||
-               dial_may_reach(connection->proxy->policy, address, order->target.port, guard);
+               dial_guard(connection->proxy->policy, &connection->proxy->interfaces, address,
+                          order->target.port, guard);
 }
 
 static enum progress take_server(struct connection *connection, const struct dial_result *result)
@@ -234,18 +238,15 @@ static enum progress take_server(struct connection *connection, const struct dia
         struct dial_result guard;
 
         /* The rules may have changed since the address was checked. */
-        if (result->fd >= 0 && connection->was_reviewed && !may_stay(connection, &result->address, &guard)) {
-                close(result->fd);
+        if (!result->failure && connection->was_reviewed && !may_stay(connection, &result->address, &guard))
                 result = &guard;
-        }
-        if (result->fd == -EPERM)
+        if (result->failure == EPERM)
                 return refuse(connection, result->rule, result->why.text);
         report_allowed(connection);
-        if (result->fd < 0)
-                return connection_fail(connection, -result->fd, result->why.text);
+        if (result->failure)
+                return connection_fail(connection, result->failure, result->why.text);
         connection->address = result->address;
-        if (stream_open(&connection->server, connection->proxy->loop, result->fd, on_server) < 0)
-                return connection_fail(connection, ENOMEM, "out of memory");
+        stream_hand_over(result->server, &connection->server, on_server);
         if (route->kind == PROXY_NONE || (route->kind == PROXY_HTTP && connection->way == WAY_HTTP))
                 return begin_traffic(connection);
 

@@ -1,7 +1,5 @@
 #include "proxy/dial.h"
 
-#include <ifaddrs.h>
-#include <netdb.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
 
@@ -12,7 +10,7 @@ enum {
 };
 
 struct attempt {
-        struct watch watch;
+        struct stream stream;
         struct dial *dial;
         struct address address;
 };
@@ -24,7 +22,7 @@ struct dial {
         void *context;
 
         bool is_vetting; /* looking up the target only to guard it: the parent proxy will connect */
-        struct lookup *lookup;
+        struct lookup lookup;
         struct attempt *attempts;
         size_t count, started, running;
         struct timer next, deadline;
@@ -33,10 +31,9 @@ struct dial {
 
 void dial_cancel(struct dial *dial)
 {
-        if (dial->lookup)
-                lookup_cancel(&dial->proxy->resolver, dial->lookup);
+        lookup_cancel(&dial->proxy->resolver, &dial->lookup);
         for (size_t i = 0; i < dial->started; i++)
-                watch_stop(&dial->attempts[i].watch);
+                stream_close(&dial->attempts[i].stream);
         timer_stop(&dial->next);
         timer_stop(&dial->deadline);
         free(dial->attempts);
@@ -45,10 +42,8 @@ void dial_cancel(struct dial *dial)
 
 static void finish(struct dial *dial)
 {
-        struct dial copy = *dial;
-
+        dial->done(dial->context, &dial->result);
         dial_cancel(dial);
-        copy.done(copy.context, &copy.result);
 }
 
 static const struct target *next_hop(const struct dial *dial)
@@ -61,7 +56,7 @@ static void note_failure(struct dial *dial, int code, const char *cause)
 {
         bool is_parent = next_hop(dial) != &dial->order.target;
 
-        dial->result.fd = code == EPERM ? -EACCES : -code;
+        dial->result.failure = code == EPERM ? EACCES : code;
         dial->result.rule = NULL;
         snprintf(dial->result.why.text, sizeof(dial->result.why.text), "cannot reach %s%s: %s",
                  is_parent ? "the parent proxy " : "", target_text(next_hop(dial)).text,
@@ -74,53 +69,58 @@ static void give_up(struct dial *dial, int code, const char *cause)
         finish(dial);
 }
 
-/* If the addresses can't be listed, any of them might be ours. */
-static bool is_own(const struct address *address)
+bool dial_guard(const struct policy *policy, struct interfaces *interfaces, const struct address *address,
+                uint16_t port, struct dial_result *result)
 {
-        struct address wanted = address_unwrap(address), own;
-        struct ifaddrs *interfaces;
-        bool found = false;
+        struct address_verdict verdict = decide_address(policy, address, port, true);
 
-        if (getifaddrs(&interfaces) < 0)
+        if (!verdict.refusal) /* even if it is this machine's */
                 return true;
-        for (const struct ifaddrs *each = interfaces; each && !found; each = each->ifa_next)
-                found = each->ifa_addr && address_from_socket(each->ifa_addr, &own, NULL) &&
-                        (address_equal(&own, &wanted) || address_equal(&own, address));
-        freeifaddrs(interfaces);
-        return found;
+
+        int is_own = interfaces_have(interfaces, address);
+        if (is_own <= 0) {
+                verdict = decide_address(policy, address, port, false);
+                if (is_own < 0 && !verdict.refusal) {
+                        *result = (struct dial_result){ is_own == -EPERM ? EACCES : -is_own, *address };
+                        snprintf(result->why.text, sizeof(result->why.text),
+                                 "cannot tell whether %s is this machine: %s", address_text(address).text,
+                                 strerror(-is_own));
+                        return false;
+                }
+        }
+        if (verdict.refusal)
+                *result = (struct dial_result){ EPERM, *address, verdict.rule,
+                                                explain_address_refusal(address, port, verdict) };
+        return !verdict.refusal;
 }
 
 bool dial_may_reach(const struct policy *policy, const struct address *address, uint16_t port,
                     struct dial_result *result)
 {
-        /* Listing the interfaces is slow, and often makes no difference. */
-        if (!decide_address(policy, address, port, true).refusal)
-                return true;
+        scoped(interfaces_close) struct interfaces interfaces = { 0 };
 
-        struct address_verdict verdict = decide_address(policy, address, port, is_own(address));
-        if (verdict.refusal)
-                *result = (struct dial_result){ -EPERM, *address, verdict.rule,
-                                                explain_address_refusal(address, port, verdict) };
-        return !verdict.refusal;
+        return dial_guard(policy, &interfaces, address, port, result);
 }
 
 static void try_next(struct timer *timer);
 
-static void on_connected(struct watch *watch, uint32_t events)
+static void on_connected(struct stream *stream)
 {
-        struct attempt *attempt = holder_of(watch, struct attempt, watch);
+        struct attempt *attempt = holder_of(stream, struct attempt, stream);
         struct dial *dial = attempt->dial;
         socklen_t size = sizeof(int);
         int code = 0;
 
-        if (!(events & (EPOLLERR | EPOLLHUP))) {
-                dial->result = (struct dial_result){ watch_release(watch), attempt->address };
+        if (stream->broken)
+                getsockopt(stream->watch.fd, SOL_SOCKET, SO_ERROR, &code, &size);
+        /* After a reset it was connected, and the server may have said why it won't go on. */
+        if (!stream->broken || code == ECONNRESET || code == EPIPE) {
+                dial->result = (struct dial_result){ .address = attempt->address, .server = stream };
                 finish(dial);
                 return;
         }
-        getsockopt(watch->fd, SOL_SOCKET, SO_ERROR, &code, &size);
         note_failure(dial, code ? code : ECONNRESET, NULL);
-        watch_stop(watch);
+        stream_close(stream);
         dial->running--;
         try_next(&dial->next);
 }
@@ -139,7 +139,7 @@ static int start_attempt(struct dial *dial, struct attempt *attempt)
         setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
         if (connect(fd, &name.any, length) < 0 && errno != EINPROGRESS)
                 return -errno;
-        return watch_start(&attempt->watch, dial->proxy->loop, take_fd(&fd), EPOLLOUT, on_connected);
+        return stream_open(&attempt->stream, dial->proxy->loop, take_fd(&fd), on_connected);
 }
 
 static void try_next(struct timer *timer)
@@ -157,7 +157,7 @@ static void try_next(struct timer *timer)
                         return;
                 }
                 /* That there is no route for one family says less than how the other failed. */
-                if (!dial->result.fd || dial->result.fd == -EPERM)
+                if (!dial->result.failure || dial->result.failure == EPERM)
                         note_failure(dial, -outcome, NULL);
         }
         if (!dial->running)
@@ -193,8 +193,8 @@ static void try_addresses(struct dial *dial, const struct address *addresses, si
                 return;
         }
         for (size_t i = 0; i < count; i++)
-                if (!is_guarded || dial_may_reach(dial->proxy->policy, &addresses[i], dial->order.target.port,
-                                                  &dial->result))
+                if (!is_guarded || dial_guard(dial->proxy->policy, &dial->proxy->interfaces, &addresses[i],
+                                              dial->order.target.port, &dial->result))
                         dial->attempts[dial->count++] =
                                 (struct attempt){ .dial = dial, .address = addresses[i] };
         interleave(dial->attempts, dial->count);
@@ -211,8 +211,8 @@ static void on_addresses(struct dial *dial, const struct address *addresses, siz
         }
         /* The parent may pick any of them. */
         for (size_t i = 0; i < count; i++)
-                if (!dial_may_reach(dial->proxy->policy, &addresses[i], dial->order.target.port,
-                                    &dial->result)) {
+                if (!dial_guard(dial->proxy->policy, &dial->proxy->interfaces, &addresses[i],
+                                dial->order.target.port, &dial->result)) {
                         finish(dial);
                         return;
                 }
@@ -220,15 +220,14 @@ static void on_addresses(struct dial *dial, const struct address *addresses, siz
         timer_start(&dial->next, dial->proxy->loop, 0, begin);
 }
 
-static void on_lookup(void *context, const struct lookup *lookup)
+static void on_lookup(struct lookup *lookup, const struct findings *findings)
 {
-        struct dial *dial = context;
+        struct dial *dial = holder_of(lookup, struct dial, lookup);
 
-        dial->lookup = NULL;
-        if (lookup->code && !dial->is_vetting)
-                give_up(dial, EHOSTUNREACH, gai_strerror(lookup->code));
+        if (findings->failure && !(dial->is_vetting && findings->is_unknown))
+                give_up(dial, EHOSTUNREACH, findings->failure);
         else
-                on_addresses(dial, lookup->addresses.items, lookup->addresses.count);
+                on_addresses(dial, findings->addresses, findings->count);
 }
 
 static void begin(struct timer *timer)
@@ -241,9 +240,8 @@ static void begin(struct timer *timer)
                 on_addresses(dial, loopback, COUNT(loopback));
         else if (hop->is_address)
                 on_addresses(dial, &hop->address, 1);
-        else if (!(dial->lookup = lookup_start(&dial->proxy->resolver, dial->proxy->loop, hop->host,
-                                               on_lookup, dial)))
-                give_up(dial, EAGAIN, NULL);
+        else
+                lookup_start(&dial->proxy->resolver, dial->proxy->loop, &dial->lookup, hop->host, on_lookup);
 }
 
 static void on_deadline(struct timer *timer)

@@ -14,20 +14,24 @@ struct dial_order {
 };
 
 struct dial_result {
-        int fd; /* or a negative errno; -EPERM means that the guard refused */
+        int failure; /* an errno, or 0; EPERM means that the guard refused */
         struct address address;
         const struct rule *rule;
         struct description why;
+        struct stream *server; /* to be taken with stream_hand_over(), or else it is closed */
 };
 
 struct dial;
 
-/* `done` is called from the loop, never from here, and the dial has been freed by then.
+/* `done` is called from the loop, never from here, and must not cancel the dial.
  * NULL if out of memory. */
 struct dial *dial_start(struct proxy *proxy, const struct dial_order *order,
                         void (*done)(void *, const struct dial_result *), void *context);
 void dial_cancel(struct dial *dial);
 
 /* The guard's verdict on one address. False, with the result filled in, if it refuses. */
+bool dial_guard(const struct policy *policy, struct interfaces *interfaces, const struct address *address,
+                uint16_t port, struct dial_result *result);
+/* The same for a caller that has no proxy, and asks once. */
 bool dial_may_reach(const struct policy *policy, const struct address *address, uint16_t port,
                     struct dial_result *result);

@@ -218,8 +218,11 @@ static enum progress end_exchange(struct connection *connection)
         buffer_free(&server->out);
         buffer_free(&connection->client.out);
         exchange_free(&connection->exchange);
-        return closes_client ? connection_enter(connection, say_goodbye)
-                             : connection_listen(connection, hear_request);
+        if (closes_client)
+                return connection_enter(connection, say_goodbye);
+        connection_enter(connection, hear_request);
+        connection_set_deadline(connection, 0);
+        return PROGRESS_AGAIN;
 }
 
 /* Both directions at once: a server may say "100 Continue", or refuse, before the request's body has come. */

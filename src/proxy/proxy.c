@@ -1,13 +1,16 @@
 #include "proxy/proxy.h"
 
 #include <netinet/tcp.h>
+#include <sys/resource.h>
 
 #include "proxy/connection.h"
 
 enum {
         MOST_CONNECTIONS = 16384,
+        SPARE_DESCRIPTORS = 192, /* for pipes, look-ups, and the rest of the supervisor */
         ACCEPTS_AT_ONCE = 32,
-        RETRY_DELAY = 100
+        RETRY_DELAY = 100,
+        PROBE_AFTER = 60 /* seconds */
 };
 
 struct listener {
@@ -18,12 +21,23 @@ struct listener {
         uint16_t port;
 };
 
+/* A client is accepted only while there will be a descriptor for its server too. */
+static size_t count_room(void)
+{
+        struct rlimit limit = { RLIM_INFINITY };
+
+        getrlimit(RLIMIT_NOFILE, &limit);
+
+        size_t descriptors = limit.rlim_cur > INT32_MAX ? INT32_MAX : (size_t)limit.rlim_cur;
+        return smaller((descriptors - smaller(descriptors / 2, SPARE_DESCRIPTORS)) / 2, MOST_CONNECTIONS);
+}
+
 struct proxy *proxy_open(struct loop *loop, const struct policy *policy, const struct proxy_hooks *hooks)
 {
         struct proxy *proxy = malloc(sizeof(*proxy));
 
         if (proxy)
-                *proxy = (struct proxy){ loop, policy, *hooks };
+                *proxy = (struct proxy){ loop, policy, *hooks, .most_connections = count_room() };
         return proxy;
 }
 
@@ -39,6 +53,7 @@ void proxy_close(struct proxy *proxy)
         }
         timer_stop(&proxy->retry_accepting);
         resolver_close(&proxy->resolver);
+        interfaces_close(&proxy->interfaces);
         answers_free(proxy);
         names_free(&proxy->names);
         pipes_close(&proxy->pipes);
@@ -66,11 +81,22 @@ static void resume_accepting(struct timer *timer)
                 watch_change(&holder_of(link, struct listener, link)->watch, EPOLLIN);
 }
 
-/* With no room for another client, the rest wait in the kernel's queue. */
-static void pause_accepting(struct listener *listener)
+void proxy_note_room(struct proxy *proxy)
 {
+        if (proxy->is_full)
+                timer_start(&proxy->retry_accepting, proxy->loop, 0, resume_accepting);
+        proxy->is_full = false;
+}
+
+/* The other clients wait in the kernel's queue. Of room that is made elsewhere, we are not told. */
+static void pause_accepting(struct listener *listener, bool is_full)
+{
+        struct proxy *proxy = listener->proxy;
+
         watch_change(&listener->watch, 0);
-        timer_start(&listener->proxy->retry_accepting, listener->proxy->loop, RETRY_DELAY, resume_accepting);
+        proxy->is_full |= is_full;
+        if (!is_full)
+                timer_start(&proxy->retry_accepting, proxy->loop, RETRY_DELAY, resume_accepting);
 }
 
 static void on_listener(struct watch *watch, uint32_t events)
@@ -84,16 +110,28 @@ static void on_listener(struct watch *watch, uint32_t events)
                 return;
         }
         for (int count = 0; count < ACCEPTS_AT_ONCE; count++) {
-                bool is_full = proxy->connections.count >= MOST_CONNECTIONS;
+                bool is_full = proxy->connections.count >= proxy->most_connections;
                 /* cppcheck-suppress nullPointer ; the address is optional */
                 int fd = is_full ? -1 : accept4(watch->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
                 if (fd < 0 && (is_full || (errno != EAGAIN && errno != ECONNABORTED)))
-                        pause_accepting(listener);
+                        pause_accepting(listener, is_full);
                 if (fd < 0)
                         return;
                 connection_start(proxy, fd, listener->service, NULL, listener->port);
         }
+}
+
+/* Connections inherit these. Without one of them they work all the same. */
+static void tune(int listener)
+{
+        setsockopt(listener, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
+        /* Clients are on this machine. Pacing what we send them, as BBR does, would only cost timers. */
+        setsockopt(listener, IPPROTO_TCP, TCP_CONGESTION, "reno", strlen("reno"));
+        /* A client that has gone looks like one that has only finished sending, until it is sent something.
+         */
+        setsockopt(listener, IPPROTO_TCP, TCP_KEEPIDLE, &(int){ PROBE_AFTER }, sizeof(int));
+        setsockopt(listener, SOL_SOCKET, SO_KEEPALIVE, &(int){ 1 }, sizeof(int));
 }
 
 int proxy_serve(struct proxy *proxy, int fd, enum service service, uint16_t port)
@@ -106,15 +144,15 @@ int proxy_serve(struct proxy *proxy, int fd, enum service service, uint16_t port
         }
         *listener = (struct listener){ .proxy = proxy, .service = service, .port = port };
         list_append(&proxy->listeners, &listener->link);
-        if (service != SERVICE_DNS) /* connections inherit it */
-                setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
+        if (service != SERVICE_DNS)
+                tune(fd);
         return watch_start(&listener->watch, proxy->loop, fd, EPOLLIN, on_listener);
 }
 
 void proxy_admit(struct proxy *proxy, int fd, enum service service, const struct address *address,
                  uint16_t port)
 {
-        if (proxy->connections.count < MOST_CONNECTIONS)
+        if (proxy->connections.count < proxy->most_connections)
                 connection_start(proxy, fd, service, address, port);
         else
                 close(fd);

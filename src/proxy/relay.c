@@ -6,7 +6,8 @@
 /* All of them full come to a quarter of what a user may have in pipes. */
 enum {
         PIPE_SIZE = 512 * 1024,
-        COPY_SIZE = 32 * 1024
+        COPY_SIZE = 64 * 1024,
+        BULK = 16 * 1024
 };
 
 static bool borrow_pipe(struct flow *flow, struct pipes *pipes)
@@ -53,13 +54,8 @@ static int drain_pipe(struct flow *flow, struct stream *to, struct pipes *pipes)
                 ssize_t length = splice(flow->pipe[0], NULL, to->watch.fd, NULL, flow->piped,
                                         SPLICE_F_NONBLOCK | SPLICE_F_MOVE);
 
-                if (length < 0 && errno != EAGAIN)
-                        return -errno;
-                to->writable = length > 0;
-                if (length > 0) {
-                        to->sent += (uint64_t)length;
-                        flow->piped -= (size_t)length;
-                }
+                TRY(stream_note_write(to, length < 0 ? -errno : length));
+                flow->piped -= length > 0 ? (size_t)length : 0;
                 if (!flow->piped)
                         return_pipe(flow, pipes);
         }
@@ -71,20 +67,34 @@ static bool fill_pipe(struct flow *flow, struct stream *from, struct pipes *pipe
         ssize_t length = splice(from->watch.fd, NULL, flow->pipe[1], NULL, PIPE_SIZE,
                                 SPLICE_F_NONBLOCK | SPLICE_F_MOVE);
 
-        if (length > 0)
+        if (length > 0) {
                 flow->piped = (size_t)length;
-        else
+                flow->is_bulk = length >= BULK;
+        } else {
                 return_pipe(flow, pipes);
+        }
         /* Only read() can tell the end from an urgent byte just before it. */
         return length ? stream_note_read(from, length < 0 ? -errno : length) : stream_fill(from, COPY_SIZE);
 }
 
-bool flow_move(struct flow *flow, struct stream *from, struct stream *to, struct pipes *pipes)
+static bool take_more(struct flow *flow, struct stream *from, struct pipes *pipes)
+{
+        if (!from->readable)
+                return false;
+        if (flow->is_bulk && !from->has_urgent && !from->tls && !flow->frames && borrow_pipe(flow, pipes))
+                return fill_pipe(flow, from, pipes);
+
+        bool changed = stream_fill(from, flow->is_bulk ? COPY_SIZE : BULK);
+        flow->is_bulk = buffer_length(&from->in) >= BULK;
+        return changed;
+}
+
+bool flow_move(struct flow *flow, struct stream *from, struct stream *to, bool is_last, struct pipes *pipes)
 {
         if (flow->is_done)
                 return false;
 
-        int flushed = stream_flush(to);
+        int flushed = from->ended && !from->broken ? stream_flush_last(to) : stream_flush(to);
         if (flushed > 0)
                 flushed = drain_pipe(flow, to, pipes);
         if (flushed < 0)
@@ -104,11 +114,8 @@ bool flow_move(struct flow *flow, struct stream *from, struct stream *to, struct
                 return true;
         }
         if (from->ended) {
-                flow->is_done = from->broken || stream_shut(to);
+                flow->is_done = from->broken || (is_last && !to->tls) || stream_shut(to);
                 return false;
         }
-
-        bool may_splice = !from->has_urgent && !from->tls && !flow->frames;
-        return from->readable && (may_splice && borrow_pipe(flow, pipes) ? fill_pipe(flow, from, pipes)
-                                                                         : stream_fill(from, COPY_SIZE));
+        return take_more(flow, from, pipes);
 }

@@ -1,4 +1,4 @@
-/* Moves bytes from one stream to another through a pipe, so that they never come up from the kernel. */
+/* Moves bytes from one stream to another: in bulk through a pipe, so that they stay in the kernel. */
 #pragma once
 
 #include "proxy/filter.h"
@@ -20,10 +20,12 @@ struct flow {
         int pipe[2];
         size_t piped;
         struct filter *frames; /* for what a WebSocket's server sends; or NULL */
+        bool is_bulk;          /* it last had so much to move that a pipe is worth its extra system call */
         bool is_done;
 };
 
-/* Moves one batch; true if there may be more to do at once. The end is passed on as a half-close. */
-bool flow_move(struct flow *flow, struct stream *from, struct stream *to, struct pipes *pipes);
+/* Moves one batch; true if there may be more to do at once. The end is passed on as a half-close, unless
+ * `is_last` says that the caller will then close both streams. */
+bool flow_move(struct flow *flow, struct stream *from, struct stream *to, bool is_last, struct pipes *pipes);
 void flow_close(struct flow *flow, struct pipes *pipes);
 void pipes_close(struct pipes *pipes);

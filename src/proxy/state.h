@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proxy/inspect.h"
+#include "proxy/interfaces.h"
 #include "proxy/names.h"
 #include "proxy/proxy.h"
 #include "proxy/relay.h"
@@ -14,6 +15,8 @@ struct proxy {
 
         struct list listeners;
         struct timer retry_accepting;
+        bool is_full; /* so that a listener has been paused */
+        size_t most_connections;
         struct list connections;
         struct list unheard;    /* those of them that have yet to say what they want, oldest first */
         struct list terminated; /* those of them whose TLS ends here */
@@ -23,8 +26,11 @@ struct proxy {
         struct inspector inspector;
 
         struct resolver resolver;
+        struct interfaces interfaces;
         struct names names;
         struct pipes pipes;
 };
 
 void proxy_report(struct proxy *proxy, struct decision decision);
+/* A connection has ended. */
+void proxy_note_room(struct proxy *proxy);

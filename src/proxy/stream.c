@@ -9,6 +9,7 @@ static void on_ready(struct watch *watch, uint32_t events)
         struct stream *stream = holder_of(watch, struct stream, watch);
 
         stream->readable |= (events & (EPOLLIN | EPOLLPRI | EPOLLERR | EPOLLHUP)) != 0;
+        stream->is_ending |= (events & (EPOLLRDHUP | EPOLLHUP)) != 0;
         stream->has_urgent |= (events & EPOLLPRI) != 0;
         stream->writable |= (events & (EPOLLOUT | EPOLLERR | EPOLLHUP)) != 0;
         stream->broken |= (events & EPOLLERR) != 0;
@@ -20,8 +21,16 @@ static void on_ready(struct watch *watch, uint32_t events)
 
 int stream_open(struct stream *stream, struct loop *loop, int fd, void (*woken)(struct stream *))
 {
-        *stream = (struct stream){ .woken = woken, .readable = true, .writable = true };
-        return watch_start(&stream->watch, loop, fd, EPOLLIN | EPOLLPRI | EPOLLOUT | EPOLLET, on_ready);
+        *stream = (struct stream){ .woken = woken, .writable = true };
+        return watch_start(&stream->watch, loop, fd, EPOLLIN | EPOLLPRI | EPOLLRDHUP | EPOLLOUT | EPOLLET,
+                           on_ready);
+}
+
+void stream_hand_over(struct stream *stream, struct stream *heir, void (*woken)(struct stream *))
+{
+        *heir = *stream;
+        heir->woken = woken;
+        watch_hand_over(&stream->watch, &heir->watch, on_ready);
 }
 
 void stream_close(struct stream *stream)
@@ -69,38 +78,51 @@ bool stream_fill(struct stream *stream, size_t limit)
         /* By way of the stack, so that a connection holds only as much memory as it has bytes. */
         size_t size = smaller(limit - held, sizeof(bytes));
         ssize_t length = stream->tls ? stream->tls->read(stream->tls, bytes, size)
-                                     : read(stream->watch.fd, bytes, size);
+                                     : recv(stream->watch.fd, bytes, size, 0);
         if (length < 0)
                 return stream_note_read(stream, stream->tls ? length : -errno);
         buffer_add(&stream->in, bytes, (size_t)length);
-        return stream_note_read(stream, stream->in.failed ? -ENOMEM : length);
+        stream_note_read(stream, stream->in.failed ? -ENOMEM : length);
+        /* Less than was asked for is all that there was, so another read would tell nothing new. */
+        if ((size_t)length < size && !stream->tls && !stream->has_urgent && !stream->broken) {
+                stream->readable = false;
+                stream->ended |= stream->is_ending;
+        }
+        return true;
 }
 
-static int write_through_tls(struct stream *stream)
+int stream_note_write(struct stream *stream, ssize_t result)
 {
-        while (buffer_length(&stream->out)) {
-                ssize_t length = stream->tls->write(stream->tls, buffer_span(&stream->out));
+        stream->sent += result > 0 ? (uint64_t)result : 0;
+        stream->writable = result != -EAGAIN;
+        /* The kernel tells of a reset once. After this, a read would find what looks like a clean end. */
+        stream->broken |= result == -ECONNRESET || result == -ETIMEDOUT;
+        return result < 0 && result != -EAGAIN ? (int)result : 0;
+}
 
-                if (length < 0)
-                        return (int)length;
-                buffer_consume(&stream->out, (size_t)length);
+static int flush(struct stream *stream, int flags)
+{
+        if (stream->out.failed)
+                return -ENOMEM;
+        while (buffer_length(&stream->out) && stream->writable) {
+                struct span bytes = buffer_span(&stream->out);
+                ssize_t length = stream->tls ? stream->tls->write(stream->tls, bytes)
+                                             : send(stream->watch.fd, bytes.data, bytes.length, flags);
+
+                TRY(stream_note_write(stream, length < 0 && !stream->tls ? -errno : length));
+                buffer_consume(&stream->out, length > 0 ? (size_t)length : 0);
         }
-        return 0;
+        return !buffer_length(&stream->out);
 }
 
 int stream_flush(struct stream *stream)
 {
-        size_t before = buffer_length(&stream->out);
+        return flush(stream, 0);
+}
 
-        if (stream->out.failed)
-                return -ENOMEM;
-        if (!before || !stream->writable)
-                return !before;
-
-        int outcome = stream->tls ? write_through_tls(stream) : buffer_write(&stream->out, stream->watch.fd);
-        stream->sent += before - buffer_length(&stream->out);
-        stream->writable = outcome != -EAGAIN;
-        return outcome == -EAGAIN ? 0 : outcome < 0 ? outcome : 1;
+int stream_flush_last(struct stream *stream)
+{
+        return flush(stream, MSG_MORE);
 }
 
 bool stream_shut(struct stream *stream)

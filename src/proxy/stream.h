@@ -11,6 +11,7 @@ struct stream {
         struct tls_session *tls; /* its own, or NULL. The buffers and the counts are of what is inside. */
         struct buffer in, out;
         bool readable, writable;
+        bool is_ending;  /* the peer has sent all that it will */
         bool ended;      /* nothing more will come */
         bool broken;     /* and that was not by a clean close */
         bool has_urgent; /* splice() can't get past an urgent byte, and read() can */
@@ -19,6 +20,8 @@ struct stream {
 
 /* Takes the socket over. */
 int stream_open(struct stream *stream, struct loop *loop, int fd, void (*woken)(struct stream *));
+/* Makes an open stream's socket another's, which must be closed. The buffers must be empty. */
+void stream_hand_over(struct stream *stream, struct stream *heir, void (*woken)(struct stream *));
 void stream_close(struct stream *stream);
 /* Closes with a reset, so that the peer can't mistake what it got for the whole. */
 void stream_abort(struct stream *stream);
@@ -32,6 +35,8 @@ static inline bool stream_is_open(const struct stream *stream)
 bool stream_fill(struct stream *stream, size_t limit);
 /* Writes what it can of `out`: 1 if all is written, 0 if some must wait, or a negative errno. */
 int stream_flush(struct stream *stream);
+/* The same for bytes that stream_shut() will follow, so that they can leave in one packet with the end. */
+int stream_flush_last(struct stream *stream);
 /* Says that nothing more will be written; false if that must wait. */
 bool stream_shut(struct stream *stream);
 /* 1 when done, 0 to wait, or negative: -EKEYREJECTED if it was for the peer's certificate. */
@@ -40,3 +45,5 @@ int stream_shake_hands(struct stream *stream, struct description *why);
 void stream_consume_to(struct stream *stream, struct span rest);
 /* Notes what a read's result means: its length, 0, or a negative errno. True as for stream_fill(). */
 bool stream_note_read(struct stream *stream, ssize_t result);
+/* The same for a write. It returns the errno, or else 0. */
+int stream_note_write(struct stream *stream, ssize_t result);

@@ -64,7 +64,8 @@ enum progress tunnel_bytes(struct connection *connection)
 {
         struct stream *client = &connection->client, *server = &connection->server;
         struct pipes *pipes = &connection->proxy->pipes;
-        bool more = flow_move(&connection->down, server, client, pipes);
+        bool more =
+                flow_move(&connection->down, server, client, connection->up.is_done && client->ended, pipes);
 
         if (connection->awaits_hello) {
                 enum progress progress = hear_hello(connection);
@@ -73,7 +74,8 @@ enum progress tunnel_bytes(struct connection *connection)
                         return progress;
                 more |= progress == PROGRESS_AGAIN;
         } else {
-                more |= flow_move(&connection->up, client, server, pipes);
+                more |= flow_move(&connection->up, client, server, connection->down.is_done && server->ended,
+                                  pipes);
         }
 
         if ((connection->up.is_done && (connection->down.is_done || client->broken)) ||
