@@ -1,18 +1,11 @@
 #include "base/list.h"
 
-void list_insert(struct list *list, struct link *previous, struct link *link)
-{
-        struct link **forward = previous ? &previous->next : &list->first;
-
-        *link = (struct link){ previous, *forward, list };
-        *(link->next ? &link->next->previous : &list->last) = link;
-        *forward = link;
-        list->count++;
-}
-
 void list_append(struct list *list, struct link *link)
 {
-        list_insert(list, list->last, link);
+        *link = (struct link){ list->last, NULL, list };
+        *(list->last ? &list->last->next : &list->first) = link;
+        list->last = link;
+        list->count++;
 }
 
 void list_remove(struct link *link)

@@ -17,8 +17,6 @@ struct list {
         size_t count;
 };
 
-/* Puts a link behind `previous`, or at the front if that is NULL. */
-void list_insert(struct list *list, struct link *previous, struct link *link);
 void list_append(struct list *list, struct link *link);
 /* Takes a link out of whatever list it is in, if any. */
 void list_remove(struct link *link);

@@ -12,15 +12,34 @@ enum {
 };
 
 static void advance(struct connection *connection);
+static stage shake_hands;
 
 static void on_resume(struct timer *timer)
 {
         advance(holder_of(timer, struct connection, resume));
 }
 
+/* Acts on progress that was made outside of advance(). */
+static void go_on(struct connection *connection, enum progress progress)
+{
+        if (progress == PROGRESS_END)
+                connection_end(connection);
+        else
+                advance(connection);
+}
+
+/* A client that has been waiting for someone else is told so. */
 static void on_deadline(struct timer *timer)
 {
-        connection_end(holder_of(timer, struct connection, deadline));
+        struct connection *connection = holder_of(timer, struct connection, deadline);
+
+        if (connection->stage == shake_hands)
+                go_on(connection, connection_fail(connection, ETIMEDOUT, "the parent proxy did not answer"));
+        else if (connection->stage == secure_server)
+                go_on(connection,
+                      connection_fail(connection, ETIMEDOUT, "the server did not finish its TLS handshake"));
+        else
+                connection_end(connection);
 }
 
 static void on_client(struct stream *stream)
@@ -68,7 +87,7 @@ enum progress connection_listen(struct connection *connection, stage *next)
         if (proxy->unheard.count == MOST_UNHEARD)
                 connection_end(holder_of(proxy->unheard.first, struct connection, unheard));
         list_append(&proxy->unheard, &connection->unheard);
-        timer_start(&connection->deadline, proxy->loop, PATIENCE, on_deadline);
+        connection_set_deadline(connection, 0);
         return PROGRESS_AGAIN;
 }
 
@@ -89,6 +108,12 @@ static void report_allowed(struct connection *connection)
                                         judgement.outcome == JUDGED_ALLOWED ? judgement.why.text
                                                                             : "the answer was yes" });
         connection->is_reported = true;
+}
+
+void connection_report_refusal(const struct connection *connection, const struct rule *rule, const char *why)
+{
+        proxy_report(connection->proxy,
+                     (struct decision){ ACTION_DENY, &connection->order.target, rule, why });
 }
 
 void connection_drop_server(struct connection *connection, const char *reason)
@@ -136,7 +161,7 @@ enum progress say_goodbye(struct connection *connection)
         if (!timer_is_running(&connection->deadline)) {
                 if (!stream_shut(client))
                         return PROGRESS_WAIT;
-                timer_start(&connection->deadline, connection->proxy->loop, FAREWELL, on_deadline);
+                connection_set_deadline(connection, FAREWELL);
         }
 
         buffer_free(&client->in);
@@ -162,18 +187,8 @@ enum progress connection_fail(struct connection *connection, int code, const cha
 
 static enum progress refuse(struct connection *connection, const struct rule *rule, const char *why)
 {
-        proxy_report(connection->proxy,
-                     (struct decision){ ACTION_DENY, &connection->order.target, rule, why });
+        connection_report_refusal(connection, rule, why);
         return connection_fail(connection, EPERM, why);
-}
-
-/* Acts on progress that was made outside of advance(). */
-static void go_on(struct connection *connection, enum progress progress)
-{
-        if (progress == PROGRESS_END)
-                connection_end(connection);
-        else
-                advance(connection);
 }
 
 static struct sight_verdict sight_into(const struct connection *connection)
@@ -252,7 +267,7 @@ static enum progress take_server(struct connection *connection, const struct dia
 
         connection->handshake = (struct handshake){ HANDSHAKE_START, EPROTO };
         connection_enter(connection, shake_hands);
-        timer_start(&connection->deadline, connection->proxy->loop, PATIENCE, on_deadline);
+        connection_set_deadline(connection, 0);
         return PROGRESS_AGAIN;
 }
 
@@ -372,8 +387,7 @@ void connection_review(struct connection *connection)
                         return;
                 judgement = (struct judgement){ JUDGED_REFUSED, guard.rule, guard.why };
         }
-        proxy_report(connection->proxy,
-                     (struct decision){ ACTION_DENY, &order->target, judgement.rule, judgement.why.text });
+        connection_report_refusal(connection, judgement.rule, judgement.why.text);
         if (connection->dial)
                 dial_cancel(connection->dial);
         connection->dial = NULL;

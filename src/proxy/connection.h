@@ -81,6 +81,7 @@ enum progress connection_head_for(struct connection *connection, const struct ta
 enum progress connection_carry_on(struct connection *connection);
 /* Tells the client in its own protocol, and ends. `code` is an errno, EPERM for a refusal. */
 enum progress connection_fail(struct connection *connection, int code, const char *why);
+void connection_report_refusal(const struct connection *connection, const struct rule *rule, const char *why);
 void connection_drop_server(struct connection *connection, const char *reason);
 
 /* Has a request judged, and sent on once there is a server. */

@@ -72,8 +72,7 @@ enum progress forward_request(struct connection *connection, struct http_head *h
         if (!connection->inner)
                 route = decide_route(connection->proxy->policy, &head->target, WAY_HTTP);
         /* The parent would echo the request, with the credentials that we add to it. */
-        if (route.kind == PROXY_HTTP && route.user &&
-            (span_is_nocase(head->method, "TRACE") || span_is_nocase(head->method, "TRACK"))) {
+        if (route.kind == PROXY_HTTP && route.user && http_is_echoed(head->method)) {
                 http_write_error(&connection->client.out, 405, "TRACE is not passed to a parent proxy");
                 return connection_enter(connection, say_goodbye);
         }

@@ -52,8 +52,7 @@ static void report_unreadable(struct connection *connection, const char *fault)
         struct description why;
 
         describe_opaque(connection, sight, fault, &why);
-        proxy_report(connection->proxy,
-                     (struct decision){ ACTION_DENY, &connection->order.target, sight.rule, why.text });
+        connection_report_refusal(connection, sight.rule, why.text);
 }
 
 enum progress hear_request(struct connection *connection)

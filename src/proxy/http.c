@@ -375,6 +375,11 @@ static bool is_for_this_hop(const struct http_head *head, struct span name)
         return field_lists(head, "Connection", name);
 }
 
+bool http_is_echoed(struct span method)
+{
+        return span_is_nocase(method, "TRACE") || span_is_nocase(method, "TRACK");
+}
+
 /* RFC 9110, section 7.6.2. */
 static bool read_hops_left(const struct http_head *head, const struct http_field *field, uint64_t *hops)
 {

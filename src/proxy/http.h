@@ -53,6 +53,8 @@ enum parsed http_scan_body(struct span *bytes, struct http_body *body);
 enum parsed http_take_data(struct span *bytes, struct http_body *body, struct span *data);
 /* Whether it may stand in a field's value. */
 bool http_is_text(struct span text);
+/* Whether a server answers it with the request itself. */
+bool http_is_echoed(struct span method);
 /* False if Max-Forwards makes us the request's last recipient. */
 bool http_may_go_on(const struct http_head *head);
 

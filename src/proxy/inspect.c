@@ -419,7 +419,7 @@ static int review_secrets(struct review *review, bool is_secure, struct request_
         if (!review->secrets.count)
                 return 0;
 
-        if (span_is_nocase(head->method, "TRACE") || span_is_nocase(head->method, "TRACK")) {
+        if (http_is_echoed(head->method)) {
                 *verdict = (struct request_verdict){ false,
                                                      review->secrets.items[0]->rule,
                                                      { "that method would have the server echo a secret" } };

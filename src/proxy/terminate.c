@@ -38,8 +38,7 @@ void describe_opaque(const struct connection *connection, struct sight_verdict s
 /* Nothing can be said in a protocol that we don't know. */
 static enum progress cut_off(struct connection *connection, const struct rule *rule, const char *why)
 {
-        proxy_report(connection->proxy,
-                     (struct decision){ ACTION_DENY, &connection->order.target, rule, why });
+        connection_report_refusal(connection, rule, why);
         connection_drop_server(connection, why);
         stream_abort(&connection->client);
         return PROGRESS_END;
@@ -155,7 +154,7 @@ enum progress secure_server(struct connection *connection)
                                             "system's roots and $SSL_CERT_FILE"
                                           : "TLS to %s failed: %.200s",
                  target->host, problem.text);
-        proxy_report(connection->proxy, (struct decision){ ACTION_DENY, target, NULL, why.text });
+        connection_report_refusal(connection, NULL, why.text);
         return connection_fail(connection, EPROTO, why.text);
 }
 
@@ -167,8 +166,7 @@ enum progress refuse_http2(struct connection *connection)
         struct description why;
 
         describe_opaque(connection, sight, "the client insists on HTTP/2", &why);
-        proxy_report(connection->proxy,
-                     (struct decision){ ACTION_DENY, &connection->order.target, sight.rule, why.text });
+        connection_report_refusal(connection, sight.rule, why.text);
 
         size_t length = 8 + strlen("cordon: ") + strlen(why.text);
         buffer_add(out, (uint8_t[9]){ [3] = 0x4 }, 9);

@@ -17,7 +17,7 @@ struct session {
         const struct openssl *ssl;
         SSL *state;
         int fd;
-        bool reads_early_bytes, has_failed;
+        bool reads_early_bytes, has_failed, cannot_write;
 };
 
 static const unsigned char HTTP_1_1[] = "\x08http/1.1";
@@ -120,13 +120,14 @@ static ssize_t write_records(struct tls_session *calls, struct span bytes)
 {
         struct session *session = session_of(calls);
 
-        if (session->has_failed)
+        if (session->has_failed || session->cannot_write)
                 return -EPIPE;
         session->ssl->ERR_clear_error();
 
         /* A server that has stopped reading may still have answered, so reading goes on. */
         int outcome =
                 outcome_of(session, session->ssl->SSL_write(session->state, bytes.data, (int)bytes.length));
+        session->cannot_write = session->has_failed;
         session->has_failed = false;
         return outcome > 0 || outcome == -EAGAIN ? outcome : -EPIPE;
 }
@@ -137,7 +138,9 @@ static int shut(struct tls_session *calls)
 
         session->ssl->ERR_clear_error();
 
-        int result = session->has_failed ? 0 : session->ssl->SSL_shutdown(session->state);
+        /* OpenSSL forbids this call after a fatal error. */
+        int result =
+                session->has_failed || session->cannot_write ? 0 : session->ssl->SSL_shutdown(session->state);
         return result < 0 && session->ssl->SSL_get_error(session->state, result) == SSL_ERROR_WANT_WRITE
                        ? -EAGAIN
                        : 0;

@@ -3,11 +3,19 @@
 #include "policy/srt.h"
 #include "supervisor/gateway.h"
 
-static bool is_in_force(const struct policy *policy, const struct rule *rule)
+/* Lines repeat the rules in order, so the search goes round from the last one found, which starts as NULL. */
+static bool is_in_force(const struct policy *policy, const struct rule *rule, const struct rule **last)
 {
-        policy_each(old, policy->rules[rule->setting])
-                if (!strcmp(old->text, rule->text))
+        const struct list *rules = &policy->rules[rule->setting];
+        struct link *link = *last && (*last)->setting == rule->setting ? (*last)->link.next : NULL;
+
+        for (size_t i = 0; i < rules->count; i++, link = link->next) {
+                link = link ? link : rules->first;
+                if (!strcmp(rule_at(link)->text, rule->text)) {
+                        *last = rule_at(link);
                         return true;
+                }
+        }
         return false;
 }
 
@@ -15,10 +23,11 @@ static bool is_in_force(const struct policy *policy, const struct rule *rule)
 static void warn_of_late_restrictions(struct run *run, const struct policy *update)
 {
         static const enum setting_id fixed[] = { DENY_READ, DENY_WRITE, DENY_ENV, STRICT_ALLOWLIST };
+        const struct rule *last = NULL;
 
         array_each(id, fixed)
                 policy_each(rule, update->rules[*id])
-                        if (!is_in_force(run->policy, rule))
+                        if (!is_in_force(run->policy, rule, &last))
                                 run_warn(run,
                                          "%s is not in force: only the domain lists can change while the "
                                          "command runs",
@@ -28,9 +37,11 @@ static void warn_of_late_restrictions(struct run *run, const struct policy *upda
 /* A line's hosts were meant to be allowed only together with these. */
 static int refuse_late_inspection(const struct run *run, const struct policy *update, struct error *error)
 {
+        const struct rule *last = NULL;
+
         for (enum setting_id id = SECRET; id <= TLS_TERMINATE; id++)
                 policy_each(rule, update->rules[id])
-                        if (!is_in_force(run->policy, rule))
+                        if (!is_in_force(run->policy, rule, &last))
                                 return fail(error, ENOTSUP, "%s can't be added while the command runs",
                                             rule_text(rule).text);
         return 0;

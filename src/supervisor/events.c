@@ -1,6 +1,7 @@
 #include "supervisor/events.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -33,10 +34,22 @@ int events_open(struct events *events, struct run *run, struct error *error)
         return events->fd < 0 ? fail_errno(error, "--events: cannot open %s", rule->text) : 0;
 }
 
+static int write_out(struct events *events)
+{
+        struct span before = buffer_span(&events->outbox);
+        int outcome = buffer_write(&events->outbox, events->fd);
+        size_t written = before.length - buffer_length(&events->outbox);
+        const char *end = memrchr(before.data, '\n', written);
+
+        events->begun = end ? (size_t)(before.data + written - (end + 1)) : events->begun + written;
+        return outcome;
+}
+
+/* After a failure, such as a full disk, the next event tries again. */
 static void flush(struct timer *timer)
 {
         struct events *events = holder_of(timer, struct events, retry);
-        int outcome = buffer_write(&events->outbox, events->fd);
+        int outcome = write_out(events);
 
         if (outcome == -EAGAIN)
                 timer_start(timer, &events->run->loop, RETRY_DELAY, flush);
@@ -194,16 +207,45 @@ void events_record_refusal(struct run *run, enum refusal_kind kind, const char *
         record(run, &event);
 }
 
+/* Half a line would spoil the next run's first one too. What someone else has added since is left alone. */
+static void take_back_half_line(const struct events *events)
+{
+        off_t end = lseek(events->fd, 0, SEEK_CUR);
+
+        if (events->begun && end >= (off_t)events->begun && lseek(events->fd, 0, SEEK_END) == end &&
+            ftruncate(events->fd, end - (off_t)events->begun) < 0)
+                run_warn(events->run, "the last line of the events is cut short");
+}
+
+static int write_out_patiently(struct events *events)
+{
+        int outcome;
+
+        while ((outcome = write_out(events)) == -EAGAIN &&
+               poll(&(struct pollfd){ events->fd, POLLOUT }, 1, LAST_WAIT) > 0)
+                continue;
+        return outcome;
+}
+
 void events_close(struct events *events)
 {
         if (events->fd < 0)
                 return;
-        do
+
+        /* Only an outbox that has been written has room to say what didn't fit. */
+        int outcome = write_out_patiently(events);
+        if (!outcome) {
                 confess_losses(events);
-        while (buffer_write(&events->outbox, events->fd) == -EAGAIN &&
-               poll(&(struct pollfd){ events->fd, POLLOUT }, 1, LAST_WAIT) > 0);
-        if ((buffer_length(&events->outbox) || events->lost) && !events->has_warned)
-                run_warn(events->run, "some events were lost: nothing was reading them");
+                outcome = write_out_patiently(events);
+        }
+        if (outcome < 0)
+                take_back_half_line(events);
+        for (struct span rest = buffer_span(&events->outbox); span_take_until(&rest, '\n', NULL);)
+                events->lost++;
+        if (events->lost)
+                run_warn(events->run, "at least %" PRIu64 " events were lost: %s", events->lost,
+                         outcome == -EAGAIN ? "nothing was reading them"
+                                            : strerror(outcome ? -outcome : ENOMEM));
         timer_stop(&events->retry);
         buffer_free(&events->outbox);
         close_fd(&events->fd);

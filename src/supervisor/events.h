@@ -25,7 +25,8 @@ struct events {
         int fd; /* or -1 */
         struct buffer outbox;
         struct timer retry;
-        uint64_t lost;
+        size_t begun;  /* how much of a line is in the file without its end */
+        uint64_t lost; /* since the last line that said so */
         bool has_warned;
 };
 

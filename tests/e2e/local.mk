@@ -32,6 +32,7 @@ tests_e2e_suite_SOURCES = \
 	tests/e2e/confinement_test.c \
 	tests/e2e/devices_test.c \
 	tests/e2e/doctor_test.c \
+	tests/e2e/endurance_test.c \
 	tests/e2e/explain_test.c \
 	tests/e2e/files_test.c \
 	tests/e2e/flags_test.c \
