@@ -41,13 +41,16 @@ libcore_a_SOURCES = \
 	src/base/list.c src/base/list.h \
 	src/base/loop.c src/base/loop.h \
 	src/base/memory.c src/base/memory.h \
+	src/base/order.c src/base/order.h \
 	src/base/packet.c src/base/packet.h \
 	src/base/path.c src/base/path.h \
 	src/base/powers.c src/base/powers.h \
+	src/base/proc.c src/base/proc.h \
 	src/base/scoped.h \
 	src/base/span.c src/base/span.h \
 	src/base/text.c src/base/text.h \
 	src/base/thread.c src/base/thread.h \
+	src/base/variables.c src/base/variables.h \
 	src/plan/aliases.c src/plan/aliases.h \
 	src/plan/audit.c src/plan/audit.h \
 	src/plan/devices.c src/plan/devices.h \
@@ -123,6 +126,7 @@ libcore_a_SOURCES = \
 	src/proxy/terminate.c \
 	src/proxy/tls.c src/proxy/tls.h \
 	src/proxy/tunnel.c \
+	src/sandbox/call.c src/sandbox/call.h \
 	src/sandbox/command.c src/sandbox/command.h \
 	src/sandbox/cover.c src/sandbox/cover.h \
 	src/sandbox/descriptors.c src/sandbox/descriptors.h \

@@ -1,9 +1,47 @@
 #include "plan/aliases.h"
 
+#include "base/order.h"
 #include "base/path.h"
 #include "plan/survey.h"
 #include "plan/system.h"
 #include "plan/table.h"
+
+/* The mounts of the file systems that are mounted more than once. */
+struct twins {
+        struct arena arena;
+        ancestry by_path;
+        ancestry by_source; /* /DEVICE/ROOT: what it shows */
+};
+
+static void twins_free(struct twins *twins)
+{
+        vector_free(&twins->by_path);
+        vector_free(&twins->by_source);
+        arena_free(&twins->arena);
+}
+
+static bool source_of(const struct host_mount *mount, char *source)
+{
+        return path_join(source, "/", mount->device) &&
+               path_append(source, mount->root + (mount->root[0] == '/'));
+}
+
+static int list_twins(struct twins *twins, const struct table *table)
+{
+        char source[PATH_MAX];
+
+        vector_each(mount, &table->mounts) {
+                if (!mount->has_twin || !source_of(mount, source))
+                        continue;
+
+                const char *copy = arena_string(&twins->arena, source);
+                TRY(copy ? vector_push(&twins->by_source, (struct ancestor){ copy, mount }) : -ENOMEM);
+                TRY(vector_push(&twins->by_path, (struct ancestor){ mount->path, mount }));
+        }
+        ancestry_sort(&twins->by_source);
+        ancestry_sort(&twins->by_path);
+        return 0;
+}
 
 /* For a path that doesn't exist, the nearest directories above that do are compared. */
 static bool is_same_place(const char *path, const char *alias)
@@ -20,17 +58,17 @@ static bool is_same_place(const char *path, const char *alias)
 
 /* `holder` may be under another mount, and not what shows the path at all: then no alias is the same place.
  */
-static int deny_elsewhere(struct plan *plan, const struct table *table, const struct host_mount *holder,
+static int deny_elsewhere(struct plan *plan, const struct twins *twins, const struct host_mount *holder,
                           struct path_rule entry, struct error *error)
 {
         char inside[PATH_MAX], alias[PATH_MAX];
 
-        if (!path_join(inside, holder->root, path_below(entry.path, holder->path)))
+        if (!source_of(holder, inside) || !path_append(inside, path_below(entry.path, holder->path)))
                 return 0;
-        vector_each(mount, &table->mounts) {
-                if (!mount->has_twin || strcmp(mount->device, holder->device) != 0 ||
-                    !path_is_within(inside, mount->root) ||
-                    !path_join(alias, mount->path, path_below(inside, mount->root)) ||
+        each_ancestor(source, &twins->by_source, inside) {
+                const struct host_mount *mount = source->item;
+
+                if (!path_join(alias, mount->path, path_below(inside, source->path)) ||
                     !strcmp(alias, entry.path) || system_owns(alias))
                         continue;
 
@@ -44,27 +82,35 @@ static int deny_elsewhere(struct plan *plan, const struct table *table, const st
         return 0;
 }
 
-static int deny_all(struct plan *plan, struct policy *policy, const struct table *table, struct error *error)
+static int repeat_denies(struct plan *plan, const struct table *table, struct error *error)
+{
+        scoped(twins_free) struct twins twins = { 0 };
+
+        if (list_twins(&twins, table) < 0)
+                return fail_memory(error);
+        for (size_t i = 0; i < plan->sorted; i++) {
+                struct path_rule entry = plan->rules.items[i];
+
+                if (entry.setting == DENY_READ || entry.setting == DENY_WRITE)
+                        each_ancestor(holder, &twins.by_path, entry.path)
+                                TRY(deny_elsewhere(plan, &twins, holder->item, entry, error));
+        }
+        return 0;
+}
+
+static int hide_other_procs(struct plan *plan, struct policy *policy, const struct table *table,
+                            struct error *error)
 {
         const struct origin origin = {
                 .layer = LAYER_BASE, .file = "another mount of /proc", .literal = true, .firm = true
         };
 
-        vector_each(holder, &table->mounts)
-                for (size_t i = 0; holder->has_twin && i < plan->sorted; i++) {
-                        struct path_rule entry = plan->rules.items[i];
-
-                        if ((entry.setting == DENY_READ || entry.setting == DENY_WRITE) &&
-                            path_is_within(entry.path, holder->path))
-                                TRY(deny_elsewhere(plan, table, holder, entry, error));
-                }
         vector_each(mount, &table->mounts) {
                 if (strcmp(mount->type, "proc") != 0 || path_is_within(mount->path, "/proc"))
                         continue;
                 TRY(policy_add(policy, DENY_READ, span_of(mount->path), &origin, error));
                 TRY(survey_deny(plan, mount->path, policy_rule(policy, DENY_READ), error));
         }
-        survey_sort(plan);
         return 0;
 }
 
@@ -73,5 +119,8 @@ int aliases_deny(struct plan *plan, struct policy *policy, struct error *error)
         scoped_table table = { 0 };
 
         TRY(table_read(&table, error));
-        return deny_all(plan, policy, &table, error);
+        TRY(repeat_denies(plan, &table, error));
+        TRY(hide_other_procs(plan, policy, &table, error));
+        survey_sort(plan);
+        return 0;
 }

@@ -66,7 +66,8 @@ static int add_matches(struct plan *plan, const struct rule *rule)
 
         if (!rule->path.wildcard_at)
                 return add(plan, rule, rule->text);
-        if (glob(rule->text, 0, NULL, &matches) == GLOB_NOSPACE)
+        /* udev writes a space in a label as \x20. */
+        if (glob(rule->text, GLOB_NOESCAPE, NULL, &matches) == GLOB_NOSPACE)
                 return -ENOMEM;
         for (size_t i = 0; i < matches.gl_pathc; i++) {
                 int found = add(plan, rule, matches.gl_pathv[i]);

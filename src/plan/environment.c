@@ -1,9 +1,9 @@
 #include "plan/environment.h"
 
-#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/path.h"
+#include "base/variables.h"
 #include "plan/grants.h"
 #include "plan/masks.h"
 #include "plan/mounts.h"
@@ -13,39 +13,17 @@
 struct environment {
         const struct plan *plan;
         struct arena *arena;
-        string_list *entries;
+        struct variables entries;
 };
-
-static struct span name_of(const char *assignment)
-{
-        return (struct span){ assignment, strcspn(assignment, "=") };
-}
-
-static const char **find(const struct environment *made, struct span name)
-{
-        vector_each(entry, made->entries)
-                if (!strncmp(*entry, name.data, name.length) && (*entry)[name.length] == '=')
-                        return entry;
-        return NULL;
-}
 
 static const char *value_of(const struct environment *made, const char *name)
 {
-        const char **entry = find(made, span_of(name));
-
-        return entry ? *entry + strlen(name) + 1 : NULL;
+        return variables_get(&made->entries, span_of(name));
 }
 
 static int assign(struct environment *made, const char *assignment)
 {
-        if (!assignment)
-                return -ENOMEM;
-
-        const char **entry = find(made, name_of(assignment));
-        if (!entry)
-                return vector_push(made->entries, assignment);
-        *entry = assignment;
-        return 0;
+        return variables_set(&made->entries, assignment);
 }
 
 static int point_at_proxy(struct environment *made)
@@ -171,15 +149,25 @@ static int name_the_user(struct environment *made)
         return 0;
 }
 
-static bool is_final_value(const struct policy *policy, const struct rule *rule)
+static bool may_be_set(const struct policy *policy, struct span name)
 {
-        struct span name = name_of(rule->text);
         const struct rule *deny = decide_variable(policy, name);
 
-        policy_each(other, policy->rules[ENV])
-                if (rule_outranks(other, rule) && !strncmp(other->text, rule->text, name.length + 1))
-                        return false;
         return (!deny || !rule_is_firm(deny)) && !secret_of_variable(policy, name);
+}
+
+/* The last value counts, so they go in the order of rule_outranks(): by layer, and in each the presets first.
+ */
+static int set_by_rules(struct environment *made)
+{
+        const struct policy *policy = made->plan->policy;
+
+        for (unsigned rank = 0; rank < 2 * LAYER_COUNT; rank++)
+                policy_each(rule, policy->rules[ENV])
+                        if (rank == 2 * rule->origin.layer + !rule->origin.from_preset &&
+                            may_be_set(policy, variable_name(rule->text)))
+                                TRY(assign(made, rule->text));
+        return 0;
 }
 
 /* In place, what would be mounted in /dev lies in the scratch directory. */
@@ -225,16 +213,17 @@ static int inherit(struct environment *made, char *const *callers)
         const struct policy *policy = made->plan->policy;
 
         for (; callers && *callers; callers++) {
-                struct span name = name_of(*callers);
+                struct span name = variable_name(*callers);
 
-                if (decide_variable(policy, name) || secret_of_variable(policy, name) ||
-                    variable_is_callers_proxy(policy, name))
+                /* Of two with one name, getenv() finds the first, and a shell the last. */
+                if (variables_get(&made->entries, name) || decide_variable(policy, name) ||
+                    secret_of_variable(policy, name) || variable_is_callers_proxy(policy, name))
                         continue;
 
                 /* A copy, because init wipes the originals; and a secret may be in other variables too. */
                 char *copy[] = { arena_string(made->arena, *callers), NULL };
                 masks_conceal(made->plan, copy);
-                TRY(copy[0] ? vector_push(made->entries, copy[0]) : -ENOMEM);
+                TRY(assign(made, copy[0]));
         }
         return 0;
 }
@@ -254,23 +243,25 @@ static int build(struct environment *made, char *const *callers)
         TRY(lend_caches(made));
         TRY(point_at_npmrc(made));
 
-        policy_each(rule, policy->rules[ENV])
-                if (is_final_value(policy, rule))
-                        TRY(assign(made, rule->text));
+        TRY(set_by_rules(made));
         if (masks)
                 vector_each(masked, &masks->variables)
                         TRY(assign(made, *masked));
         TRY(replace_closed_caches(made));
         TRY(add_git_settings(made));
-        if (policy_terminates_tls(policy))
-                TRY(point_at_roots(made));
-        return vector_push(made->entries, NULL);
+        return policy_terminates_tls(policy) ? point_at_roots(made) : 0;
 }
 
 int environment_for(const struct plan *plan, char *const *callers, struct arena *arena, string_list *out,
                     struct error *error)
 {
-        return build(&(struct environment){ plan, arena, out }, callers) < 0 ? fail_memory(error) : 0;
+        struct environment made = { plan, arena };
+        int outcome = build(&made, callers);
+
+        vector_each(entry, &made.entries)
+                outcome |= vector_push(out, *entry);
+        variables_free(&made.entries);
+        return outcome < 0 || vector_push(out, NULL) < 0 ? fail_memory(error) : 0;
 }
 
 int environment_plan(struct plan *plan, struct error *error)

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/order.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "plan/survey.h"
@@ -39,7 +40,8 @@ struct walk {
         struct progress *progress;
         size_t count;
         string_list starts; /* sorted; each is queued at the outset, and not again from above */
-        string_list full;
+        ancestry full;      /* the places that are searched without a bound */
+        ancestry bases;     /* of each pattern, with its progress */
         VECTOR(struct visit) queue;
         step_set next;
         struct error *error;
@@ -145,41 +147,40 @@ static int add_steps_at(struct walk *walk, const struct progress *progress, cons
         return outcome;
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-        return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-/* Starting at the places that are searched in full reaches them
- * even if a bounded search from above does not. */
-static int enqueue_starts(struct walk *walk)
+/* Starting at the places that are searched in full reaches them even if a bounded search from above does not.
+ */
+static int list_starts(struct walk *walk)
 {
         const struct place *place = &walk->plan->policy->place;
 
         vector_each(rule, &walk->plan->rules)
                 if (rule->setting == ALLOW_WRITE)
-                        TRY(vector_push(&walk->full, rule->path));
+                        TRY(vector_push(&walk->full, (struct ancestor){ rule->path }));
         if (!place_is_broad(place, place->project))
-                TRY(vector_push(&walk->full, place->project));
-        vector_each(path, &walk->full)
-                TRY(vector_push(&walk->starts, *path));
-        for (size_t i = 0; i < walk->count; i++)
-                TRY(vector_push(&walk->starts, walk->progress[i].pattern->base));
+                TRY(vector_push(&walk->full, (struct ancestor){ place->project }));
+        vector_each(full, &walk->full)
+                TRY(vector_push(&walk->starts, full->path));
+        for (const struct progress *each = walk->progress; each < walk->progress + walk->count; each++) {
+                TRY(vector_push(&walk->bases, (struct ancestor){ each->pattern->base, each }));
+                TRY(vector_push(&walk->starts, each->pattern->base));
+        }
         if (place->home)
                 TRY(vector_push(&walk->starts, place->home));
-        vector_sort(&walk->starts, compare_paths);
+        ancestry_sort(&walk->full);
+        ancestry_sort(&walk->bases);
+        vector_sort(&walk->starts, compare_strings);
+        return 0;
+}
 
+static int enqueue_starts(struct walk *walk)
+{
+        TRY(list_starts(walk));
         vector_each(start, &walk->starts) {
-                bool in_full = false;
-
                 if (start > walk->starts.items && !strcmp(start[-1], *start))
                         continue;
-                for (size_t i = 0; i < walk->count; i++)
-                        if (path_is_within(*start, walk->progress[i].pattern->base))
-                                TRY(add_steps_at(walk, &walk->progress[i], *start));
-                vector_each(path, &walk->full)
-                        in_full |= path_is_within(*start, *path);
-                TRY(enqueue(walk, *start, in_full));
+                each_ancestor(base, &walk->bases, *start)
+                        TRY(add_steps_at(walk, base->item, *start));
+                TRY(enqueue(walk, *start, ancestry_find(&walk->full, *start)));
         }
         return 0;
 }
@@ -236,7 +237,7 @@ static int examine(struct walk *walk, const struct visit *visit, int dir, const 
                 return 0;
         if (!path_join(path, visit->path, name))
                 return deny_unknown(walk, visit);
-        if (bsearch(&key, walk->starts.items, walk->starts.count, sizeof(key), compare_paths))
+        if (bsearch(&key, walk->starts.items, walk->starts.count, sizeof(key), compare_strings))
                 return 0;
         if (advance(&walk->next, visit->steps, visit->count, text) < 0 || enqueue(walk, path, in_full) < 0)
                 return fail_memory(walk->error);
@@ -358,6 +359,7 @@ int glob_search(struct plan *plan, const patterns *wanted, struct error *error)
 
         vector_free(&walk.starts);
         vector_free(&walk.full);
+        vector_free(&walk.bases);
         vector_free(&walk.queue);
         vector_free(&walk.next);
         arena_free(&walk.arena);

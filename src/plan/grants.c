@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "base/order.h"
 #include "base/path.h"
 #include "plan/masks.h"
 #include "plan/mounts.h"
@@ -12,14 +13,9 @@
 
 struct granter {
         struct plan *plan;
-        string_list hidden; /* in the order of paths */
+        string_list hidden, named; /* what is hidden, and what any rule is about; in the order of paths */
         char path[PATH_MAX];
 };
-
-static int compare_paths(const void *a, const void *b)
-{
-        return path_compare(*(const char *const *)a, *(const char *const *)b);
-}
 
 static int add(struct plan *plan, const char *path, enum access access)
 {
@@ -28,22 +24,20 @@ static int add(struct plan *plan, const char *path, enum access access)
         return copy ? vector_push(&plan->grants, (struct grant){ copy, access }) : -ENOMEM;
 }
 
-/* The first hidden path at or under this one, or NULL. */
-static const char *hidden_within(const struct granter *granter, const char *path)
+/* The first of a list that is at or under a path, or NULL. The others follow it. */
+static const char **first_within(const string_list *paths, const char *path)
 {
-        size_t low = 0, high = granter->hidden.count;
+        size_t low = 0, high = paths->count;
 
         while (low < high) {
                 size_t middle = low + (high - low) / 2;
 
-                if (path_compare(granter->hidden.items[middle], path) < 0)
+                if (path_compare(paths->items[middle], path) < 0)
                         low = middle + 1;
                 else
                         high = middle;
         }
-        return low < granter->hidden.count && path_is_within(granter->hidden.items[low], path)
-                       ? granter->hidden.items[low]
-                       : NULL;
+        return low < paths->count && path_is_within(paths->items[low], path) ? &paths->items[low] : NULL;
 }
 
 static int show(struct granter *granter);
@@ -60,13 +54,13 @@ static int show_entry(struct granter *granter, const char *name)
 /* In a directory that can't be listed, only what some rule leads through is known. */
 static int show_known_entries(struct granter *granter)
 {
+        const string_list *named = &granter->named;
         char name[NAME_MAX + 1], last[NAME_MAX + 1] = "";
         struct span first;
 
-        vector_each(entry, &granter->plan->rules) {
-                struct span rest = span_of(path_is_within(entry->path, granter->path)
-                                                   ? path_below(entry->path, granter->path)
-                                                   : "");
+        for (const char **path = first_within(named, granter->path);
+             path && path < named->items + named->count && path_is_within(*path, granter->path); path++) {
+                struct span rest = span_of(path_below(*path, granter->path));
 
                 if (!span_take_item(&rest, '/', &first) || !span_to_string(first, name, sizeof(name)) ||
                     !strcmp(name, last))
@@ -80,10 +74,10 @@ static int show_known_entries(struct granter *granter)
 /* Grants reading of all at the granter's path that isn't hidden. */
 static int show(struct granter *granter)
 {
-        const char *hidden = hidden_within(granter, granter->path);
+        const char **hidden = first_within(&granter->hidden, granter->path);
         struct stat status;
 
-        if (hidden && !strcmp(hidden, granter->path))
+        if (hidden && !strcmp(*hidden, granter->path))
                 return 0;
         if (!hidden)
                 return add(granter->plan, granter->path, ACCESS_READ);
@@ -138,7 +132,7 @@ static int give_way(struct plan *plan, const char *path, struct path_verdict ver
         return vector_push(&plan->compared, path) < 0 ? fail_memory(error) : 0;
 }
 
-static int list_hidden(struct granter *granter, struct error *error)
+static int list_paths(struct granter *granter, struct error *error)
 {
         const struct plan *plan = granter->plan;
 
@@ -147,6 +141,8 @@ static int list_hidden(struct granter *granter, struct error *error)
         vector_each(entry, &plan->rules) {
                 struct path_verdict verdict = plan_decide(plan, entry->path);
 
+                if (vector_push(&granter->named, entry->path) < 0)
+                        return fail_memory(error);
                 if (verdict.access != ACCESS_HIDDEN)
                         continue;
                 if (path_is_within(entry->path, "/proc"))
@@ -171,7 +167,7 @@ static int grant_all(struct granter *granter, struct error *error)
         struct plan *plan = granter->plan;
         const char *last = "", *writable = NULL;
 
-        TRY(list_hidden(granter, error));
+        TRY(list_paths(granter, error));
         if (show_from(granter, "/") < 0)
                 return fail_memory(error);
         vector_each(entry, &plan->rules) {
@@ -251,6 +247,7 @@ int grants_plan(struct plan *plan, struct error *error)
 
         int outcome = grant_all(&granter, error);
         vector_free(&granter.hidden);
+        vector_free(&granter.named);
         TRY(outcome);
         /* /dev/pts holds the user's other terminals. */
         vector_each(mount, &plan->mounts)

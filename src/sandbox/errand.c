@@ -4,6 +4,7 @@
 
 #include "base/powers.h"
 #include "base/thread.h"
+#include "sandbox/init.h"
 
 enum {
         MOST_THREADS = 512

@@ -4,8 +4,10 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "base/address.h"
-#include "sandbox/notify.h"
+#include "base/scoped.h"
+#include "sandbox/call.h"
+
+struct init;
 
 struct errand {
         struct init *init;

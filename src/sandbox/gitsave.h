@@ -5,7 +5,8 @@
  */
 #pragma once
 
-#include "sandbox/notify.h"
+#include "sandbox/call.h"
+#include "sandbox/init.h"
 
 /* Returns CALL_CONTINUE for any other rename, which the kernel refuses if it must. */
 int git_save_config(struct init *init, const struct call *call, const struct call_path *from,

@@ -13,6 +13,7 @@
 #include "base/buffer.h"
 #include "base/kernel.h"
 #include "base/powers.h"
+#include "base/proc.h"
 #include "sandbox/diagnose.h"
 #include "sandbox/init.h"
 
@@ -41,22 +42,14 @@ int ids_reap(pid_t child, int signal)
         return status;
 }
 
-/* /proc may be that of an outer PID namespace, where the process has another number. */
 static int open_in_proc(pid_t process)
 {
         scoped_fd handle = (int)syscall(SYS_pidfd_open, process, 0);
-        scoped_buffer about = { 0 };
+        pid_t number = handle < 0 ? -errno : proc_number_of(handle);
         char path[64];
 
-        if (handle < 0)
-                return -errno;
-        snprintf(path, sizeof(path), "/proc/self/fdinfo/%d", handle);
-        TRY(buffer_read_file(&about, AT_FDCWD, path, 1 << 16));
-
-        const char *line = buffer_string(&about) ? strstr(about.bytes, "\nPid:") : NULL;
-        if (!line)
-                return -ESRCH;
-        snprintf(path, sizeof(path), "/proc/%ld", strtol(line + strlen("\nPid:"), NULL, 10));
+        TRY(number);
+        snprintf(path, sizeof(path), "/proc/%d", number);
 
         int dir = open(path, O_PATH | O_CLOEXEC);
         return dir < 0 ? -errno : dir;

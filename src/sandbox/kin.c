@@ -3,7 +3,11 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
+
+#include "base/scoped.h"
+#include "base/span.h"
 
 static pid_t parent_of(pid_t process)
 {
@@ -95,18 +99,40 @@ static int judge(pid_t target)
         return getsid(target) < 0 && errno == ESRCH ? -ESRCH : -EPERM;
 }
 
-/* All of this is in registers, so the call may go on. */
-int kin_on_call(struct init *init, const struct call *call)
+int kin_on_target(struct init *init, const struct call *call)
 {
-        int first = (int)call->arguments[0], second = (int)call->arguments[1];
+        (void)init;
+        return judge((pid_t)call->arguments[0]);
+}
+
+int kin_on_set_owner(struct init *init, const struct call *call)
+{
+        (void)init;
+        return judge((pid_t)call->arguments[2]);
+}
+
+/* The first argument says what the second is: a process, a group, or a user, who has processes outside too.
+ */
+static int judge_priority(const struct call *call, int of_process, int of_group)
+{
+        int kind = (int)call->arguments[0], who = (int)call->arguments[1];
+
+        return who < 0 ? -EPERM : kind == of_process ? judge(who) : kind == of_group ? judge(-who) : -EPERM;
+}
+
+int kin_on_setpriority(struct init *init, const struct call *call)
+{
+        (void)init;
+        return judge_priority(call, PRIO_PROCESS, PRIO_PGRP);
+}
+
+int kin_on_ioprio_set(struct init *init, const struct call *call)
+{
+        enum {
+                IOPRIO_WHO_PROCESS = 1,
+                IOPRIO_WHO_PGRP
+        };
 
         (void)init;
-        if (!strncmp(call->name, "fcntl", strlen("fcntl"))) /* F_SETOWN */
-                return judge((pid_t)call->arguments[2]);
-        if (strcmp(call->name, "setpriority") != 0 && strcmp(call->name, "ioprio_set") != 0)
-                return judge(first);
-
-        /* These count from different numbers: a process, a group, or all of a user's. */
-        int kind = first - (call->name[0] == 'i');
-        return second < 0 || kind < 0 || kind > 1 ? -EPERM : judge(kind ? -second : second);
+        return judge_priority(call, IOPRIO_WHO_PROCESS, IOPRIO_WHO_PGRP);
 }

@@ -4,12 +4,17 @@
  */
 #pragma once
 
-#include "sandbox/notify.h"
+#include "sandbox/call.h"
+
+struct init;
 
 /* Returns whether there was any. */
 bool kin_signal_all(int signal);
 /* Returns once there is none left. */
 void kin_kill_all(void);
 
-/* For the calls that name another process. */
-int kin_on_call(struct init *init, const struct call *call);
+/* For the calls that name another process. That is all in registers, so they may go on. */
+int kin_on_target(struct init *init, const struct call *call); /* in the first argument, as for kill() */
+int kin_on_set_owner(struct init *init, const struct call *call);
+int kin_on_setpriority(struct init *init, const struct call *call);
+int kin_on_ioprio_set(struct init *init, const struct call *call);

@@ -1,9 +1,9 @@
 #include "sandbox/members.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 
 #include "base/path.h"
+#include "base/proc.h"
 #include "sandbox/init.h"
 #include "sandbox/tcptable.h"
 
@@ -50,17 +50,15 @@ void members_signal(const struct command *command, int signal)
                         kill(pid, signal);
 }
 
-static bool holds(const char *process, const char *socket)
+static bool holds(const char *process, ino_t socket)
 {
-        char path[PATH_MAX], target[64];
+        char path[PATH_MAX];
         scoped_dir fds = path_join(path, "/proc", process) && path_append(path, "fd") ? opendir(path) : NULL;
+        ino_t inode;
 
-        for (const struct dirent *entry; fds && (entry = next_entry(fds));) {
-                ssize_t length = readlinkat(dirfd(fds), entry->d_name, target, sizeof(target));
-
-                if (length > 0 && span_is((struct span){ target, (size_t)length }, socket))
+        for (const struct dirent *entry; fds && (entry = next_entry(fds));)
+                if (proc_socket_inode(dirfd(fds), entry->d_name, &inode) == 0 && inode == socket)
                         return true;
-        }
         return false;
 }
 
@@ -68,12 +66,10 @@ static bool is_held(const void *command, ino_t inode)
 {
         scoped_dir proc = opendir("/proc");
         const char *process;
-        char socket[64];
         pid_t pid;
 
-        snprintf(socket, sizeof(socket), "socket:[%ju]", (uintmax_t)inode);
         while ((process = next_member(command, proc, &pid)))
-                if (holds(process, socket))
+                if (holds(process, inode))
                         return true;
         return false;
 }

@@ -1,53 +1,11 @@
-/* The dispatcher of seccomp notifications: calls that wait for init to answer them. */
+/* Which calls the seccomp filter passes to init, and the dispatcher that hands each to its handler. */
 #pragma once
 
-#include <limits.h>
-
 #include "sandbox/init.h"
-
-struct call {
-        int listener;
-        uint64_t id;
-        pid_t thread;
-        const char *name;
-        uint64_t arguments[6];
-        uint64_t instruction;
-        char proc[32]; /* the caller's directory in /proc */
-};
-
-/* A path as a call names it. */
-struct call_path {
-        int dir;
-        char text[PATH_MAX];
-};
-
-/* A handler returns the call's result, a negative errno, or one of these. */
-enum {
-        /* Leave the call to the kernel.
-         * Never on the strength of the command's memory, which may have changed. */
-        CALL_CONTINUE = 1 << 30,
-        CALL_ANSWERED, /* or soon will be, by call_answer() */
-};
 
 /* The filter's features that the policy can't be enforced without, and those that only add to comfort. */
 unsigned notify_needed_features(const struct init *init);
 unsigned notify_wanted_features(const struct init *init);
 
-/* Whether refused files and calls are to be reported. */
-bool notify_observes(const struct init *init);
-
 /* Takes the listener over. */
 int notify_start(struct init *init, int fd, struct error *error);
-
-/* These are safe on any thread that has its own copy of the listener. */
-void call_answer(const struct call *call, int result);
-/* Answers with a copy of a descriptor. */
-void call_answer_with_fd(const struct call *call, int fd, bool close_on_exec);
-/* Puts a copy of a descriptor in the place of one of the caller's. */
-int call_replace_fd(const struct call *call, int number, int fd, bool close_on_exec);
-int call_read(const struct call *call, uint64_t address, void *bytes, size_t length);
-int call_read_string(const struct call *call, uint64_t address, char *text, size_t size);
-/* A copy of one of the caller's descriptors. */
-int call_get_fd(const struct call *call, int fd);
-/* Opens a path, O_PATH, as the caller would. `dir` is one of its descriptors, or AT_FDCWD. */
-int call_open(const struct call *call, int dir, const char *path, int flags);

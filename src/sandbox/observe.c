@@ -1,10 +1,7 @@
 #include "sandbox/observe.h"
 
 #include <fcntl.h>
-#include <stdio.h>
-#include <sys/stat.h>
 
-#include "base/buffer.h"
 #include "base/path.h"
 #include "plan/placeholder.h"
 #include "plan/system.h"
@@ -37,9 +34,13 @@ static const struct file_call {
         { "renameat", MOVES, 0, 1, NO }, { "renameat2", MOVES, 0, 1, 4 },
 };
 
+bool observe_is_wanted(const struct policy *policy)
+{
+        return policy_number(policy, REPORT) || policy_rule(policy, LEARN);
+}
+
 /* Makes a path canonical as far as it exists. Returns how many names are missing, or a negative errno. */
-static int locate(const struct call *call, const struct call_path *named, bool follow, char *path,
-                  struct stat *status)
+static int locate(const struct call *call, const struct call_path *named, bool follow, char *path)
 {
         char front[PATH_MAX];
         size_t length = strlen(named->text);
@@ -51,8 +52,8 @@ static int locate(const struct call *call, const struct call_path *named, bool f
                 const char *rest = named->text + length;
 
                 if (fd >= 0) {
-                        if (fstat(fd, status) < 0 || !fd_location(fd, path) || path[0] != '/' ||
-                            strstr(rest, "..") || !path_append(path, rest))
+                        if (!fd_location(fd, path) || path[0] != '/' || strstr(rest, "..") ||
+                            !path_append(path, rest))
                                 return -EINVAL;
                         for (length = strlen(path); length > 1 && path[length - 1] == '/';)
                                 path[--length] = '\0';
@@ -70,21 +71,21 @@ static int locate(const struct call *call, const struct call_path *named, bool f
 
 static bool is_git(const struct call *call)
 {
-        scoped_buffer name = { 0 };
-        char path[64];
+        scoped_fd file = open(call_proc(call, "comm").text, O_RDONLY | O_CLOEXEC);
+        char name[8] = "";
 
-        snprintf(path, sizeof(path), "%s/comm", call->proc);
-        return buffer_read_file(&name, AT_FDCWD, path, 64) == 0 && span_is(buffer_span(&name), "git\n");
+        return read(file, name, sizeof(name) - 1) > 0 && !strcmp(name, "git\n");
 }
 
 static void observe(struct init *init, const struct call *call, const struct call_path *named,
                     enum effect effect, int flags)
 {
-        bool writes = effect != OPENS || (flags & O_ACCMODE) != O_RDONLY || flags & O_CREAT;
+        bool follows = effect == CHANGES || (effect == OPENS && !(flags & O_NOFOLLOW));
         bool creates = effect == CREATES || (effect == OPENS && flags & O_CREAT);
-        struct stat status;
         char path[PATH_MAX];
-        int missing = locate(call, named, effect == OPENS || effect == CHANGES, path, &status);
+        int missing = locate(call, named, follows, path);
+        /* O_CREAT does nothing to a file that exists, which is how flock(1) opens one. */
+        bool writes = effect != OPENS || flags & (O_ACCMODE | O_TRUNC) || (creates && missing);
 
         if (missing < 0 || system_owns(path) || flags & O_PATH)
                 return;
@@ -109,7 +110,7 @@ static void observe(struct init *init, const struct call *call, const struct cal
                 path_strip_name(path);
         if (verdict.rule && rule_is_built_in(verdict.rule) && is_git(call))
                 init_tell(init, NEWS_REFUSED, REFUSED_CHECKOUT, path, -1);
-        else if (notify_observes(init))
+        else if (observe_is_wanted(init->plan->policy))
                 init_tell(init, NEWS_REFUSED,
                           !strncmp(call->name, "mkdir", 5) ? REFUSED_MKDIR : REFUSED_WRITE, path, -1);
 }
@@ -120,36 +121,42 @@ static int read_path(const struct call *call, int dir, int path, struct call_pat
         return call_read_string(call, call->arguments[path], named->text, sizeof(named->text));
 }
 
+/* In a repository, every program's renames come here, so most are let go after one look. */
+static int observe_move(struct init *init, const struct call *call, const struct file_call *known)
+{
+        bool may_save = !init->plan->is_in_place && (known->flags == NO || !call->arguments[known->flags]);
+        bool is_watched = observe_is_wanted(init->plan->policy);
+        struct call_path from, to;
+
+        if (read_path(call, known->dir == NO ? NO : 2, known->dir == NO ? 1 : 3, &to) < 0 ||
+            (!is_watched && strcmp(path_name(to.text), "config") != 0) ||
+            read_path(call, known->dir, known->path, &from) < 0)
+                return CALL_CONTINUE;
+
+        int result = may_save ? git_save_config(init, call, &from, &to) : CALL_CONTINUE;
+        if (result == CALL_CONTINUE && is_watched) {
+                observe(init, call, &from, REMOVES, 0);
+                observe(init, call, &to, OPENS, O_WRONLY | O_CREAT | O_NOFOLLOW);
+        }
+        return result;
+}
+
 int observe_file_call(struct init *init, const struct call *call)
 {
         const struct file_call *known = file_calls;
-        struct call_path first, second;
+        struct call_path named;
 
         while (strcmp(known->name, call->name) != 0)
                 if (++known == file_calls + COUNT(file_calls))
                         return -ENOSYS;
-        if (read_path(call, known->dir, known->path, &first) < 0)
-                return CALL_CONTINUE;
+        if (known->effect == MOVES)
+                return observe_move(init, call, known);
 
-        if (known->effect != MOVES) {
-                int flags = known->effect != OPENS ? 0
-                            : known->flags == NO   ? O_WRONLY | O_CREAT
-                                                   : (int)call->arguments[known->flags];
-
-                if (notify_observes(init) || (!init->plan->is_in_place && is_git(call)))
-                        observe(init, call, &first, known->effect, flags);
-                return CALL_CONTINUE;
-        }
-
-        if (read_path(call, known->dir == NO ? NO : 2, known->dir == NO ? 1 : 3, &second) < 0)
-                return CALL_CONTINUE;
-
-        int result = !init->plan->is_in_place && (known->flags == NO || !call->arguments[known->flags])
-                             ? git_save_config(init, call, &first, &second)
-                             : CALL_CONTINUE;
-        if (result == CALL_CONTINUE && notify_observes(init)) {
-                observe(init, call, &first, REMOVES, 0);
-                observe(init, call, &second, OPENS, O_WRONLY | O_CREAT | O_NOFOLLOW);
-        }
-        return result;
+        int flags = known->effect != OPENS ? 0
+                    : known->flags == NO   ? O_WRONLY | O_CREAT
+                                           : (int)call->arguments[known->flags];
+        if ((observe_is_wanted(init->plan->policy) || is_git(call)) &&
+            read_path(call, known->dir, known->path, &named) == 0)
+                observe(init, call, &named, known->effect, flags);
+        return CALL_CONTINUE;
 }

@@ -3,10 +3,11 @@
 #include <fcntl.h>
 #include <netinet/tcp.h>
 #include <poll.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/proc.h"
 #include "sandbox/errand.h"
+#include "sandbox/init.h"
 #include "sandbox/tcptable.h"
 
 /* A socket that was closed unused looks like one that is yet to be used, so the oldest are let go of. */
@@ -38,25 +39,22 @@ static ino_t inode_of(int fd)
         return fstat(fd, &status) == 0 ? status.st_ino : 0;
 }
 
-static ino_t callers_inode(const struct call *call, int number)
+/* The unused socket that is a call's first argument. If there is none, `*why` is what connect() would say. */
+static struct made_socket *find(const struct sockets *sockets, const struct call *call, int *why)
 {
-        char path[64], target[64] = "";
+        ino_t inode = 0;
+        int outcome =
+                proc_socket_inode(AT_FDCWD, call_proc_fd(call, "fd", (int)call->arguments[0]).text, &inode);
 
-        snprintf(path, sizeof(path), "%s/fd/%d", call->proc, number);
-        if (readlink(path, target, sizeof(target) - 1) < 0 ||
-            strncmp(target, "socket:[", strlen("socket:[")) != 0)
-                return 0;
-        return strtoull(target + strlen("socket:["), NULL, 10);
-}
-
-static struct made_socket *find(const struct sockets *sockets, ino_t inode)
-{
+        if (why)
+                *why = outcome < 0 ? outcome : -EISCONN;
         for (size_t i = sockets->unused.count; inode && i--;)
                 if (sockets->unused.items[i].inode == inode)
                         return &sockets->unused.items[i];
         return NULL;
 }
 
+/* Once it is used, our copy would only keep it open after the command has closed it. */
 static void forget(struct sockets *sockets, struct made_socket *made)
 {
         if (!made)
@@ -64,11 +62,6 @@ static void forget(struct sockets *sockets, struct made_socket *made)
         close_fd(&made->fd);
         memmove(made, made + 1,
                 (size_t)(sockets->unused.items + --sockets->unused.count - made) * sizeof(*made));
-}
-
-void sockets_forget(struct init *init, int socket)
-{
-        forget(&init->sockets, find(&init->sockets, inode_of(socket)));
 }
 
 static int make(int family, int type, int protocol)
@@ -103,7 +96,7 @@ int sockets_on_socket(struct init *init, const struct call *call)
             protocol = (int)call->arguments[2];
 
         if (family == AF_UNIX)
-                TRY(unix_check_socket(init, call));
+                TRY(unix_check_socket(init, call, true));
         else if ((type & ~(SOCK_CLOEXEC | SOCK_NONBLOCK)) != SOCK_STREAM ||
                  (protocol && protocol != IPPROTO_TCP))
                 return -EPROTONOSUPPORT;
@@ -112,16 +105,13 @@ int sockets_on_socket(struct init *init, const struct call *call)
 
 /* Where our copy has gone, the command's socket is exchanged for a new one. That loses its options and
  * address. */
-static int renew(const struct call *call, int number, struct made_socket *made)
+static int renew(const struct call *call, struct made_socket *made)
 {
-        scoped_buffer about = { 0 };
-        char path[64];
+        int number = (int)call->arguments[0];
+        int flags = (int)proc_read_number(call_proc_fd(call, "fdinfo", number).text, "flags:", 8);
 
-        snprintf(path, sizeof(path), "%s/fdinfo/%d", call->proc, number);
-        TRY(buffer_read_file(&about, AT_FDCWD, path, 1 << 16));
+        TRY(flags);
 
-        const char *line = buffer_string(&about) ? strstr(buffer_string(&about), "flags:") : NULL;
-        long flags = line ? strtol(line + strlen("flags:"), NULL, 8) : 0;
         scoped_fd fresh = make(made->family, made->type | (flags & O_NONBLOCK ? SOCK_NONBLOCK : 0), 0);
         TRY(fresh);
         TRY(call_replace_fd(call, number, fresh, flags & O_CLOEXEC));
@@ -130,24 +120,10 @@ static int renew(const struct call *call, int number, struct made_socket *made)
         return 0;
 }
 
-int sockets_get(struct init *init, const struct call *call, int number)
-{
-        ino_t inode = callers_inode(call, number);
-        struct made_socket *made = find(&init->sockets, inode);
-
-        if (!made)
-                return inode ? -EISCONN : -ENOTSOCK;
-        if (made->fd < 0)
-                TRY(renew(call, number, made));
-
-        int copy = fcntl(made->fd, F_DUPFD_CLOEXEC, 0);
-        return copy < 0 ? -errno : copy;
-}
-
 /* Programs bind and close a socket to find a free port, which our copy would then keep taken. */
 int sockets_on_bind(struct init *init, const struct call *call)
 {
-        struct made_socket *made = find(&init->sockets, callers_inode(call, (int)call->arguments[0]));
+        struct made_socket *made = find(&init->sockets, call, NULL);
 
         if (made && made->family != AF_UNIX)
                 close_fd(&made->fd);
@@ -158,9 +134,10 @@ int sockets_on_bind(struct init *init, const struct call *call)
 int sockets_on_listen(struct init *init, const struct call *call)
 {
         struct sockets *sockets = &init->sockets;
-        struct made_socket *made = find(sockets, callers_inode(call, (int)call->arguments[0]));
+        struct made_socket *made = find(sockets, call, NULL);
 
-        int result = made && made->family == AF_UNIX ? unix_note_listener(init, call, made) : CALL_CONTINUE;
+        int result = made && made->family == AF_UNIX ? unix_note_listener(init, call, made->fd, made->type)
+                                                     : CALL_CONTINUE;
 
         if (made && made->family != AF_UNIX) {
                 if (sockets->listening.count == MOST_KNOWN)
@@ -282,28 +259,41 @@ static bool is_entrance(const struct entrances *entrances, const struct address 
         return false;
 }
 
+static int connect_made(struct errand *errand, struct made_socket *made, int (*work)(struct errand *errand))
+{
+        if (made->fd < 0)
+                TRY(renew(&errand->call, made));
+        errand->socket = take_fd(&made->fd);
+        forget(&errand->init->sockets, made);
+        return errand_send(errand, work);
+}
+
 int sockets_on_connect(struct init *init, const struct call *call)
 {
-        const struct made_socket *made = find(&init->sockets, callers_inode(call, (int)call->arguments[0]));
         scoped_errand errand = { init, *call, -1, -1 };
         struct address address;
         uint16_t port;
+        int why;
+        struct made_socket *made = find(&init->sockets, call, &why);
 
-        if (made && made->family == AF_UNIX)
-                return unix_on_connect(init, call);
+        if (!made && why != -EISCONN)
+                return why;
         TRY(errand_read_address(&errand));
+        if (made && made->family == AF_UNIX) {
+                TRY(unix_find_server(&errand));
+                /* Without a file it is an abstract name, which here is anybody's. */
+                return errand.file < 0 ? -ECONNREFUSED : connect_made(&errand, made, errand_connect);
+        }
         if (errand.length < (errand.address.any.sa_family == AF_INET6
                                      ? offsetof(struct sockaddr_in6, sin6_scope_id)
                                      : sizeof(struct sockaddr_in)) ||
             !address_from_socket(&errand.address.any, &address, &port))
                 return -EAFNOSUPPORT;
-
-        bool is_own = made && leads_to_own_server(&init->sockets, &address, port);
-        if (made && !is_own && !is_entrance(&init->sockets.entrances, &address, port))
-                return is_local(&address) ? -ECONNREFUSED : -ENETUNREACH;
-        /* Another thread may have put another socket there since. */
-        errand.socket = made ? sockets_get(init, call, (int)call->arguments[0]) : -EISCONN;
-        TRY(errand.socket);
-        sockets_forget(init, errand.socket);
-        return errand_send(&errand, is_own ? connect_at_once : join_to_supervisor);
+        if (!made)
+                return why;
+        if (leads_to_own_server(&init->sockets, &address, port))
+                return connect_made(&errand, made, connect_at_once);
+        if (is_entrance(&init->sockets.entrances, &address, port))
+                return connect_made(&errand, made, join_to_supervisor);
+        return is_local(&address) ? -ECONNREFUSED : -ENETUNREACH;
 }

@@ -31,11 +31,6 @@ struct sockets {
 int sockets_open(struct init *init, struct error *error);
 /* Carries out a REQUEST_LISTEN or REQUEST_ROUTE. There is never a socket to return. */
 int sockets_add_entrance(struct init *init, const struct request *request);
-/* A copy of a socket of the command's that is still unused, or a negative errno. */
-int sockets_get(struct init *init, const struct call *call, int number);
-/* It is being used. Our copy would only keep it open after the command has closed it. */
-void sockets_forget(struct init *init, int socket);
-
 int sockets_on_socket(struct init *init, const struct call *call);
 int sockets_on_bind(struct init *init, const struct call *call);
 int sockets_on_listen(struct init *init, const struct call *call);

@@ -12,6 +12,7 @@
 #include "base/buffer.h"
 #include "base/path.h"
 #include "sandbox/errand.h"
+#include "sandbox/init.h"
 
 enum {
         OPEN_SOCKET_FILE = SIOCPROTOPRIVATE /* SIOCUNIXFILE */
@@ -62,10 +63,9 @@ static bool is_looking_for_nscd(const struct call *call)
         };
         scoped_buffer registers = { 0 };
         uint64_t stack = 0, caller;
-        char path[64];
 
-        snprintf(path, sizeof(path), "%s/syscall", call->proc);
-        if (buffer_read_file(&registers, AT_FDCWD, path, 1024) < 0 || !buffer_string(&registers))
+        if (buffer_read_file(&registers, AT_FDCWD, call_proc(call, "syscall").text, 1024) < 0 ||
+            !buffer_string(&registers))
                 return true;
 
         char *field = registers.bytes;
@@ -78,14 +78,13 @@ static bool is_looking_for_nscd(const struct call *call)
 #endif
 }
 
-int unix_check_socket(struct init *init, const struct call *call)
+int unix_check_socket(struct init *init, const struct call *call, bool is_brokered)
 {
         enum unix_mode mode = policy_unix_mode(init->plan->policy);
         int type = (int)call->arguments[1] & ~(SOCK_NONBLOCK | SOCK_CLOEXEC);
 
         /* A datagram names its address in every send, so there is no one connection to check. */
-        if (mode == UNIX_NONE || ((mode == UNIX_PRIVATE || init->plan->is_in_place) && type != SOCK_STREAM &&
-                                  type != SOCK_SEQPACKET)) {
+        if (mode == UNIX_NONE || (is_brokered && type != SOCK_STREAM && type != SOCK_SEQPACKET)) {
                 if (!is_looking_for_nscd(call))
                         init_tell(init, NEWS_REFUSED, REFUSED_UNIX,
                                   mode == UNIX_NONE ? "socket(AF_UNIX)" : "socket(AF_UNIX, SOCK_DGRAM)", -1);
@@ -96,7 +95,7 @@ int unix_check_socket(struct init *init, const struct call *call)
 
 int unix_on_socket(struct init *init, const struct call *call)
 {
-        TRY(unix_check_socket(init, call));
+        TRY(unix_check_socket(init, call, policy_unix_mode(init->plan->policy) == UNIX_PRIVATE));
         if (init->network.mode != NET_HOST)
                 return CALL_CONTINUE; /* decided on registers alone */
         return errand_send(&(struct errand){ init, *call, -1, -1 }, make_socket_elsewhere);
@@ -176,29 +175,26 @@ static int drop_knock(struct errand *errand)
  * Without a capability there is no asking a socket for its file, and its name may lead to another by now. So
  * init listens on it first, and knocks at that file: only this socket can answer in init's name.
  */
-int unix_note_listener(struct init *init, const struct call *call, const struct made_socket *made)
+int unix_note_listener(struct init *init, const struct call *call, int made, int type)
 {
         struct errand named = { .length = sizeof(named.address.local) };
         struct sockaddr_un *address = &named.address.local;
         char path[PATH_MAX];
         struct ucred owner;
 
-        if (made->fd < 0 || getsockname(made->fd, &named.address.any, &named.length) < 0 ||
-            !address->sun_path[0])
+        if (made < 0 || getsockname(made, &named.address.any, &named.length) < 0 || !address->sun_path[0])
                 return CALL_CONTINUE;
 
         scoped_fd file = call_open(call, AT_FDCWD,
                                    named.address.bytes + offsetof(struct sockaddr_un, sun_path), O_NOFOLLOW);
-        scoped_fd knock = socket(AF_UNIX, made->type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+        scoped_fd knock = socket(AF_UNIX, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
         if (file < 0 || !fd_location(file, path) || plan_decide(init->plan, path).access != ACCESS_WRITE ||
-            listen(made->fd, 1) < 0 ||
-            connect(knock, &named.address.any, address_through(file, address)) < 0 ||
+            listen(made, 1) < 0 || connect(knock, &named.address.any, address_through(file, address)) < 0 ||
             getsockopt(knock, SOL_SOCKET, SO_PEERCRED, &owner, &(socklen_t){ sizeof(owner) }) < 0 ||
             owner.pid != getpid())
                 return CALL_CONTINUE;
         TRY(note_own(&init->unix_broker, &file));
-        return errand_send(&(struct errand){ init, *call, fcntl(made->fd, F_DUPFD_CLOEXEC, 0), -1 },
-                           drop_knock);
+        return errand_send(&(struct errand){ init, *call, fcntl(made, F_DUPFD_CLOEXEC, 0), -1 }, drop_knock);
 }
 
 static int check_socket_file(struct init *init, int file)
@@ -232,27 +228,30 @@ static int check_socket_file(struct init *init, int file)
         return is_read_only ? -EACCES : -ECONNREFUSED;
 }
 
+int unix_find_server(struct errand *errand)
+{
+        struct sockaddr_un *local = &errand->address.local;
+
+        if (local->sun_family != AF_UNIX || !local->sun_path[0])
+                return 0;
+        if (errand->length > sizeof(*local))
+                return -EINVAL;
+        /* The path need not end in a NUL, but one follows it here. */
+        errand->file = call_open(&errand->call, AT_FDCWD,
+                                 errand->address.bytes + offsetof(struct sockaddr_un, sun_path), 0);
+        TRY(errand->file);
+        TRY(check_socket_file(errand->init, errand->file));
+        errand->length = address_through(errand->file, local);
+        return 0;
+}
+
 /* Other families go the same way: the descriptor could be swapped for a Unix socket after any check. */
 int unix_on_connect(struct init *init, const struct call *call)
 {
-        scoped_errand errand = { init, *call, .file = -1 };
-        struct sockaddr_un *local = &errand.address.local;
-        int number = (int)call->arguments[0];
-        bool is_in_place = init->plan->is_in_place;
+        scoped_errand errand = { init, *call, call_get_fd(call, (int)call->arguments[0]), -1 };
 
-        errand.socket = is_in_place ? sockets_get(init, call, number) : call_get_fd(call, number);
         TRY(errand.socket);
         TRY(errand_read_address(&errand));
-        if (local->sun_family == AF_UNIX && local->sun_path[0]) {
-                errand.file = call_open(call, AT_FDCWD,
-                                        errand.address.bytes + offsetof(struct sockaddr_un, sun_path), 0);
-                TRY(errand.file);
-                TRY(check_socket_file(init, errand.file));
-                errand.length = address_through(errand.file, local);
-        } else if (is_in_place) {
-                return -ECONNREFUSED; /* an abstract name there is anybody's */
-        }
-        if (is_in_place)
-                sockets_forget(init, errand.socket);
+        TRY(unix_find_server(&errand));
         return errand_send(&errand, errand_connect);
 }

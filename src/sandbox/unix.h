@@ -6,13 +6,14 @@
 
 #include <stdatomic.h>
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 #include "base/memory.h"
 
 struct call;
+struct errand;
 struct init;
-struct made_socket;
 
 /* The file of a socket that the command listens on. Holding it keeps its inode from being reused. */
 struct own_socket {
@@ -26,11 +27,14 @@ struct unix_broker {
         atomic_int namespace; /* with --net host: where Unix sockets are made; 0 until the first */
 };
 
-/* Refuses, and reports, a socket() of a kind that the policy doesn't allow. */
-int unix_check_socket(struct init *init, const struct call *call);
-/* In place, for a listen(). Returns as a handler does. */
-int unix_note_listener(struct init *init, const struct call *call, const struct made_socket *made);
+/* Refuses, and reports, a socket() of a kind that isn't allowed. `is_brokered`: init is to connect it. */
+int unix_check_socket(struct init *init, const struct call *call, bool is_brokered);
+/* In place, for a listen() on this socket of init's making, or -1. Returns as a handler does. */
+int unix_note_listener(struct init *init, const struct call *call, int made, int type);
+/* If the errand's address is a path: opens and checks that file, and makes the address lead through it. */
+int unix_find_server(struct errand *errand);
 
+/* With namespaces. */
 int unix_on_socket(struct init *init, const struct call *call);
 int unix_on_listen(struct init *init, const struct call *call);
 int unix_on_connect(struct init *init, const struct call *call);

@@ -4,28 +4,24 @@
 #include <stdio.h>
 #include <sys/xattr.h>
 
+#include "base/order.h"
 #include "base/path.h"
 #include "sandbox/overlay.h"
-#include "supervisor/run.h"
 
 enum {
         DEEPEST = 100
 };
 
 struct walk {
-        struct run *run;
+        change_listener *found;
+        void *context;
         char path[PATH_MAX];
         unsigned depth;
 };
 
 static void tell(const struct walk *walk, const char *verb, mode_t mode)
 {
-        run_warn(walk->run, "overlay: %s %s%s", verb, walk->path, S_ISDIR(mode) ? "/" : "");
-}
-
-static int compare_names(const void *a, const void *b)
-{
-        return strcmp(*(const char *const *)a, *(const char *const *)b);
+        walk->found(walk->context, verb, walk->path, S_ISDIR(mode));
 }
 
 static int add_names(int dir, string_list *names, struct arena *arena)
@@ -114,7 +110,7 @@ static void compare_directories(struct walk *walk, int upper, int lower, bool re
                 tell(walk, "cannot look into", S_IFDIR);
                 names.count = 0;
         }
-        vector_sort(&names, compare_names);
+        vector_sort(&names, compare_strings);
         vector_each(name, &names) {
                 if (name > names.items && !strcmp(*name, name[-1]))
                         continue;
@@ -125,15 +121,15 @@ static void compare_directories(struct walk *walk, int upper, int lower, bool re
         vector_free(&names);
 }
 
-void changes_report(struct run *run, int props)
+void changes_find(const struct plan *plan, int props, change_listener *found, void *context)
 {
-        struct walk walk = { run };
+        struct walk walk = { found, context };
         char name[64];
 
-        vector_each(mount, &run->plan->mounts) {
+        vector_each(mount, &plan->mounts) {
                 if (mount->kind != MOUNT_OVERLAY)
                         continue;
-                snprintf(name, sizeof(name), "%td/" OVERLAY_CHANGES, mount - run->plan->mounts.items);
+                snprintf(name, sizeof(name), "%td/" OVERLAY_CHANGES, mount - plan->mounts.items);
 
                 scoped_fd upper = open_beneath(props, name, O_PATH | O_DIRECTORY);
                 scoped_fd lower = open_canonical(mount->path, O_PATH | O_DIRECTORY);

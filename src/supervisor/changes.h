@@ -1,7 +1,10 @@
 /* What the command did in the overlays, for --report. */
 #pragma once
 
-struct run;
+#include "plan/plan.h"
 
-/* Tells the run's front of each path that differs from the host's. */
-void changes_report(struct run *run, int props);
+/* `verb` is "added", say. */
+typedef void change_listener(void *context, const char *verb, const char *path, bool is_directory);
+
+/* Tells of each path that differs from the host's. `props` is the sandbox's tmpfs. */
+void changes_find(const struct plan *plan, int props, change_listener *found, void *context);

@@ -14,35 +14,16 @@ enum {
         LARGEST_FILE = 1 << 20
 };
 
-static struct span name_of(const char *assignment)
-{
-        return (struct span){ assignment, strcspn(assignment, "=") };
-}
-
-static const char **find_variable(const struct inquiry *inquiry, struct span name)
-{
-        vector_each(each, &inquiry->environment)
-                if (!strncmp(*each, name.data, name.length) && (*each)[name.length] == '=')
-                        return each;
-        return NULL;
-}
-
 static int assign(struct inquiry *inquiry, const char *assignment)
 {
-        const char **earlier = find_variable(inquiry, name_of(assignment));
-
-        if (earlier)
-                *earlier = assignment;
-        else if (vector_push(&inquiry->environment, assignment) < 0)
-                return fail_memory(inquiry->error);
-        return 0;
+        return variables_set(&inquiry->environment, assignment) < 0 ? fail_memory(inquiry->error) : 0;
 }
 
 int inquiry_open(struct inquiry *inquiry, struct policy *policy, struct error *error)
 {
         *inquiry = (struct inquiry){ .policy = policy, .error = error };
         for (char **each = environ; each && *each; each++)
-                if (strchr(*each, '=') && !decide_variable(policy, name_of(*each)))
+                if (strchr(*each, '=') && !decide_variable(policy, variable_name(*each)))
                         TRY(assign(inquiry, *each));
         for (enum layer layer = LAYER_SYSTEM; layer < LAYER_COUNT; layer++)
                 policy_each(rule, policy->rules[ENV])
@@ -53,15 +34,15 @@ int inquiry_open(struct inquiry *inquiry, struct policy *policy, struct error *e
 
 void inquiry_free(struct inquiry *inquiry)
 {
-        vector_free(&inquiry->environment);
+        variables_free(&inquiry->environment);
         entries_free(&inquiry->entries);
 }
 
 const char *inquiry_variable(const struct inquiry *inquiry, struct span name)
 {
-        const char **found = find_variable(inquiry, name);
+        const char *value = variables_get(&inquiry->environment, name);
 
-        return found && (*found)[name.length + 1] ? *found + name.length + 1 : NULL;
+        return value && *value ? value : NULL;
 }
 
 bool inquiry_path(const struct inquiry *inquiry, const char *choices, char *path)
@@ -134,7 +115,7 @@ void inquiry_read_variables(struct inquiry *inquiry, const char *pattern, const 
         struct entries *entries = &inquiry->entries;
 
         vector_each(each, &inquiry->environment) {
-                struct span name = name_of(*each), value = span_of(*each + name.length + 1);
+                struct span name = variable_name(*each), value = span_of(*each + name.length + 1);
 
                 if (value.length && text_matches(span_of(pattern), name))
                         entries_add(entries, arena_printf(&entries->arena, "$%.*s", SPAN_ARGS(name)),

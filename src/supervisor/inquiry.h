@@ -1,14 +1,15 @@
 /* Finds out how the user has set a tool up, from variables and files that are not the project's. */
 #pragma once
 
+#include "base/variables.h"
 #include "policy/policy.h"
 #include "supervisor/formats.h"
 
 struct inquiry {
         struct policy *policy;
-        const struct rule *rule; /* the one being applied */
-        string_list environment; /* the command's, as far as the user decides it */
-        struct entries entries;  /* a later one outranks an earlier */
+        const struct rule *rule;      /* the one being applied */
+        struct variables environment; /* the command's, as far as the user decides it */
+        struct entries entries;       /* a later one outranks an earlier */
         struct error *error;
 };
 

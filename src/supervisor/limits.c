@@ -76,8 +76,7 @@ int limits_open(struct run *run, struct fallback *fallback, struct error *error)
         if (fallback->pids && run->plan->is_in_place)
                 return fail(error, ENOTSUP,
                             "--pids needs a delegated cgroup v2, or namespaces: the resource limit would "
-                            "count all of "
-                            "the user's processes; set the container's own limit");
+                            "count all of the user's processes; set the container's own limit");
         if (fallback->pids && runs_as_the_machines_root(policy))
                 return fail(error, ENOTSUP,
                             "--pids: no cgroup v2 is delegated here, and root is exempt from the resource "
@@ -121,6 +120,11 @@ static bool is_full(int props)
         return props > 0 && fstatvfs(props, &room) == 0 && (!room.f_bavail || !room.f_favail);
 }
 
+static void on_change(void *run, const char *verb, const char *path, bool is_directory)
+{
+        run_warn(run, "overlay: %s %s%s", verb, path, is_directory ? "/" : "");
+}
+
 void limits_review(struct run *run, int status)
 {
         const struct policy *policy = run->policy;
@@ -131,7 +135,7 @@ void limits_review(struct run *run, int status)
         const struct rule *space = policy_rule(policy, policy_rule(policy, TMP_SIZE) ? TMP_SIZE : MEMORY);
 
         if (policy_number(policy, REPORT) && limits->props > 0)
-                changes_report(run, limits->props);
+                changes_find(run->plan, limits->props, on_change, run);
         if (policy_number(policy, QUIET) || (!status && !policy_number(policy, REPORT)))
                 return;
         if (was_killed)

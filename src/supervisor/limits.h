@@ -2,7 +2,7 @@
  * met. */
 #pragma once
 
-#include "sandbox/sandbox.h"
+#include "sandbox/fallback.h"
 #include "supervisor/cgroup.h"
 
 struct run;

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <sys/un.h>
 
+#include "base/order.h"
 #include "base/path.h"
 #include "policy/place.h"
 
@@ -110,11 +111,6 @@ pid_t session_stopped_peer(int socket)
         return is_stopped(supervisor) ? supervisor : is_stopped(usher.pid) ? usher.pid : 0;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-        return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 int session_list(string_list *names, struct arena *arena, struct error *error)
 {
         scoped_buffer table = { 0 };
@@ -133,7 +129,7 @@ int session_list(string_list *names, struct arena *arena, struct error *error)
                 if (!name || (is_valid(name) && vector_push(names, name) < 0))
                         return fail_memory(error);
         }
-        vector_sort(names, compare_names);
+        vector_sort(names, compare_strings);
         return 0;
 }
 

@@ -222,7 +222,10 @@ static void read_keys(struct terminal *terminal)
                 return;
 
         cc_t last = (cc_t)terminal->keys.bytes[terminal->keys.end - 1];
-        terminal->typed = last == modes.c_cc[VINTR] ? SIGINT : last == modes.c_cc[VSUSP] ? SIGTSTP : 0;
+        terminal->typed = last == _POSIX_VDISABLE     ? 0
+                          : last == modes.c_cc[VINTR] ? SIGINT
+                          : last == modes.c_cc[VSUSP] ? SIGTSTP
+                                                      : 0;
         buffer_write(&terminal->keys, terminal->inner.fd);
 }
 
@@ -285,4 +288,13 @@ void terminal_close(struct terminal *terminal)
         close_fd(&terminal->callers);
         buffer_free(&terminal->keys);
         buffer_free(&terminal->output);
+}
+
+struct termios terminal_modes_for_asking(struct termios modes)
+{
+        modes.c_iflag &= ~(tcflag_t)(IGNCR | INLCR); /* with these, no key would end the line */
+        modes.c_iflag |= ICRNL;
+        modes.c_oflag |= OPOST | ONLCR;
+        modes.c_lflag |= ICANON | ECHO | ISIG;
+        return modes;
 }

@@ -45,3 +45,6 @@ bool terminal_resume(struct terminal *terminal);
 bool terminal_resize(const struct terminal *terminal);
 /* While it is held nothing passes either way, so that a question can be asked. */
 void terminal_hold(struct terminal *terminal, bool held);
+
+/* Any terminal's modes, changed so that a line can be typed and seen. */
+struct termios terminal_modes_for_asking(struct termios modes);

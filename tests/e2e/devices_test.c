@@ -42,3 +42,9 @@ Test(devices, the_gpu_preset_takes_the_nodes_that_exist)
                " test -c $f && echo >$f && echo $f; done; true' 2>&1 | xargs",
                "nvidia0 nvidiactl nvidia-uvm nvidia-caps/nvidia-cap1 kfd dri/renderD128");
 }
+
+Test(devices, a_backslash_in_a_pattern_stands_for_itself)
+{
+        add_nodes("'My\\x20Disk' Myx20Other");
+        prints("cordon --device '/dev/My\\x20*' sh -c 'ls /dev/My*'", "/dev/My\\x20Disk");
+}

@@ -25,6 +25,7 @@ tests_e2e_suite_SOURCES = \
 	tests/e2e/machine.c tests/e2e/machine.h \
 	tests/e2e/settings.h tests/e2e/workspace.h \
 	tests/e2e/agents.h tests/e2e/agents_test.c \
+	tests/e2e/calls_test.c \
 	tests/e2e/ci_test.c \
 	tests/e2e/secrets.h tests/e2e/settings.h tests/e2e/workspace.h \
 	tests/e2e/claude_test.c \
