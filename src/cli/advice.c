@@ -31,16 +31,23 @@ static bool propose(const struct adviser *adviser, struct advice *advice, enum s
                path_set(advice->value, value);
 }
 
+struct span refused_subject(enum refusal_kind kind, const char *target)
+{
+        struct span subject = span_of(target);
+
+        if (kind == REFUSED_HOST && subject.length > 2 && !strcmp(target + subject.length - 2, ":0"))
+                subject.length -= 2;
+        return subject;
+}
+
 static bool advise_host(const struct adviser *adviser, const char *text, struct advice *advice)
 {
         const struct policy *policy = adviser->plan->policy;
-        struct span authority = span_of(text);
         struct dial_result guard;
         struct target target;
         char port[8];
 
-        authority.length -= authority.length > 2 && !strcmp(text + authority.length - 2, ":0") ? 2 : 0;
-        if (!target_from_authority(&target, authority, 443) ||
+        if (!target_from_authority(&target, refused_subject(REFUSED_HOST, text), 443) ||
             decide_host(policy, &target, WAY_CONNECT).outcome != HOST_UNLISTED)
                 return false;
         snprintf(port, sizeof(port), "%u", target.port);

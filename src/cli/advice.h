@@ -4,7 +4,7 @@
 #include <limits.h>
 
 #include "plan/plan.h"
-#include "supervisor/events.h"
+#include "sandbox/sandbox.h"
 
 struct advice {
         enum setting_id setting;
@@ -17,6 +17,9 @@ struct adviser {
         struct policy secrets; /* the well-known ones, whether or not this run hides them */
         bool has_secrets;
 };
+
+/* What was refused, without the ":0" that marks the look-up of a name. */
+struct span refused_subject(enum refusal_kind kind, const char *target);
 
 /* Never a credential, a protected path, or a file through which a CI runner takes commands. */
 bool advise(struct adviser *adviser, enum refusal_kind kind, const char *target, struct advice *advice);

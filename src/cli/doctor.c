@@ -153,8 +153,7 @@ int doctor(struct policy *policy, char **flags, int count, struct error *error)
                 const char *problem =
                         json_string_value(json_object_get(json_array_get(results, i), "problem"));
 
-                print_line(stdout, "%s: %s",
-                           json_string_value(json_object_get(json_array_get(results, i), "check")),
+                print_line(stdout, "%s: %s", message_text(json_array_get(results, i), "check"),
                            problem ? problem : "works");
         }
         print_line(stdout, "the level reached: %s", level ? level : "none");

@@ -13,7 +13,6 @@
 #include "policy/files.h"
 #include "policy/load.h"
 #include "supervisor/exclusion.h"
-#include "supervisor/inquiry.h"
 #include "supervisor/session.h"
 #include "supervisor/tools.h"
 
@@ -56,14 +55,6 @@ static bool is_the_flag(const char *word)
                setting_find((struct span){ word + 2, strcspn(word + 2, "=") }, &unused) == CLAUDE_HOOK;
 }
 
-/* "" if the event has no such string. */
-static const char *field(const struct hook *hook, const char *key)
-{
-        const char *value = json_string_value(json_object_get(hook->event, key));
-
-        return value ? value : "";
-}
-
 static int read_event(struct hook *hook)
 {
         scoped_buffer text = { 0 };
@@ -83,7 +74,8 @@ static int read_event(struct hook *hook)
         if (!hook->event)
                 return fail(hook->error, EINVAL, "--claude-hook: the event is not valid JSON: %s",
                             problem.text);
-        if (!*field(hook, "hook_event_name") || !*field(hook, "session_id") || field(hook, "cwd")[0] != '/')
+        if (!*message_text(hook->event, "hook_event_name") || !*message_text(hook->event, "session_id") ||
+            message_text(hook->event, "cwd")[0] != '/')
                 return fail(hook->error, EINVAL,
                             "--claude-hook: the event lacks hook_event_name, session_id or an absolute cwd");
         hook->input = json_object_get(hook->event, "tool_input");
@@ -95,7 +87,7 @@ static int read_event(struct hook *hook)
 
 static uint64_t hash_field(const struct hook *hook, const char *key)
 {
-        return hash_more(HASH_START, span_of(field(hook, key)));
+        return hash_more(HASH_START, span_of(message_text(hook->event, key)));
 }
 
 /* The digest of its rules ends a session's name, so changed settings move the conversation on to another. */
@@ -139,7 +131,7 @@ static int find_project(struct hook *hook, const char **project)
         *project = getenv("CLAUDE_PROJECT_DIR");
         if (*project && **project)
                 return 0;
-        *project = field(hook, "cwd");
+        *project = message_text(hook->event, "cwd");
         TRY(list_sessions(hook));
         vector_each(name, &hook->sessions) {
                 int outcome = visit_open(&visit, *name, hook->error);
@@ -315,7 +307,7 @@ static struct description blame(const char *verb, const struct rule *rule)
 /* In these modes, Claude Code's own sandbox approves nothing either. */
 static bool may_approve(const struct hook *hook)
 {
-        const char *mode = field(hook, "permission_mode");
+        const char *mode = message_text(hook->event, "permission_mode");
 
         return !policy_number(&hook->policy, HOOK_PROMPT) && strcmp(mode, "plan") != 0 &&
                strcmp(mode, "auto") != 0;
@@ -329,7 +321,8 @@ static int decide(struct hook *hook)
         scoped_buffer call = { 0 };
         struct line_verdict verdict = { 0 };
 
-        TRY(command_judge_line(policy, hook->command, field(hook, "cwd"), &verdict, hook->error));
+        TRY(command_judge_line(policy, hook->command, message_text(hook->event, "cwd"), &verdict,
+                               hook->error));
         if (verdict.deny)
                 return answer(hook, "deny", blame("forbids", verdict.deny).text, NULL);
         if (policy_number(policy, HOOK_OFF))
@@ -360,12 +353,12 @@ static int handle_event(int count, char **arguments, struct error *error)
         scoped(hook_free) struct hook hook = { .error = error };
 
         TRY(read_event(&hook));
-        if (!strcmp(field(&hook, "hook_event_name"), "SessionEnd"))
+        if (!strcmp(message_text(hook.event, "hook_event_name"), "SessionEnd"))
                 TRY(stop_sessions(&hook));
 
-        const char *tool = field(&hook, "tool_name");
+        const char *tool = message_text(hook.event, "tool_name");
         /* Monitor runs a shell command too, unless it watches a WebSocket. */
-        if (strcmp(field(&hook, "hook_event_name"), "PreToolUse") != 0 ||
+        if (strcmp(message_text(hook.event, "hook_event_name"), "PreToolUse") != 0 ||
             (*tool && strcmp(tool, "Bash") != 0 && (strcmp(tool, "Monitor") != 0 || !hook.command)))
                 return print_json(json_object(), stdout, error);
         if (!*tool || !hook.command)

@@ -75,10 +75,8 @@ static int add_lesson(struct buffer *lines, struct policy *known, const struct r
                       const struct advice *advice, const char *program, struct error *error)
 {
         const struct origin origin = { .layer = LAYER_FILE, .file = "learned", .literal = true };
-        size_t length = strlen(refusal->target);
+        size_t length = refused_subject(refusal->kind, refusal->target).length;
 
-        if (refusal->kind == REFUSED_HOST && !strcmp(refusal->target + length - 2, ":0"))
-                length -= 2;
         buffer_printf(lines, "# `");
         buffer_add_escaped(lines, (struct span){ program, smaller(strlen(program), 40) });
         buffer_printf(lines, "%s` was refused %s", strlen(program) > 40 ? "..." : "",

@@ -1,11 +1,12 @@
 #include "cli/outside.h"
 
 #include <fcntl.h>
-#include <termios.h>
 
 #include "cli/print.h"
 #include "policy/commands.h"
+#include "sandbox/sandbox.h"
 #include "supervisor/exclusion.h"
+#include "supervisor/terminal.h"
 
 /* All of the command is shown, and nothing in it can move the cursor. */
 static int put_question(int tty, char **command)
@@ -40,10 +41,7 @@ static int ask_leave(const struct policy *policy, char **command, struct error *
                 return fail(error, ENOTTY,
                             "--unsandboxed has no terminal to ask on; to let a command out unasked, use "
                             "--exclude-command");
-        modes = found;
-        modes.c_iflag |= ICRNL;
-        modes.c_oflag |= OPOST | ONLCR;
-        modes.c_lflag |= ICANON | ECHO | ISIG;
+        modes = terminal_modes_for_asking(found);
 
         /* Only what is typed after the question can be an answer to it. */
         ssize_t length = tcsetattr(tty, TCSAFLUSH, &modes) < 0 || put_question(tty, command) < 0
@@ -67,7 +65,7 @@ static int become(const struct policy *policy, const char *program, char *const 
                 return fail_memory(error);
         execvp(program, words);
 
-        int status = errno == ENOENT ? 127 : 126;
+        int status = errno == ENOENT || errno == ENOTDIR ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE;
         print_message("cannot run %s: %s", program, strerror(errno));
         return status;
 }

@@ -106,9 +106,8 @@ static void put_question(struct timer *timer)
                 return;
         }
         dprintf(prompt->tty,
-                "%s%scordon: the command wants to reach %s. Allow this host?\033[0m\r\n  [o]nce, for this "
-                "[r]un, "
-                "[a]lways in this project, or [n]o: ",
+                "%s%scordon: the command wants to reach %s. Allow this host?\033[0m\r\n"
+                "  [o]nce, for this [r]un, [a]lways in this project, or [n]o: ",
                 RESET, VISIBLE, target_text(target).text);
 }
 
@@ -127,11 +126,8 @@ bool prompt_ask(struct prompt *prompt, const struct target *target)
         /* In the background this stops us, as it would any program that wants the terminal. */
         tcdrain(prompt->tty);
         if (tcgetattr(prompt->tty, &prompt->found) == 0) {
-                struct termios modes = prompt->found;
+                struct termios modes = terminal_modes_for_asking(prompt->found);
 
-                modes.c_iflag |= ICRNL;
-                modes.c_oflag |= OPOST | ONLCR;
-                modes.c_lflag |= ICANON | ECHO | ISIG;
                 prompt->is_up = tcsetattr(prompt->tty, TCSANOW, &modes) == 0;
         }
         timer_start(&prompt->settle, prompt->console->loop, SETTLE_DELAY, put_question);

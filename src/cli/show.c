@@ -2,7 +2,6 @@
 
 #include <sys/stat.h>
 
-#include "base/buffer.h"
 #include "base/path.h"
 #include "cli/print.h"
 #include "plan/glob.h"

@@ -3,10 +3,11 @@
 #include <stdio.h>
 
 #include "base/buffer.h"
-#include "base/path.h"
+#include "base/variables.h"
 #include "cli/print.h"
 #include "plan/audit.h"
 #include "plan/masks.h"
+#include "policy/shell.h"
 
 enum {
         MOST_KEPT = 1000,
@@ -126,32 +127,27 @@ static void add_shortened(struct buffer *line, const char *text, size_t length)
 
 static void print_refusal(struct summary *summary, const struct refusal *refusal)
 {
-        size_t length = strlen(refusal->target);
-        bool is_lookup =
-                refusal->kind == REFUSED_HOST && length > 2 && !strcmp(refusal->target + length - 2, ":0");
+        struct span subject = refused_subject(refusal->kind, refusal->target);
+        bool is_lookup = refusal->target[subject.length];
         scoped_buffer line = { 0 };
         struct advice advice;
 
         buffer_printf(&line, "blocked %s", is_lookup ? "looking up " : refusal_verb(refusal->kind));
-        add_shortened(&line, refusal->target, length - (is_lookup ? 2 : 0));
+        add_shortened(&line, refusal->target, subject.length);
         if (refusal->count > 1)
                 buffer_printf(&line, " (%zu times)", refusal->count);
         buffer_printf(&line, ": %s", refusal->why);
         if (advise(&summary->adviser, refusal->kind, refusal->target, &advice) &&
             strlen(advice.value) <= 2 * LONGEST_SHOWN) {
                 /* It is there to be pasted into a shell. */
-                const char *quote =
-                        advice.value[strspn(
-                                advice.value,
-                                "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-:@+")]
-                                ? "'"
-                                : "";
-
-                buffer_printf(&line, " (to allow: ");
-                if (advice.needs_directory)
-                        buffer_printf(&line, "--create-dir %s%s%s ", quote, advice.value, quote);
-                buffer_printf(&line, "--%s %s%s%s)", settings[advice.setting].name, quote, advice.value,
-                              quote);
+                buffer_printf(&line, " (to allow:");
+                if (advice.needs_directory) {
+                        buffer_printf(&line, " --create-dir");
+                        shell_add_word(&line, advice.value);
+                }
+                buffer_printf(&line, " --%s", settings[advice.setting].name);
+                shell_add_word(&line, advice.value);
+                buffer_printf(&line, ")");
         }
         if (buffer_string(&line))
                 print_message("%s", buffer_string(&line));
@@ -165,14 +161,16 @@ static void print_removed_variables(const struct summary *summary)
         size_t count = 0;
 
         for (char **entry = environ; entry && *entry; entry++) {
-                struct span name = { *entry, strcspn(*entry, "=") };
+                struct span name = variable_name(*entry);
                 const struct rule *rule = decide_variable(policy, name);
-                bool is_set = secret_of_variable(policy, name);
 
+                if (!rule || !rule_is_built_in(rule))
+                        continue;
+
+                bool is_set = secret_of_variable(policy, name);
                 policy_each(set, policy->rules[ENV])
                         is_set |= !strncmp(set->text, *entry, name.length + 1);
-                if (rule && rule_is_built_in(rule) && !is_set && !is_ignored(summary, name) &&
-                    ++count <= MOST_LINES)
+                if (!is_set && !is_ignored(summary, name) && ++count <= MOST_LINES)
                         buffer_printf(&names, "%s%.*s", count > 1 ? ", " : "", SPAN_ARGS(name));
         }
         if (count && buffer_string(&names))

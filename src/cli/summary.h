@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "cli/advice.h"
+#include "supervisor/events.h"
 
 struct refusal {
         enum refusal_kind kind;

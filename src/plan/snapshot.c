@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "base/buffer.h"
 #include "base/path.h"
 #include "plan/git.h"
 #include "plan/placeholder.h"
@@ -21,7 +22,7 @@ struct walk {
         char path[PATH_MAX];
 };
 
-void snapshot_free(struct snapshot *snapshot)
+static void snapshot_free(struct snapshot *snapshot)
 {
         vector_free(&snapshot->imprints);
         arena_free(&snapshot->arena);

@@ -3,7 +3,6 @@
 
 #include <sys/stat.h>
 
-#include "base/buffer.h"
 #include "plan/plan.h"
 
 struct imprint {
@@ -26,4 +25,3 @@ struct snapshot {
 int snapshot_take(struct snapshot *snapshot, const struct plan *plan, struct error *error);
 /* Fails if anything has changed, and names that. Either way, the snapshot is then of the present. */
 int snapshot_compare(struct snapshot *snapshot, const struct plan *plan, struct error *error);
-void snapshot_free(struct snapshot *snapshot);

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "base/error.h"
+#include "base/scoped.h"
 
 enum controller {
         CONTROLS_MEMORY = 1 << 0,

@@ -116,6 +116,8 @@ Test(unsandboxed, runs_only_after_a_yes)
         finish(answer("echo text | cordon --unsandboxed -c 'cat >~/x; exit 3'", " Yes\n"), 3);
         expect_file("~/x", "text");
         finish(answer("cordon --unsandboxed absent", "y\n"), 127);
+        finish(answer("cordon --unsandboxed ~/x/absent", "y\n"), 127);
+        finish(answer("stty igncr inlcr; cordon --unsandboxed true", "y\r"), 0);
 }
 
 Test(unsandboxed, neither_stdin_nor_earlier_typing_is_an_answer)
