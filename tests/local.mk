@@ -1,7 +1,8 @@
 # The test programs. Included by Makefile.am.
 
 check_PROGRAMS =
-TESTS =
+TESTS = tests/structure
+EXTRA_DIST += tests/structure
 
 # A test's output goes to its log; what it writes to descriptor 9 appears in the output of `make check`.
 AM_TESTS_FD_REDIRECT = 9>&2
