@@ -1,4 +1,4 @@
-# What is installed from contrib: the shells' completion and the AppArmor profile. Included by Makefile.am.
+# What is installed from contrib: the shells' completion, and the profiles. Included by Makefile.am.
 
 bashcompletiondir = $(datadir)/bash-completion/completions
 fishcompletiondir = $(datadir)/fish/vendor_completions.d
@@ -9,6 +9,10 @@ zshcompletion_DATA = generated/zsh/_cordon
 # Not under /etc/apparmor.d, where it would be an error to an AppArmor older than 4.
 apparmordir = $(pkgdatadir)/apparmor
 apparmor_DATA = contrib/apparmor/cordon
+
+# Beside containers.md, which says how to use them. As data, so that no package depends on Python.
+dockerdir = $(docdir)/docker
+docker_DATA = contrib/docker/make-profile contrib/docker/seccomp-additions.json
 
 # Like the filter compiler, this runs on the build machine, which may be unable to run cordon.
 completer_sources = $(srcdir)/contrib/completion/generate.c $(srcdir)/src/policy/settings.c \

@@ -70,6 +70,7 @@ The header, the manual and examples for libcordon.
 %install
 %make_install
 rm %{buildroot}%{_libdir}/libcordon.la
+ln -s cordon.1 %{buildroot}%{_mandir}/man1/srt.1
 
 %check
 %make_build check
@@ -78,6 +79,7 @@ rm %{buildroot}%{_libdir}/libcordon.la
 %license COPYING
 %dir %{_docdir}/%{name}
 %doc %{_docdir}/%{name}/*.md
+%doc %{_docdir}/%{name}/docker
 %{_bindir}/cordon
 %{_datadir}/bash-completion
 %{_datadir}/cordon
@@ -88,6 +90,7 @@ rm %{buildroot}%{_libdir}/libcordon.la
 
 %files srt
 %{_bindir}/srt
+%{_mandir}/man1/srt.1*
 
 %files libs
 %{_libdir}/libcordon.so.0*

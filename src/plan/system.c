@@ -63,7 +63,7 @@ int system_check_kernel(struct error *error)
                 return fail(
                         error, ENOSYS,
                         "a seccomp profile or an emulated kernel hides mount_setattr(); in a container, use "
-                        "the profile in cordon's contrib/docker");
+                        "the profile of containers.md in cordon's manual");
         return fail(error, ENOSYS, "this is Linux %s, and cordon needs 5.12 or later; upgrade the kernel",
                     machine.release);
 }

@@ -96,9 +96,9 @@ static const struct cause {
         const char *remedy;
 } causes[] = {
         { is_filtered_by_cordon, "this is a sandbox already; the outer cordon needs --allow-nesting" },
-        { is_filtered,
-          "a seccomp profile forbids it; for a container, make the one in cordon's contrib/docker and add "
-          "--security-opt seccomp=FILE; for a systemd unit, set RestrictNamespaces=no" },
+        { is_filtered, "a seccomp profile forbids it; for a container, make one as containers.md in cordon's "
+                       "manual says, and "
+                       "add --security-opt seccomp=FILE; for a systemd unit, set RestrictNamespaces=no" },
         { is_for_root_only,
           "user namespaces are for root only; as root, run sysctl kernel.unprivileged_userns_clone=1" },
         { is_in_chroot, "in a chroot, the kernel allows no user namespaces; run cordon as root, or enter the "
@@ -110,7 +110,7 @@ static const struct cause {
           "/etc/apparmor.d/local/cordon-command and run apparmor_parser -r /etc/apparmor.d/cordon" },
         { is_restricted_by_apparmor, "AppArmor grants user namespaces only to programs with a profile; "
                                      "install cordon-apparmor, or as root copy "
-                                     "cordon's contrib/apparmor/cordon to /etc/apparmor.d and run "
+                                     "PREFIX/share/cordon/apparmor/cordon to /etc/apparmor.d and run "
                                      "apparmor_parser -r /etc/apparmor.d/cordon" },
 };
 

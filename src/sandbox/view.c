@@ -384,8 +384,8 @@ static int change_root(const struct view *view)
                 return umount2(".", MNT_DETACH) < 0 ? fail_errno(view->error, "cannot drop the old root") : 0;
         if (errno != EINVAL)
                 return fail(view->error, errno,
-                            "cannot change the root: %s; in a container, use the seccomp profile in cordon's "
-                            "contrib/docker",
+                            "cannot change the root: %s; in a container, use the seccomp profile of "
+                            "containers.md in cordon's manual",
                             strerror(errno));
 
         /* An initramfs can't be moved, nor can a chroot in a shared mount. To get out of a chroot of our own

@@ -59,8 +59,8 @@ Test(doctor, names_the_limit_that_is_zero)
 Test(doctor, tells_a_containers_seccomp_profile_from_an_outer_cordon)
 {
         expect_remedy("refusing EPERM clone,unshare,mount,mount_setattr", "", "--security-opt seccomp=");
-        expect_remedy("refusing EPERM pivot_root", "", "contrib/docker");
-        expect_remedy("refusing ENOSYS mount_setattr", "", "contrib/docker");
+        expect_remedy("refusing EPERM pivot_root", "", "containers.md");
+        expect_remedy("refusing ENOSYS mount_setattr", "", "containers.md");
         expect_remedy("cordon", "", "the outer cordon needs --allow-nesting");
 }
 
