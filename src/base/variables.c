@@ -7,17 +7,13 @@ struct span variable_name(const char *assignment)
         return (struct span){ assignment, strcspn(assignment, "=") };
 }
 
-static bool has_name(const char *assignment, struct span name)
-{
-        return variable_name(assignment).length == name.length && !memcmp(assignment, name.data, name.length);
-}
-
 /* That of the name, or the free one where it would go. */
 static size_t *find_slot(const struct variables *variables, struct span name)
 {
         size_t at = hash_more(HASH_START, name) % variables->slot_count;
 
-        while (variables->slots[at] && !has_name(variables->items[variables->slots[at] - 1], name))
+        while (variables->slots[at] &&
+               !span_equal(variable_name(variables->items[variables->slots[at] - 1]), name))
                 at = (at + 1) % variables->slot_count;
         return &variables->slots[at];
 }

@@ -77,7 +77,7 @@ static int compile(struct progress *progress, struct arena *arena)
 static bool step_matches(const struct step *step, struct span name)
 {
         if (step->is_literal)
-                return name.length == step->name.length && !memcmp(name.data, step->name.data, name.length);
+                return span_equal(name, step->name);
         return name.length >= step->head + step->tail && !memcmp(name.data, step->name.data, step->head) &&
                !memcmp(name.data + name.length - step->tail, step->name.data + step->name.length - step->tail,
                        step->tail) &&

@@ -141,8 +141,7 @@ static bool is_harmless(struct span before, struct span after, const struct plan
 
 static bool has_kept_text(struct span before, struct span after)
 {
-        return !before.data || (after.data && before.length == after.length &&
-                                !memcmp(before.data, after.data, before.length));
+        return !before.data || (after.data && span_equal(before, after));
 }
 
 static bool is_same(const struct imprint *before, const struct imprint *after, const struct plan *plan)

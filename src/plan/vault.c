@@ -53,8 +53,7 @@ static int longest_first(const void *first, const void *second)
 int vault_keep(struct vault *vault, struct span value, struct secret *secret, struct error *error)
 {
         vector_each(known, &vault->values)
-                if (known->real.length == value.length &&
-                    !memcmp(known->real.data, value.data, value.length)) {
+                if (span_equal(known->real, value)) {
                         *secret = *known;
                         return 0;
                 }

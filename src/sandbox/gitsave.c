@@ -10,6 +10,10 @@
 #include "plan/mounts.h"
 #include "sandbox/tree.h"
 
+enum {
+        MOST_OWN_URLS = 1024 /* further remotes can be added, but not changed again */
+};
+
 /* A reader on the host must never see the end of the old text behind the new:
  * that could spell another key. */
 static int overwrite(int file, struct buffer *text, size_t old_length)
@@ -28,7 +32,7 @@ static int note_own_urls(struct init *init, const struct git_config *old, const 
                          string_list *own)
 {
         vector_each(entry, &new->entries) {
-                if (!git_entry_is_new_url(entry, old))
+                if (own->count == MOST_OWN_URLS || !git_entry_is_new_url(entry, old))
                         continue;
 
                 const char *key = git_entry_key(entry, &init->arena);
@@ -55,43 +59,7 @@ static int vet(struct init *init, struct span before, struct span after, const c
                         init_tell(init, NEWS_REFUSED, REFUSED_GIT_KEY, subject, -1);
                 return -EPERM;
         }
-        return path && own->count < 1024 ? note_own_urls(init, &old, &new, own) : 0;
-}
-
-static bool same_line(struct span a, struct span b)
-{
-        return a.length == b.length && !memcmp(a.data, b.data, a.length);
-}
-
-/*
- * The command has edited a masked copy, which differs from the host's file in some lines. Each of those must
- * still be there, in order, and gets its secret back. If the host's file has other changes by now, they don't
- * pair up.
- */
-static int unmask(struct span real, struct span shown, struct span edited, struct buffer *out)
-{
-        struct span real_line, shown_line, line;
-
-        while (span_take_item(&shown, '\n', &shown_line)) {
-                bool is_found = false, is_continued = false;
-
-                if (!span_take_item(&real, '\n', &real_line))
-                        return -ESTALE;
-                if (same_line(real_line, shown_line))
-                        continue;
-                while (!is_found && span_take_item(&edited, '\n', &line)) {
-                        /* Behind a backslash, it would become part of another key's value. */
-                        is_found = same_line(line, shown_line) && !is_continued;
-                        buffer_add_span(out, is_found ? real_line : line);
-                        buffer_add(out, "\n", 1);
-                        line = span_trim(line);
-                        is_continued = line.length && line.data[line.length - 1] == '\\';
-                }
-                if (!is_found)
-                        return -EPERM;
-        }
-        buffer_add_span(out, edited);
-        return real.length ? -ESTALE : out->failed ? -ENOMEM : 0;
+        return path ? note_own_urls(init, &old, &new, own) : 0;
 }
 
 static int replace(int file, struct buffer *old_text, struct buffer *new_text)
@@ -116,7 +84,7 @@ static int save_masked(struct init *init, int file, struct buffer *real, struct 
                 return -errno;
         TRY(buffer_read_all(&shown, copy, LARGEST_GIT_CONFIG));
         TRY(vet(init, buffer_span(&shown), buffer_span(edited), path, own));
-        TRY(unmask(buffer_span(real), buffer_span(&shown), buffer_span(edited), &restored));
+        TRY(git_config_unmask(buffer_span(real), buffer_span(&shown), buffer_span(edited), &restored));
         TRY(vet(init, buffer_span(real), buffer_span(&restored), NULL, own)); /* a key may hold a secret */
         TRY(replace(file, real, &restored));
         return replace(copy, &shown, edited);
