@@ -24,7 +24,6 @@ struct extended_status { /* struct statx */
 enum {
         IS_MOUNT_ROOT = 0x2000,
 
-        OPEN_NO_MAGIC_LINKS = 0x02,
         OPEN_NO_SYMLINKS = 0x04,
 
         TREE_CLONE = 0x1,
@@ -40,6 +39,4 @@ enum {
         ATTR_NO_SUID = 0x2,
         ATTR_NO_DEVICES = 0x4,
         ATTR_NO_EXEC = 0x8,
-
-        CLOSE_ON_EXEC_INSTEAD = 0x4,
 };

@@ -3,6 +3,12 @@
 #include "plan/plan.h"
 #include "policy/network.h"
 
+enum {
+        MOST_ROUTES = 64
+};
+
+const struct range everywhere[2] = { IPV4_RANGE(0, 0, 0, 0, 0), { { { 0 } }, 0 } };
+
 static bool has(const struct entrances *entrances, enum entrance_kind kind, uint16_t port)
 {
         vector_each(entrance, &entrances->sockets)
@@ -24,6 +30,9 @@ static int add_route(struct entrances *entrances, const struct range *range)
                 if (range_is_within(range, route) &&
                     address_is_v4(&range->address) == address_is_v4(&route->address))
                         return 0;
+        /* A route only leads to the proxy, which decides. So one can stand for many. */
+        if (entrances->routes.count >= MOST_ROUTES)
+                range = &everywhere[!address_is_v4(&range->address)];
         return vector_push(&entrances->routes, *range);
 }
 
@@ -46,7 +55,6 @@ static bool is_loopback(const struct host_pattern *host)
 static int add_all(struct entrances *entrances, const struct policy *policy)
 {
         static const uint16_t usual_ports[] = { 22, 80, 443 };
-        static const struct range everywhere[] = { IPV4_RANGE(0, 0, 0, 0, 0), { { { 0 } }, 0 } };
 
         TRY(add(entrances, ENTRANCE_PROXY, PROXY_PORT));
         TRY(add(entrances, ENTRANCE_DNS, 53));

@@ -19,7 +19,8 @@ struct entrances {
         VECTOR(struct range) routes;
 };
 
-#define scoped_entrances scoped(entrances_free) struct entrances
+/* All of IPv4, and all of IPv6. */
+extern const struct range everywhere[2];
 
 /* Appends what the policy needs and the lists don't have yet. */
 int entrances_add(struct entrances *entrances, const struct policy *policy, struct error *error);

@@ -158,7 +158,7 @@ static void runner_ended(struct command *command, int status)
                 timer_start(&command->grace, &command->init->loop, GRACE, on_grace_over);
 }
 
-static void drop_spare(struct commands *commands)
+void commands_drop_spare(struct commands *commands)
 {
         if (commands->spare.pid)
                 close(commands->spare.channel);
@@ -170,7 +170,7 @@ static void child_changed(struct init *init, pid_t child, int status)
         if (child == init->commands.spare.pid) {
                 if (WIFSTOPPED(status))
                         kill(child, SIGKILL);
-                drop_spare(&init->commands);
+                commands_drop_spare(&init->commands);
         }
         /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): one that is freed has left the list */
         commands_each(command, init) {
@@ -221,9 +221,8 @@ int commands_open(struct init *init, struct error *error)
                         signalfd(-1, &children, SFD_NONBLOCK | SFD_CLOEXEC), EPOLLIN, on_child) < 0)
                 return fail_errno(error, "cannot watch for the command's end");
         /* Under --memory a runner writes to /proc, which init is about to replace. */
-        return policy_number(init->plan->policy, MEMORY)
-                       ? 0
-                       : runner_start(init, &init->commands.spare, true, error);
+        return policy_number(init->plan->policy, MEMORY) ? 0
+                                                         : runner_start(init, &init->commands.spare, error);
 }
 
 /* The next command's lock-down is done while nobody waits for it. If this fails, its launch tries again. */
@@ -235,7 +234,7 @@ static void replace_spare(struct timer *timer)
         /* Under --pids, it would take one of the commands' processes. */
         if (!init->commands.spare.pid && !timer_is_running(&init->commands.stopping) &&
             !policy_number(init->plan->policy, PIDS))
-                runner_start(init, &init->commands.spare, false, &ignored);
+                runner_start(init, &init->commands.spare, &ignored);
         if (init->commands.draft < 0)
                 init->commands.draft = landlock_draft(init);
 }
@@ -267,9 +266,9 @@ static int launch(struct command *command, const struct terms *terms, struct fd_
         TRY(set_deadline(command, terms->timeout, error));
         /* An earlier command may have killed it just now. */
         if (spare->pid && poll(&(struct pollfd){ spare->channel }, 1, 0) > 0 && init->config->is_lasting)
-                drop_spare(&init->commands);
+                commands_drop_spare(&init->commands);
         if (!spare->pid)
-                TRY(runner_start(init, spare, false, error));
+                TRY(runner_start(init, spare, error));
 
         /* If it has gone, it has left the reason in its channel. */
         int outcome = runner_launch(spare, command, terms, fds->fds[0], ruleset);
@@ -324,7 +323,7 @@ void commands_stop(struct init *init)
 {
         if (timer_is_running(&init->commands.stopping))
                 return;
-        drop_spare(&init->commands);
+        commands_drop_spare(&init->commands);
         timer_start(&init->commands.stopping, &init->loop, GRACE, on_stopped);
         if (!init_signal_all(init, SIGTERM) || !init_signal_all(init, SIGCONT))
                 kill(getpid(), SIGCHLD);

@@ -49,6 +49,8 @@ struct commands {
 };
 
 int commands_open(struct init *init, struct error *error);
+/* The next command gets a new runner. */
+void commands_drop_spare(struct commands *commands);
 /* Takes what it needs from `fds`. The outcome goes to the supervisor as news. */
 void commands_launch(struct init *init, const struct request *request, struct fd_list *fds);
 /* A signal for a command, or its continuing. */

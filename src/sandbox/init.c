@@ -144,7 +144,7 @@ static int tie_to_supervisor(struct init *init, struct error *error)
             setsockopt(init->news, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) < 0)
                 return fail_errno(error, "cannot tie init to the supervisor");
         /* Each command is told which its own caller ignores. */
-        for (int number = 1; number <= SIGSYS; number++)
+        for (int number = 1; number < NSIG; number++)
                 signal(number, SIG_DFL);
         return 0;
 }
@@ -214,6 +214,8 @@ static int enter_view(struct init *init, struct error *error)
         const struct policy *policy = init->plan->policy;
 
         TRY(view_enter(init->plan, &init->props, error));
+        if (!init->props.has_pivoted)
+                commands_drop_spare(&init->commands);
         if (policy_rule(policy, OVERLAY) || policy_rule(policy, TMP_SIZE) || policy_rule(policy, MEMORY))
                 init_post(init, (struct news_head){ NEWS_PROPS }, "", init->props.dir);
         return 0;

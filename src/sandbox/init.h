@@ -22,7 +22,7 @@ struct request {
                 REQUEST_SIGNAL_JOB,
                 REQUEST_CONTINUE,
                 REQUEST_STOP,
-                /* These get a reply. */
+                /* From here on they get a reply. In place, the first two both add an entrance. */
                 REQUEST_LISTEN,
                 REQUEST_ROUTE,
                 REQUEST_SOCKET,

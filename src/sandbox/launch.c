@@ -11,7 +11,7 @@ void inheritance_note(struct inheritance *inheritance)
 
         sigprocmask(SIG_BLOCK, NULL, &inheritance->blocked);
         sigemptyset(&inheritance->ignored);
-        for (int number = 1; number <= SIGSYS; number++)
+        for (int number = 1; number < NSIG; number++)
                 if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
                         sigaddset(&inheritance->ignored, number);
         getrlimit(RLIMIT_NOFILE, &inheritance->descriptors);
@@ -24,8 +24,8 @@ int inheritance_restore(const struct inheritance *inheritance)
         struct rlimit limit;
 
         umask(inheritance->umask);
-        for (int number = 1; number <= SIGSYS; number++)
-                if (sigismember(&inheritance->ignored, number))
+        for (int number = 1; number < NSIG; number++)
+                if (sigismember(&inheritance->ignored, number) > 0)
                         signal(number, SIG_IGN);
         if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
                 return -1;

@@ -24,7 +24,6 @@ static const struct range near_ends[] = { IPV4_RANGE(198, 19, 0, 2, 30),
                                           { { { 0xfd, 0xc0, 0x4d, 0x04, [15] = 2 } }, 126 } };
 static const struct range far_ends[] = { IPV4_RANGE(198, 19, 0, 1, 30),
                                          { { { 0xfd, 0xc0, 0x4d, 0x04, [15] = 1 } }, 126 } };
-static const struct range everywhere[] = { IPV4_RANGE(0, 0, 0, 0, 0), { { { 0 } }, 0 } };
 
 static int to_errno(int outcome)
 {

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <linux/seccomp.h>
 #include <poll.h>
-#include <sched.h>
 #include <sys/capability.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
@@ -22,7 +21,6 @@
 struct self {
         const struct init *init;
         int channel;
-        bool is_early;
         struct launch launch;
         int ruleset; /* or -1 */
         int started; /* a pipe whose closing tells the leader that the command runs; or -1 */
@@ -96,10 +94,11 @@ static int await_launch(struct self *self)
         return errno ? -1 : 0;
 }
 
-/* Until here an early runner has shared init's root and directory, and so has followed it into the view. */
-static int part_from_init(struct self *self)
+/* The first runner was started before the view. pivot_root() has moved its root, but not its directory. */
+static int leave_the_host(struct self *self)
 {
-        return self->is_early ? unshare(CLONE_FS) : 0;
+        (void)self;
+        return chdir("/");
 }
 
 static int enforce_landlock(struct self *self)
@@ -243,7 +242,7 @@ static const struct step {
         { "drop capabilities", drop_capabilities },
         { "load the seccomp filter", load_filter }, /* this and Landlock need no_new_privs */
         { "take the command", await_launch },       /* from here on, someone is waiting */
-        { "part from init", part_from_init },
+        { "enter the view", leave_the_host },
         { "enforce Landlock", enforce_landlock },
         { "start the command's job", start_job }, /* while SIGTTOU is still blocked */
         { "pass the descriptors on", place_descriptors },
@@ -298,18 +297,16 @@ static int become_command(struct self *self, struct error *error)
 }
 
 /* Not vfork(), after which another command could hold init up by stopping the child. */
-int runner_start(const struct init *init, struct runner *runner, bool is_early, struct error *error)
+int runner_start(const struct init *init, struct runner *runner, struct error *error)
 {
         scoped_fd ours = -1;
         scoped_fd theirs = -1;
-        pid_t child = packet_pair(&ours, &theirs) < 0 ? -1
-                      : is_early ? (pid_t)syscall(SYS_clone, CLONE_FS | SIGCHLD, NULL, NULL, NULL, NULL)
-                                 : fork();
+        pid_t child = packet_pair(&ours, &theirs) < 0 ? -1 : fork();
 
         if (child < 0)
                 return fail_errno(error, "cannot start the command");
         if (child == 0) {
-                struct self self = { init, theirs, is_early, .started = -1 };
+                struct self self = { init, theirs, .started = -1 };
 
                 give_up(&self, become_command(&self, error), error);
         }

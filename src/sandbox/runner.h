@@ -13,8 +13,7 @@
 
 /* Whether even a command without a terminal is in a session of its own. */
 bool runner_leads_session(const struct init *init);
-/* An early one locks itself down while init builds the view. Init must have no threads then. */
-int runner_start(const struct init *init, struct runner *runner, bool is_early, struct error *error);
+int runner_start(const struct init *init, struct runner *runner, struct error *error);
 /* `strings` is from launch_write_strings(), and `ruleset` is Landlock's or -1. */
 int runner_launch(const struct runner *runner, const struct command *command, const struct terms *terms,
                   int strings, int ruleset);

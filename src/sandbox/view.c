@@ -380,7 +380,8 @@ static int change_root(const struct view *view)
         if (fchdir(view->root) < 0)
                 return fail_errno(view->error, "cannot enter the new root");
         /* The old root ends up on top of the new one, from where it can be dropped. */
-        if (syscall(SYS_pivot_root, ".", ".") == 0)
+        view->backstage->has_pivoted = syscall(SYS_pivot_root, ".", ".") == 0;
+        if (view->backstage->has_pivoted)
                 return umount2(".", MNT_DETACH) < 0 ? fail_errno(view->error, "cannot drop the old root") : 0;
         if (errno != EINVAL)
                 return fail(view->error, errno,

@@ -6,6 +6,7 @@
 /* What init needs to cover a path again later. It is mounted in the view, but buried under /proc. */
 struct props {
         int dir;
+        bool has_pivoted;  /* and so moved every process into the view; chroot() moves only the caller */
         bool borrows_proc; /* /proc is the container's, and numbers processes as that does */
 };
 

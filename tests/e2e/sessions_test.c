@@ -318,3 +318,18 @@ Test(sessions, many_commands_leave_no_descriptor_or_process_behind)
         eventually(text("[ $(pgrep -cP $(pgrep -d , -P %s)) = 1 ]", pid));
         cr_assert_leq(strtol(as_admin(count)->out, NULL, 10), before);
 }
+
+Test(sessions, a_command_ignores_the_signals_that_its_own_caller_does)
+{
+        static const char listing[] = "bash -c 'trap -p | grep -o \"SIGRT.*\"'";
+
+        prints(text("trap '' RTMIN+1; " S "%s", listing), "SIGRTMIN+1");
+        prints(text("trap '' RTMIN+2; " S "%s", listing), "SIGRTMIN+2");
+}
+
+Test(sessions, one_whose_usher_is_killed_ends)
+{
+        succeeds("git init -q; " S "true");
+        succeeds("kill -9 $(pgrep -oP " PID_OF_S ")");
+        eventually("[ \"$(ls -A)\" = .git ] && ! pgrep -x cordon");
+}

@@ -31,6 +31,14 @@ NetworkTest(unproxied, an_allowed_address_works)
                "hello from [" SERVER_IPV6 "]");
 }
 
+NetworkTest(unproxied, so_does_one_among_thousands)
+{
+        succeeds("printf 'allow-domain = 100.%s.0/24\\n' {64..79}.{0..255} >~/many.ini");
+        prints("cordon -s ~/many.ini -a " SERVER_IP " " CURL SERVER_IP, "hello from " SERVER_IP);
+        fails("cordon -s ~/many.ini -a " SERVER_IP " " CURL OTHER_IP, "curl: ");
+        expect_not_logged("tcp " OTHER_IP);
+}
+
 NetworkTest(unproxied, a_name_with_only_an_ipv6_address_works)
 {
         needs_ipv6();
