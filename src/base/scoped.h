@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -15,6 +16,7 @@
 #define scoped_fd scoped(close_fd) int
 #define scoped_text scoped(free_text) char *
 #define scoped_dir scoped(close_dir) DIR *
+#define scoped_file scoped(close_file) FILE *
 
 /* Keeps errno, so that a function can return -errno while its descriptors are being closed. */
 static inline void close_fd(int *fd)
@@ -45,6 +47,12 @@ static inline void close_dir(DIR **dir)
 {
         if (*dir)
                 closedir(*dir);
+}
+
+static inline void close_file(FILE **file)
+{
+        if (*file)
+                fclose(*file);
 }
 
 static inline size_t smaller(size_t a, size_t b)

@@ -18,6 +18,14 @@ bool span_is_nocase(struct span span, const char *text)
         return span_take_prefix_nocase(&span, text) && span.length == 0;
 }
 
+bool span_is_among(struct span span, const char *words)
+{
+        for (struct span rest = span_of(words), word; span_take_item(&rest, ' ', &word);)
+                if (span_equal(span, word))
+                        return true;
+        return false;
+}
+
 bool span_has(struct span span, char byte)
 {
         return span.length && memchr(span.data, byte, span.length);
@@ -128,6 +136,49 @@ bool span_take_item(struct span *span, char separator, struct span *taken)
 {
         return span->length &&
                (span_take_until(span, separator, taken) || span_take(span, span->length, taken));
+}
+
+static struct span take_front(struct span *span, size_t length)
+{
+        struct span taken = { span->data, length };
+
+        span_take(span, length, NULL);
+        return taken;
+}
+
+struct span span_take_before_any(struct span *span, const char *stops)
+{
+        bool is_stop[UINT8_MAX + 1] = { false };
+        size_t length = 0;
+
+        for (; *stops; stops++)
+                is_stop[(uint8_t)*stops] = true;
+        while (length < span->length && !is_stop[(uint8_t)span->data[length]])
+                length++;
+        return take_front(span, length);
+}
+
+struct span span_take_digits(struct span *span)
+{
+        size_t length = 0;
+
+        while (length < span->length && isdigit((uint8_t)span->data[length]))
+                length++;
+        return take_front(span, length);
+}
+
+struct span span_take_identifier(struct span *span)
+{
+        size_t length = 0;
+
+        while (length < span->length && (isalnum((uint8_t)span->data[length]) || span->data[length] == '_'))
+                length++;
+        return take_front(span, length);
+}
+
+void span_skip_bom(struct span *span)
+{
+        span_take_prefix(span, "\xef\xbb\xbf");
 }
 
 uint64_t hash_more(uint64_t hash, struct span text)

@@ -22,6 +22,8 @@ static inline struct span span_of(const char *text)
 bool span_equal(struct span a, struct span b);
 bool span_is(struct span span, const char *text);
 bool span_is_nocase(struct span span, const char *text);
+/* Whether it is one of some words with spaces between them. */
+bool span_is_among(struct span span, const char *words);
 bool span_has(struct span span, char byte);
 /* Without the spaces, tabs and carriage returns at either end. */
 struct span span_trim(struct span span);
@@ -42,6 +44,14 @@ bool span_take_counted(struct span *span, size_t width, struct span *taken);
 bool span_take_until(struct span *span, char separator, struct span *taken);
 /* The next item of a list, where the last needs no separator; false once the span is empty. */
 bool span_take_item(struct span *span, char separator, struct span *taken);
+
+/* These take what there is, which may be nothing. */
+struct span span_take_before_any(struct span *span, const char *stops);
+struct span span_take_digits(struct span *span);
+/* Letters, digits and underscores. */
+struct span span_take_identifier(struct span *span);
+/* UTF-8's byte order mark. */
+void span_skip_bom(struct span *span);
 
 #define HASH_START UINT64_C(0xcbf29ce484222325)
 /* FNV-1a. Whoever chooses the text can choose the hash. */

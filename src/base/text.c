@@ -29,9 +29,38 @@ int32_t text_take_character(struct span *text)
         return character;
 }
 
+bool text_is_ascii(struct span text)
+{
+        uint64_t all = 0, word;
+        size_t at = 0;
+
+        for (; at + sizeof(word) <= text.length; at += sizeof(word)) {
+                memcpy(&word, text.data + at, sizeof(word));
+                all |= word;
+        }
+        for (; at < text.length; at++)
+                all |= (uint8_t)text.data[at];
+        return !(all & UINT64_C(0x8080808080808080));
+}
+
+char *text_lower(char *text)
+{
+        for (char *letter = text; letter && *letter; letter++)
+                *letter = (char)tolower((unsigned char)*letter);
+        return text;
+}
+
+static bool is_wildcard(char byte)
+{
+        return byte == '*' || byte == '?' || byte == '[';
+}
+
 bool text_has_wildcard(struct span text)
 {
-        return span_has(text, '*') || span_has(text, '?') || span_has(text, '[');
+        for (size_t i = 0; i < text.length; i++)
+                if (is_wildcard(text.data[i]))
+                        return true;
+        return false;
 }
 
 /* Consumes a set from behind its "[". False if it isn't one: no "]", or a range that runs backwards. */
@@ -73,7 +102,11 @@ bool text_matches(struct span pattern, struct span name)
 {
         struct span after_star = { 0 }, retry = { 0 };
 
-        if (pattern.length == name.length && !memcmp(pattern.data, name.data, name.length))
+        /* Most patterns are ruled out by the bytes in front of their first wildcard. */
+        for (size_t i = 0; i < pattern.length && !is_wildcard(pattern.data[i]); i++)
+                if (i == name.length || pattern.data[i] != name.data[i])
+                        return false;
+        if (span_equal(pattern, name))
                 return true;
         /* Only the latest star is ever retried, so no pattern takes more than quadratic time. */
         while (name.length) {

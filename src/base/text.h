@@ -6,6 +6,10 @@
 /* Consumes one character of a span that isn't empty. An invalid byte is consumed alone, and is negative. */
 int32_t text_take_character(struct span *text);
 
+bool text_is_ascii(struct span text);
+/* In place. Returns the text, which may be NULL. */
+char *text_lower(char *text);
+
 bool text_has_wildcard(struct span text);
 /* Matches `*`, `?` and `[…]` against one name. Every pattern also matches its own spelling. */
 bool text_matches(struct span pattern, struct span name);

@@ -5,18 +5,9 @@
 #include "base/library.h"
 #include "policy/secret.h"
 
-static size_t length_before(struct span text, const char *stops)
-{
-        size_t length = 0;
-
-        while (length < text.length && !span_has(span_of(stops), text.data[length]))
-                length++;
-        return length;
-}
-
 static struct span front(struct span text, const char *stops)
 {
-        return (struct span){ text.data, length_before(text, stops) };
+        return span_take_before_any(&text, stops);
 }
 
 static bool ends_with(struct span text, const char *ending)
@@ -82,26 +73,46 @@ static int find_in_urls(struct span line, find_list *finds)
 
 static bool names_a_secret(struct span key)
 {
-        static const char *const endings[] = { "token", "password", "passwd",  "secret",
-                                               "_auth", "apikey",   "api_key", "api-key" };
+        static const char *const endings[] = { "token",  "password", "passwd",  "secret",  "_auth",
+                                               "apikey", "api_key",  "api-key", "smtppass" };
 
         array_each(ending, endings)
                 if (ends_with(key, *ending))
                         return true;
-        return span_is(key, "key"); /* npm's, for a client certificate */
+        return span_is_among(key, "key pass"); /* npm's for a client certificate, and git's for IMAP */
 }
 
 /* npm's keys hold colons, and Python's may end at one. */
 static bool split_setting(struct span line, struct span *key, struct span *value)
 {
-        for (size_t i = 0; i < line.length; i++) {
-                *key = unquoted(span_trim((struct span){ line.data, i }));
-                *value = unquoted(span_trim((struct span){ line.data + i + 1, line.length - i - 1 }));
-                if (line.data[i] == '=' ||
-                    (line.data[i] == ':' && !span_has(*key, '/') && names_a_secret(*key)))
+        bool has_slash = false;
+
+        line = span_trim(line);
+        for (struct span rest = line, mark;;) {
+                has_slash |= span_has(span_take_before_any(&rest, "=:"), '/');
+                if (!span_take(&rest, 1, &mark))
+                        return false;
+                *key = unquoted(span_trim((struct span){ line.data, (size_t)(mark.data - line.data) }));
+                if (mark.data[0] == '=' || (!has_slash && names_a_secret(*key))) {
+                        *value = span_trim(rest);
                         return true;
+                }
         }
-        return false;
+}
+
+/* To npm, whose keys start with // or _, a comment may follow. To Python that would be part of the value. */
+static struct find secret_in(struct span key, struct span value, struct span host)
+{
+        bool is_npms = span_take_prefix(&key, "_");
+        struct span bare = unquoted(value);
+
+        if (!is_npms && span_take_prefix(&key, "//")) {
+                is_npms = true;
+                host = front(key, ":/");
+        }
+        if (!is_npms || bare.length < value.length || span_has(value, '\\') || !front(value, "#;").length)
+                return (struct find){ bare, bare, host };
+        return (struct find){ unquoted(span_trim(front(value, "#;"))), value, host };
 }
 
 /* Without the comment that may follow it. */
@@ -163,16 +174,13 @@ static int find_in_lines(struct span text, find_list *finds)
 
                 if (is_heading(line))
                         section = host_of_section(line, text);
-                awaits_value = is_setting && names_a_secret(key) && !value.length;
-                if (goes_on)
-                        value = span_trim(line);
+                awaits_value = is_setting && names_a_secret(key) && !unquoted(value).length;
                 if (goes_on || (is_setting && names_a_secret(key))) {
-                        struct span host = section;
+                        struct find find = goes_on ? secret_in(span_of(""), span_trim(line), section)
+                                                   : secret_in(key, value, section);
 
-                        if (!goes_on && span_take_prefix(&key, "//"))
-                                host = front(key, ":/");
-                        if (is_literal(value))
-                                TRY(vector_push(finds, (struct find){ value, value, host }));
+                        if (is_literal(find.value))
+                                TRY(vector_push(finds, find));
                 } else if (is_setting && ends_with(key, "extraheader")) {
                         TRY(find_in_header(line, section, finds));
                 } else {
@@ -182,21 +190,37 @@ static int find_in_lines(struct span text, find_list *finds)
         return 0;
 }
 
+/* A quote ends with its line, so that a stray one in a comment hides no password. */
+static struct span take_netrc_word(struct span *text)
+{
+        bool is_quoted = span_take_prefix(text, "\"");
+        struct span word = span_take_before_any(text, is_quoted ? "\"\\\n" : " \t\r\n");
+
+        while (is_quoted && span_take_prefix(text, "\\")) {
+                span_take(text, text->length && text->data[0] != '\n', NULL);
+                span_take_before_any(text, "\"\\\n");
+                word.length = (size_t)(text->data - word.data);
+        }
+        span_take(text, 1, NULL);
+        return word;
+}
+
+/* curl takes the keywords in any case. */
 static int find_in_netrc(struct span text, find_list *finds)
 {
-        struct span previous = { 0 }, host = { 0 }, word;
+        struct span previous = { 0 }, host = { 0 };
 
         while (text.length) {
-                bool is_quoted = span_take_prefix(&text, "\"");
+                struct span word = take_netrc_word(&text);
 
-                span_take(&text, length_before(text, is_quoted ? "\"" : " \t\r\n"), &word);
-                span_take(&text, 1, NULL);
                 if (!word.length)
                         continue;
-                if (span_is(previous, "machine") || span_is(word, "default"))
-                        host = span_is(previous, "machine") ? word : (struct span){ 0 };
-                if (span_is(previous, "password") || span_is(previous, "account"))
+                if (span_is_nocase(previous, "machine"))
+                        host = word;
+                else if (span_is_nocase(previous, "password") || span_is_nocase(previous, "account"))
                         TRY(vector_push(finds, (struct find){ word, word, host }));
+                else if (span_is_nocase(word, "default") && !span_is_nocase(previous, "login"))
+                        host = (struct span){ 0 };
                 previous = word;
         }
         return 0;
@@ -204,7 +228,7 @@ static int find_in_netrc(struct span text, find_list *finds)
 
 int find_in_settings(struct span text, bool is_netrc, find_list *finds)
 {
-        span_take_prefix(&text, "\xef\xbb\xbf");
+        span_skip_bom(&text);
         return is_netrc ? find_in_netrc(text, finds) : find_in_lines(text, finds);
 }
 

@@ -1,6 +1,7 @@
 #include "plan/masks.h"
 
 #include <fcntl.h>
+#include <search.h>
 #include <sys/stat.h>
 
 #include "base/path.h"
@@ -24,6 +25,7 @@ struct masker {
         struct plan *plan;
         struct policy *policy;
         const struct rule *rule; /* the one at hand */
+        void *sources;           /* a tsearch(3) tree of the first rule of each */
         find_list finds;
         struct buffer text, shown;
         struct error *error;
@@ -44,9 +46,12 @@ static int warn(struct masker *masker, const char *problem)
         return policy_warn(masker->policy, masker->error, "%s: %s", rule_text(masker->rule).text, problem);
 }
 
-static bool is_same_source(const struct rule *a, const struct rule *b)
+static int compare_sources(const void *first, const void *second)
 {
-        return a->setting == b->setting && !strcmp(a->secret->source, b->secret->source);
+        const struct rule *a = first, *b = second;
+
+        return a->setting == b->setting ? strcmp(a->secret->source, b->secret->source)
+                                        : (int)a->setting - (int)b->setting;
 }
 
 static bool is_for_host(const struct rule *rule, const struct find *find)
@@ -85,7 +90,7 @@ static int bind_value(struct masker *masker, const struct find *find, struct spa
         each_secret_rule(rule, masker->policy) {
                 bool is_known = false;
 
-                if (!is_same_source(rule, masker->rule) || !is_for_host(rule, find))
+                if (compare_sources(rule, masker->rule) || !is_for_host(rule, find))
                         continue;
                 TRY(keep_value(masker, find, &secret));
                 secret.rule = rule;
@@ -172,7 +177,7 @@ static int find_whole(struct masker *masker)
 {
         struct span value = buffer_span(&masker->text), blanks = span_of(" \t\r\n");
 
-        span_take_prefix(&value, "\xef\xbb\xbf");
+        span_skip_bom(&value);
         while (value.length && span_has(blanks, value.data[0]))
                 span_take(&value, 1, NULL);
         while (value.length && span_has(blanks, value.data[value.length - 1]))
@@ -329,19 +334,18 @@ static int mask_file(struct masker *masker)
 static int mask_source(struct masker *masker)
 {
         const struct rule *rule = masker->rule;
+        const struct rule *const *first = tsearch(rule, &masker->sources, compare_sources);
 
-        each_secret_rule(earlier, masker->policy) {
-                const char *mine = rule->secret->extract, *theirs = earlier->secret->extract;
+        if (!first)
+                return fail_memory(masker->error);
+        if (*first == rule)
+                return rule->setting == SECRET ? mask_variable(masker) : mask_file(masker);
 
-                if (earlier == rule)
-                        break;
-                if (is_same_source(earlier, rule))
-                        return (mine && theirs ? strcmp(mine, theirs) == 0 : mine == theirs)
-                                       ? 0
-                                       : fail(masker->error, EINVAL, "%s has another extract pattern",
-                                              origin_text(&earlier->origin).text);
-        }
-        return rule->setting == SECRET ? mask_variable(masker) : mask_file(masker);
+        const char *mine = rule->secret->extract, *theirs = (*first)->secret->extract;
+        if (mine && theirs ? strcmp(mine, theirs) == 0 : mine == theirs)
+                return 0;
+        return fail(masker->error, EINVAL, "%s has another extract pattern",
+                    origin_text(&(*first)->origin).text);
 }
 
 /* By a rule of the user's that names the very file. One that is to be written can't be our copy. */
@@ -451,9 +455,8 @@ static int hide_source(struct masker *masker)
 {
         const struct rule *rule = masker->rule;
 
-        each_secret_rule(other, masker->policy)
-                if (rule->setting == SECRET_FILE && is_same_source(other, rule))
-                        return 0;
+        if (rule->setting == SECRET_FILE && tfind(rule, &masker->sources, compare_sources))
+                return 0;
         return hide(masker, rule->setting == SECRET_FILE ? rule->secret->source : rule->text);
 }
 
@@ -498,9 +501,19 @@ static int conceal_assignments(struct masker *masker, const struct list *rules)
         return 0;
 }
 
+static void keep_rule(void *rule)
+{
+        (void)rule;
+}
+
+static void masker_free(struct masker *masker)
+{
+        tdestroy(masker->sources, keep_rule);
+}
+
 int masks_plan(struct masks *masks, struct plan *plan, struct policy *policy, struct error *error)
 {
-        struct masker masker = { masks, plan, policy, .error = error };
+        scoped(masker_free) struct masker masker = { masks, plan, policy, .error = error };
         const struct rule *cause = policy_terminates_tls(policy), *key = policy_rule(policy, TLS_CA_KEY);
         size_t rules = plan->rules.count;
 

@@ -6,14 +6,11 @@
 /* Consumes a number such as 2 or 1.5, and gives its thousandths. */
 static bool take_decimal(struct span *text, uint64_t *thousandths)
 {
-        struct span digits = { text->data, 0 };
+        struct span digits = span_take_digits(text);
         uint64_t whole = 0;
 
-        while (digits.length < text->length && isdigit((unsigned char)digits.data[digits.length]))
-                digits.length++;
         if (digits.length && !span_to_number(digits, 10, UINT64_C(1) << 43, &whole))
                 return false;
-        span_take(text, digits.length, NULL);
         *thousandths = whole * 1000;
 
         bool has_digits = digits.length;

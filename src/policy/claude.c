@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/text.h"
 #include "policy/srt.h"
+#include "policy/srt_entries.h"
 
 static const struct permission {
         const char *list, *tool;

@@ -6,6 +6,7 @@
 
 #include "base/path.h"
 #include "policy/place.h"
+#include "policy/shell.h"
 
 enum {
         DEEPEST = 8,        /* shells within shells */
@@ -120,12 +121,7 @@ static int judge_line(struct judge *judge, struct span text);
 
 static bool is_named(const char *word, const char *names)
 {
-        struct span rest = span_of(names), name;
-
-        while (span_take_item(&rest, ' ', &name))
-                if (span_is(name, path_name(word)))
-                        return true;
-        return false;
+        return span_is_among(span_of(path_name(word)), names);
 }
 
 static void try_rules(struct judge *judge, struct span text)

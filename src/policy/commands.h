@@ -2,7 +2,6 @@
 #pragma once
 
 #include "policy/policy.h"
-#include "policy/shell.h"
 
 /* The exclude-command rule for exactly these words, or NULL. It does not ask where the program lies. */
 const struct rule *command_exclusion(const struct policy *policy, const char *const *words);

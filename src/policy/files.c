@@ -50,8 +50,8 @@ static int check_text(int outcome, struct buffer *text, const char *path, struct
         if (span_take_prefix(&start, "\xff\xfe") || span_take_prefix(&start, "\xfe\xff") ||
             span_has((struct span){ start.data, smaller(start.length, 2) }, '\0'))
                 return fail(error, EINVAL, "%s:1: the file is in UTF-16; save it as UTF-8", path);
-        if (span_take_prefix(&start, "\xef\xbb\xbf"))
-                buffer_consume(text, 3);
+        span_skip_bom(&start);
+        buffer_consume(text, buffer_length(text) - start.length);
         return 0;
 }
 

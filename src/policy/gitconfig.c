@@ -123,12 +123,34 @@ static int read_entry(struct parser *parser, int byte)
         return vector_push(&parser->config->entries, entry);
 }
 
+static bool is_url(const struct git_entry *entry)
+{
+        return git_entry_is(entry, "remote.*.url") || git_entry_is(entry, "submodule.*.url");
+}
+
+static int compare_urls(const void *first, const void *second)
+{
+        const struct git_entry *a = first, *b = second;
+        int order = strcmp(a->subsection, b->subsection);
+
+        return order ? order : strcmp(a->section, b->section);
+}
+
+static int list_urls(struct git_config *config)
+{
+        vector_each(entry, &config->entries)
+                if (is_url(entry))
+                        TRY(vector_push(&config->urls, *entry));
+        vector_sort(&config->urls, compare_urls);
+        return 0;
+}
+
 int git_config_parse(struct git_config *config, struct span text)
 {
         struct parser parser = { text, config };
         int outcome = 0;
 
-        span_take_prefix(&parser.rest, "\xef\xbb\xbf");
+        span_skip_bom(&parser.rest);
         for (int byte; outcome >= 0 && (byte = next(&parser)) != END;)
                 if (byte == '#' || byte == ';')
                         span_take_item(&parser.rest, '\n', NULL);
@@ -137,6 +159,7 @@ int git_config_parse(struct git_config *config, struct span text)
                 else if (byte != '\n' && !is_blank(byte))
                         outcome = read_entry(&parser, byte);
         buffer_free(&parser.word);
+        TRY(list_urls(config));
         /* To git, a NUL in a subsection ends the key, which is then another. */
         return outcome >= 0 && span_has(text, '\0') ? -EINVAL : outcome;
 }
@@ -144,6 +167,7 @@ int git_config_parse(struct git_config *config, struct span text)
 void git_config_free(struct git_config *config)
 {
         vector_free(&config->entries);
+        vector_free(&config->urls);
         arena_free(&config->arena);
 }
 
@@ -181,11 +205,6 @@ static bool is_plain_url(const char *url)
                 has_scheme = has_scheme || span_take_prefix(&rest, *scheme);
         return rest.length && rest.data[0] != '-' && !span_has(rest, '\n') &&
                (has_scheme || (!strstr(url, "::") && !strstr(url, "://")));
-}
-
-static bool is_url(const struct git_entry *entry)
-{
-        return git_entry_is(entry, "remote.*.url") || git_entry_is(entry, "submodule.*.url");
 }
 
 static bool is_harmless(const struct git_entry *entry)
@@ -233,12 +252,8 @@ static bool same_key(const struct git_entry *a, const struct git_entry *b)
 
 bool git_entry_is_new_url(const struct git_entry *entry, const struct git_config *old)
 {
-        if (!is_url(entry))
-                return false;
-        vector_each(existing, &old->entries)
-                if (same_key(existing, entry))
-                        return false;
-        return true;
+        return is_url(entry) && !(old->urls.count && bsearch(entry, old->urls.items, old->urls.count,
+                                                             sizeof(*entry), compare_urls));
 }
 
 static bool may_change(const struct git_entry *entry, const struct git_config *old, const string_list *own)
@@ -250,11 +265,13 @@ static bool may_change(const struct git_entry *entry, const struct git_config *o
         /* A remote that is named like a URL would take over that URL. */
         if (!is_plain_url(entry->value) || strchr(entry->subsection, ':'))
                 return false;
+        if (git_entry_is_new_url(entry, old))
+                return true;
         snprintf(key, sizeof(key), "%s.%s.%s", entry->section, entry->subsection, entry->name);
         vector_each(each, own)
                 if (!strcmp(*each, key))
                         return true;
-        return git_entry_is_new_url(entry, old);
+        return false;
 }
 
 const struct git_entry *git_config_objection(const struct git_config *old, const struct git_config *new,

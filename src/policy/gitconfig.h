@@ -19,6 +19,7 @@ struct git_entry {
 struct git_config {
         struct arena arena;
         VECTOR(struct git_entry) entries;
+        VECTOR(struct git_entry) urls; /* those of remotes and submodules again, sorted */
 };
 
 #define scoped_git_config scoped(git_config_free) struct git_config

@@ -1,8 +1,11 @@
 #include "policy/host.h"
 
 #include <ctype.h>
-#include <dlfcn.h>
 #include <stdio.h>
+
+#include "base/library.h"
+#include "base/text.h"
+#include "policy/urlpath.h"
 
 bool port_parse(struct span text, uint16_t *port)
 {
@@ -119,14 +122,6 @@ struct target_text target_text(const struct target *target)
         return result;
 }
 
-static bool is_ascii(struct span text)
-{
-        for (size_t i = 0; i < text.length; i++)
-                if (text.data[i] & 0x80)
-                        return false;
-        return true;
-}
-
 /* libidn2 and its Unicode tables would slow every start, so it is loaded only for a name that needs it. */
 static int encode_international(struct span name, char *host, struct error *error)
 {
@@ -134,12 +129,12 @@ static int encode_international(struct span name, char *host, struct error *erro
                 NORMALISE_INPUT = 1,
                 NONTRANSITIONAL = 8
         };
-        void *library = dlopen("libidn2.so.0", RTLD_NOW);
-        int (*encode)(const char *, char **, int) = library ? dlsym(library, "idn2_lookup_u8") : NULL;
+        static const char *const names[] = { "idn2_lookup_u8", NULL };
+        int (*encode)(const char *, char **, int);
         scoped_text encoded = NULL;
         char typed[4 * HOST_SIZE];
 
-        if (!encode)
+        if (library_load("libidn2.so.0", names, &encode, error) < 0)
                 return fail(error, ENOENT,
                             "\"%.*s\" needs libidn2; install it, or write the name in its xn-- form",
                             SPAN_ARGS(name));
@@ -164,7 +159,7 @@ static int parse_name(struct host_pattern *pattern, struct span host, struct are
         if (host.length && host.data[0] == '.')
                 return fail(error, EINVAL, "\"%.*s\" starts with a dot; for its subdomains write *%.*s",
                             SPAN_ARGS(host), SPAN_ARGS(host));
-        if (!is_ascii(host))
+        if (!text_is_ascii(host))
                 TRY(encode_international(host, name, error));
         else if (!normalise_name(host, name))
                 return fail(error, EINVAL, "\"%.*s\" is not a host name, an address or a CIDR",
@@ -276,16 +271,9 @@ static char *percent_decode(struct span text, struct arena *arena)
         char *decoded = arena_alloc(arena, text.length + 1), *end = decoded;
 
         while (decoded && text.length) {
-                uint64_t byte;
+                int byte = url_take_byte(&text);
 
-                if (text.length >= 3 && text.data[0] == '%' &&
-                    span_to_number((struct span){ text.data + 1, 2 }, 16, 255, &byte)) {
-                        *end++ = (char)byte;
-                        span_take(&text, 3, NULL);
-                } else {
-                        *end++ = text.data[0];
-                        span_take(&text, 1, NULL);
-                }
+                *end++ = (char)(byte < 0 ? '%' : byte);
         }
         return decoded;
 }

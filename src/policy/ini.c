@@ -6,7 +6,6 @@
 #include "policy/ini.h"
 
 #include <ini.h>
-#include <stdio.h>
 
 #include "base/path.h"
 #include "base/text.h"
@@ -21,6 +20,7 @@ struct reader {
         struct policy *policy;
         struct span rest, value;
         bool has_value, skipping;
+        int setting; /* of the line before, which most lines repeat */
         struct origin origin;
         int count, outcome;
         struct error *error;
@@ -38,12 +38,8 @@ static bool is_comment(struct span text)
 
 static struct span take_line(struct span *rest)
 {
-        struct span line = { 0 };
-        size_t length = 0;
+        struct span line = span_take_before_any(rest, "\r\n");
 
-        while (length < rest->length && rest->data[length] != '\n' && rest->data[length] != '\r')
-                length++;
-        span_take(rest, length, &line);
         span_take_prefix(rest, "\r");
         span_take_prefix(rest, "\n");
         return span_trim(line);
@@ -53,6 +49,8 @@ static int check_characters(struct reader *reader, struct span line)
 {
         if (line.length > LONGEST_LINE)
                 return refuse(reader, "the line is longer than the limit of 16 KiB");
+        if (text_is_ascii(line) && !span_has(line, '\0'))
+                return 0;
         for (int32_t previous = ' '; line.length;) {
                 int32_t character = text_take_character(&line);
                 bool at_edge = previous == ' ' || previous == '=' || !line.length || line.data[0] == '=';
@@ -99,8 +97,6 @@ static int enter_section(struct reader *reader, struct span line)
 
 static int outline(struct reader *reader, struct span line, char *text, size_t size)
 {
-        struct span key;
-
         text[0] = '\0';
         if (is_comment(line))
                 return 0;
@@ -109,16 +105,14 @@ static int outline(struct reader *reader, struct span line, char *text, size_t s
                 return enter_section(reader, line);
 
         span_take_prefix(&line, "--");
-        key = line;
-        for (key.length = 0; key.length < line.length && !strchr("=:", line.data[key.length]);)
-                key.length++;
-        reader->has_value = span_take(&line, key.length + 1, NULL);
+
+        struct span key = span_trim(span_take_before_any(&line, "=:"));
+        reader->has_value = span_take(&line, 1, NULL);
         reader->value = span_trim(line);
-        key = span_trim(key);
         if (!key.length || key.length > LONGEST_KEY || span_has(key, ' ') || span_has(key, '\t') ||
-            is_comment(key) || key.data[0] == '[')
+            is_comment(key) || key.data[0] == '[' || !span_to_string(key, text, size - strlen(" =\n")))
                 return refuse(reader, "expected a line like \"allow-domain = example.com\"");
-        snprintf(text, size, "%.*s =\n", SPAN_ARGS(key));
+        memcpy(text + key.length, " =\n", sizeof(" =\n"));
         return 0;
 }
 
@@ -135,12 +129,11 @@ static char *next_line(char *text, int size, void *context)
 
 static size_t comment_start(struct span value)
 {
-        size_t at = 0;
-
-        while (at < value.length && !(is_comment((struct span){ value.data + at, 1 }) &&
-                                      (!at || strchr(" \t", value.data[at - 1]))))
-                at++;
-        return at;
+        for (struct span rest = value;; span_take(&rest, 1, NULL)) {
+                span_take_before_any(&rest, "#;");
+                if (!rest.length || rest.data == value.data || rest.data[-1] == ' ' || rest.data[-1] == '\t')
+                        return value.length - rest.length;
+        }
 }
 
 /* Takes off the quotes or the comment. In free text a ; or # might be either, so it must be quoted. */
@@ -151,7 +144,7 @@ static int bare_value(struct reader *reader, enum value_type type, struct span *
 
         if (span_take_prefix(&rest, "\xe2\x80\x9c") || span_take_prefix(&rest, "\xe2\x80\x98"))
                 return refuse(reader, "the value starts with a typographic quote; use straight quotes");
-        if (span_take(&rest, 1, &mark) && (span_is(mark, "\"") || span_is(mark, "'"))) {
+        if (span_take(&rest, 1, &mark) && (mark.data[0] == '"' || mark.data[0] == '\'')) {
                 if (!span_take_until(&rest, mark.data[0], value))
                         return refuse(reader, "the closing quote is missing");
                 if (!is_comment(span_trim(rest)))
@@ -177,7 +170,8 @@ static int bare_value(struct reader *reader, enum value_type type, struct span *
 static int add_setting(struct reader *reader, const char *key)
 {
         struct span value = reader->value;
-        int id = setting_find(span_of(key), reader->error);
+        int id = strcmp(key, settings[reader->setting].name) ? setting_find(span_of(key), reader->error)
+                                                             : reader->setting;
 
         if (id < 0) {
                 error_prefix(reader->error, "%s: ", origin_text(&reader->origin).text);
@@ -188,6 +182,7 @@ static int add_setting(struct reader *reader, const char *key)
         if (!reader->has_value)
                 value = span_of("yes");
         TRY(bare_value(reader, settings[id].type, &value));
+        reader->setting = id;
         reader->count++;
         return reader->skipping ? 0 : policy_add(reader->policy, id, value, &reader->origin, reader->error);
 }

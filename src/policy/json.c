@@ -1,7 +1,5 @@
 #include "policy/json.h"
 
-#include "base/buffer.h"
-
 enum {
         DEEPEST = 32
 };
@@ -104,15 +102,4 @@ const struct node *node_member(const struct node *object, const char *key)
                         if (member->key && !strcmp(member->key, key))
                                 return member;
         return NULL;
-}
-
-json_t *json_text(const char *text)
-{
-        scoped_buffer escaped = { 0 };
-        json_t *json = text ? json_string(text) : json_null();
-
-        if (json || !text)
-                return json;
-        buffer_add_escaped(&escaped, span_of(text));
-        return json_string(buffer_string(&escaped));
 }

@@ -28,6 +28,3 @@ int document_parse(struct document *document, struct span text, const char *name
 void document_free(struct document *document);
 /* NULL if there is no such member, or no such object. */
 const struct node *node_member(const struct node *object, const char *key);
-
-/* A JSON string of any bytes: those that aren't UTF-8 are spelled \xNN. NULL gives null. */
-json_t *json_text(const char *text);

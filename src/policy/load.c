@@ -179,9 +179,10 @@ static int add_presets(struct policy *policy, struct error *error)
                         return fail(error, ENOENT,
                                     "%s: there is no preset \"%s\"; cordon --list-presets names them",
                                     origin_text(&rule->origin).text, rule->text);
-                for (const struct rule *earlier = rule; (earlier = rule_at(earlier->link.previous));)
-                        repeated |= !strcmp(earlier->text, rule->text) &&
-                                    earlier->origin.layer >= rule->origin.layer;
+                for (const struct rule *earlier = rule;
+                     !repeated && (earlier = rule_at(earlier->link.previous));)
+                        repeated = !strcmp(earlier->text, rule->text) &&
+                                   earlier->origin.layer >= rule->origin.layer;
                 if (!repeated)
                         TRY(read_embedded(policy, file, "preset",
                                           (struct origin){ .layer = rule->origin.layer, .from_preset = true },

@@ -60,12 +60,16 @@ const struct rule *next_host_rule(const struct policy *policy, const struct rule
 /* An address is denied in every spelling. */
 static bool denies(const struct rule *rule, const struct target *target)
 {
-        struct target unwrapped = *target;
+        if (!target->port && rule->host.port)
+                return false;
+        if (host_pattern_matches(&rule->host, target))
+                return true;
+        if (!target->is_address || rule->host.kind != HOST_RANGE)
+                return false;
 
-        if (target->is_address)
-                unwrapped.address = address_unwrap(&target->address);
-        return (target->port || !rule->host.port) &&
-               (host_pattern_matches(&rule->host, target) || host_pattern_matches(&rule->host, &unwrapped));
+        struct target unwrapped = *target;
+        unwrapped.address = address_unwrap(&target->address);
+        return host_pattern_matches(&rule->host, &unwrapped);
 }
 
 static const struct rule *host_port_rule(const struct policy *policy, const struct target *target)

@@ -10,17 +10,13 @@
 bool place_account_home(char *path)
 {
         /* Not getpwuid(), which would load the name services at every start. */
-        FILE *accounts = fopen("/etc/passwd", "re");
-        const struct passwd *account;
+        scoped_file accounts = fopen("/etc/passwd", "re");
         uid_t user = geteuid();
-        bool found = false;
 
-        if (!accounts)
-                return false;
-        while (!found && (account = fgetpwent(accounts)))
-                found = account->pw_uid == user && account->pw_dir && realpath(account->pw_dir, path);
-        fclose(accounts);
-        return found;
+        for (const struct passwd *account; accounts && (account = fgetpwent(accounts));)
+                if (account->pw_uid == user && account->pw_dir && realpath(account->pw_dir, path))
+                        return true;
+        return false;
 }
 
 static bool holds(const char *dir, const char *name)

@@ -5,7 +5,8 @@
 
 #include "policy/value.h"
 
-const char LOCKED[] = "locked", OVERRIDDEN[] = "overridden";
+const char LOCKED[] = "locked", UNTRUSTED[] = "untrusted";
+static const char OVERRIDDEN[] = "overridden";
 
 void policy_free(struct policy *policy)
 {

@@ -103,8 +103,8 @@ static inline struct rule *rule_at(struct link *link)
 #define policy_each(each, list) \
         for (const struct rule *each = rule_at((list).first); each; each = rule_at(each->link.next))
 
-/* Why policy_settle() leaves a rule out. */
-extern const char LOCKED[], OVERRIDDEN[];
+/* Two of the reasons why a rule is left out. */
+extern const char LOCKED[], UNTRUSTED[];
 
 void policy_free(struct policy *policy);
 

@@ -12,12 +12,8 @@ static const char EVERY_PATH[] = "/**";
 
 static struct span take_word(struct span *text)
 {
-        struct span word = { "", 0 };
-        size_t length = 0;
+        struct span word = span_take_before_any(text, " \t");
 
-        while (length < text->length && !isblank((unsigned char)text->data[length]))
-                length++;
-        span_take(text, length, &word);
         *text = span_trim(*text);
         return word;
 }
@@ -34,9 +30,7 @@ static int parse_host(struct request_pattern *pattern, struct span host, bool de
                 if (span_take_until(&rest, ':', &name) && !port_parse(rest, &pattern->host.port))
                         return fail(error, EINVAL, "\"%.*s\" is not HOST or HOST:PORT", SPAN_ARGS(host));
 
-                char *glob = arena_copy(arena, name.data, name.length);
-                for (char *letter = glob; letter && *letter; letter++)
-                        *letter = (char)tolower((unsigned char)*letter);
+                const char *glob = text_lower(arena_copy(arena, name.data, name.length));
                 pattern->host.kind = HOST_ANY;
                 pattern->host_glob = glob;
                 buffer_add_span(text, host);
@@ -54,14 +48,12 @@ static int parse_host(struct request_pattern *pattern, struct span host, bool de
 static int parse_pattern(struct request_pattern *pattern, struct span word, bool denies, struct buffer *text,
                          struct arena *arena, struct error *error)
 {
-        const char *slash = memchr(word.data, '/', word.length);
         char decoded[LONGEST_URL_PATH + 1];
-        struct span host, path = word;
+        struct span path = word, host = span_take_before_any(&path, "/");
 
         if (!word.length || memmem(word.data, word.length, "://", 3))
                 return fail(error, EINVAL,
                             "write 'METHOD HOST/PATH', with no scheme: 'GET example.com/docs/**'");
-        span_take(&path, slash ? (size_t)(slash - word.data) : word.length, &host);
         TRY(parse_host(pattern, host, denies, text, arena, error));
         if (!path.length)
                 path = span_of(EVERY_PATH);

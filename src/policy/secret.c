@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "policy/access.h"
-#include "policy/trust.h"
 #include "policy/value.h"
 
 static const char *const unmatched_words[] = { [UNMATCHED_WARN] = "unmatched=warn",
@@ -60,10 +59,10 @@ static int parse_source(const struct rule *rule, struct secret_rule *secret, str
                 return path.text ? 0 : fail_memory(error);
         }
         /* It is not quoted: `--secret $TOKEN@host` is an easy slip. */
-        for (size_t i = 0; i < source.length; i++)
-                if ((!isalnum((unsigned char)source.data[i]) && source.data[i] != '_') ||
-                    token_prefix_length(source))
-                        return fail(error, EINVAL, "in front of the @ goes a variable's name, not its value");
+        struct span rest = source;
+        span_take_identifier(&rest);
+        if (rest.length || token_prefix_length(source))
+                return fail(error, EINVAL, "in front of the @ goes a variable's name, not its value");
         secret->source = arena_copy(&policy->arena, source.data, source.length);
         return secret->source ? 0 : fail_memory(error);
 }
@@ -130,11 +129,13 @@ bool secret_goes_to(const struct policy *policy, const struct rule *rule, const 
 {
         if (!host_pattern_means(&rule->host, target))
                 return false;
+        if (rule->host.kind != HOST_ANY)
+                return true;
         /* "Every allowed host" is not one that was only asked about. */
         policy_each(allow, policy->rules[ALLOW_DOMAIN])
-                if (rule->host.kind == HOST_ANY && host_pattern_matches(&allow->host, target))
+                if (host_pattern_matches(&allow->host, target))
                         return true;
-        return rule->host.kind != HOST_ANY;
+        return false;
 }
 
 bool secret_guards(const struct policy *policy, const struct rule *rule, const struct target *target)

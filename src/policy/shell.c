@@ -320,12 +320,8 @@ static void read_documents(struct reader *reader)
 
 static bool is_assignment(struct span word)
 {
-        size_t length = 0;
+        size_t length = span_take_identifier(&word).length;
 
-        while (length < word.length &&
-               (isalnum((unsigned char)word.data[length]) || word.data[length] == '_'))
-                length++;
-        span_take(&word, length, NULL);
         if (length && span_take_prefix(&word, "[") && !span_take_until(&word, ']', NULL))
                 return false;
         return length && (span_take_prefix(&word, "=") || span_take_prefix(&word, "+="));

@@ -141,12 +141,6 @@ static struct origin origin_of(const struct origin *file, const struct node *nod
         return origin;
 }
 
-int refuse_type(const struct node *node, const char *name, const char *what, const struct origin *origin,
-                struct error *error)
-{
-        return fail(error, EINVAL, "%s:%u: %s must be %s", origin->file, node->line, name, what);
-}
-
 static int refuse_key(struct reader *reader, const struct key *key, const struct node *node, const char *what)
 {
         return refuse_type(node, key_text(key).text, what, reader->origin, reader->error);
@@ -381,14 +375,6 @@ static const struct key *nearest_key(const struct reader *reader, const char *se
                 }
         }
         return nearest;
-}
-
-bool srt_is_remark(const char *name)
-{
-        struct span text = span_of(name);
-
-        return span_is(text, "$schema") || span_is(text, "$comment") || span_take_prefix(&text, "_comment") ||
-               span_take_prefix(&text, "//");
 }
 
 /* A restriction that was probably meant, by this key or by one inside it. */

@@ -10,9 +10,3 @@ int srt_read(struct policy *policy, const struct node *root, const struct origin
              struct error *error);
 int srt_read_sandbox_block(struct policy *policy, const struct node *block, const struct origin *origin,
                            struct error *error);
-
-/* "FILE:LINE: NAME must be WHAT" */
-int refuse_type(const struct node *node, const char *name, const char *what, const struct origin *origin,
-                struct error *error);
-/* Whether a key is there only as a comment. */
-bool srt_is_remark(const char *name);

@@ -1,24 +1,31 @@
 #include "policy/srt_entries.h"
 
 #include "base/buffer.h"
-#include "policy/srt.h"
+
+int refuse_type(const struct node *node, const char *name, const char *what, const struct origin *origin,
+                struct error *error)
+{
+        return fail(error, EINVAL, "%s:%u: %s must be %s", origin->file, node->line, name, what);
+}
+
+bool srt_is_remark(const char *name)
+{
+        struct span text = span_of(name);
+
+        return span_is(text, "$schema") || span_is(text, "$comment") || span_take_prefix(&text, "_comment") ||
+               span_take_prefix(&text, "//");
+}
 
 /* In such an entry, any key that we passed over might have been meant to narrow it. */
 static int check_keys(const struct node *entry, const char *known, const struct origin *file,
                       struct error *error)
 {
-        json_each(member, entry) {
-                struct span rest = span_of(known), name;
-                bool is_known = srt_is_remark(member->key);
-
-                while (span_take_item(&rest, ' ', &name))
-                        is_known |= span_is(name, member->key);
-                if (!is_known)
+        json_each(member, entry)
+                if (!srt_is_remark(member->key) && !span_is_among(span_of(member->key), known))
                         return fail(error, ENOTSUP,
                                     "%s:%u: cordon does not support \"%s\" here, and won't run as if it did; "
                                     "it knows: %s",
                                     file->file, member->line, member->key, known);
-        }
         return 0;
 }
 

@@ -6,11 +6,11 @@
 #include "policy/trust.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/file.h>
 
 #include "base/buffer.h"
-#include "base/path.h"
 #include "base/text.h"
 #include "policy/place.h"
 
@@ -18,7 +18,6 @@ enum {
         LARGEST_RECORD = 64 << 20
 };
 
-const char UNTRUSTED[] = "untrusted";
 static const char HEADER[] = "cordon-trust 1\n";
 
 bool rule_needs_trust(const struct rule *rule)

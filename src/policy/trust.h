@@ -3,9 +3,6 @@
 
 #include "policy/policy.h"
 
-/* Why trust_apply() leaves a rule out. */
-extern const char UNTRUSTED[];
-
 bool rule_needs_trust(const struct rule *rule);
 
 /* Leaves out the widening rules that aren't in the record. */

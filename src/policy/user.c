@@ -22,12 +22,6 @@ enum {
 static const uint64_t NEEDED = POWER(CAP_SETUID) | POWER(CAP_SETGID) | POWER(CAP_CHOWN) |
                                POWER(CAP_DAC_OVERRIDE) | POWER(CAP_FOWNER);
 
-static void close_file(FILE **file)
-{
-        if (*file)
-                fclose(*file);
-}
-
 static uint32_t id_from(struct span text)
 {
         uint64_t number;
@@ -59,7 +53,7 @@ static bool exists_here(const struct user *user)
 /* By uid if there is one, else by name. A gid that is set already stays. */
 static int read_account(struct user *user, struct span name, struct arena *arena)
 {
-        scoped(close_file) FILE *accounts = fopen("/etc/passwd", "re");
+        scoped_file accounts = fopen("/etc/passwd", "re");
         char home[PATH_MAX];
 
         for (const struct passwd *account; accounts && (account = fgetpwent(accounts));) {
@@ -77,7 +71,7 @@ static int read_account(struct user *user, struct span name, struct arena *arena
 
 static gid_t find_group(struct span name)
 {
-        scoped(close_file) FILE *groups = id_from(name) == NO_ID ? fopen("/etc/group", "re") : NULL;
+        scoped_file groups = id_from(name) == NO_ID ? fopen("/etc/group", "re") : NULL;
 
         for (const struct group *group; groups && (group = fgetgrent(groups));)
                 if (span_is(name, group->gr_name))
@@ -87,7 +81,7 @@ static gid_t find_group(struct span name)
 
 static int read_memberships(struct user *user, struct arena *arena)
 {
-        scoped(close_file) FILE *groups = user->name ? fopen("/etc/group", "re") : NULL;
+        scoped_file groups = user->name ? fopen("/etc/group", "re") : NULL;
 
         if (groups && !(user->groups = arena_alloc(arena, MOST_GROUPS * sizeof(gid_t))))
                 return -ENOMEM;

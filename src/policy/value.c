@@ -1,6 +1,5 @@
 #include "policy/value.h"
 
-#include <ctype.h>
 #include <limits.h>
 
 #include "base/buffer.h"
@@ -25,11 +24,7 @@ static int keep_text(struct rule *rule, struct span value, struct policy *policy
 
 static int keep_lower_case(struct rule *rule, struct span value, struct policy *policy)
 {
-        char *text = arena_copy(&policy->arena, value.data, value.length);
-
-        for (char *letter = text; letter && *letter; letter++)
-                *letter = (char)tolower((unsigned char)*letter);
-        rule->text = text;
+        rule->text = text_lower(arena_copy(&policy->arena, value.data, value.length));
         return 0;
 }
 
@@ -83,14 +78,10 @@ static bool take_duration(struct span *text, uint64_t *total)
                 const char *name;
                 unsigned milliseconds;
         } units[] = { { "ms", 1 }, { "s", 1000 }, { "m", 60000 }, { "h", 3600000 }, { "d", 86400000 } };
-        struct span digits = { text->data, 0 };
         uint64_t number;
 
-        while (digits.length < text->length && isdigit((unsigned char)text->data[digits.length]))
-                digits.length++;
-        if (!span_to_number(digits, 10, UINT_MAX, &number))
+        if (!span_to_number(span_take_digits(text), 10, UINT_MAX, &number))
                 return false;
-        span_take(text, digits.length, NULL);
         *text = span_trim(*text);
         /* As for timeout(1), a number alone is seconds. */
         if (!text->length && !*total)
@@ -131,14 +122,9 @@ static int parse_port_pair(struct rule *rule, struct span value, struct policy *
         return keep_text(rule, value, policy);
 }
 
-static size_t identifier_length(struct span text)
+static bool is_identifier(struct span text)
 {
-        size_t length = 0;
-
-        while (length < text.length &&
-               (isalnum((unsigned char)text.data[length]) || text.data[length] == '_'))
-                length++;
-        return length;
+        return span_take_identifier(&text).length && !text.length;
 }
 
 /* Consumes a leading ~, $NAME or ${NAME}, and says which directory the rest of the path starts from. */
@@ -159,8 +145,7 @@ static int take_start(struct span *value, const struct origin *origin, const str
                 variable.length--;
         else if (!span_take_prefix(&variable, "$"))
                 variable.length = 0;
-        if (!variable.length || identifier_length(variable) != variable.length ||
-            !span_to_string(variable, name, sizeof(name)))
+        if (!is_identifier(variable) || !span_to_string(variable, name, sizeof(name)))
                 return fail(error, EINVAL,
                             "can't expand \"%.*s\"; write the whole path, or ./%.*s for a file of that name",
                             SPAN_ARGS(first), SPAN_ARGS(first));
@@ -275,8 +260,7 @@ static int parse_variable(struct rule *rule, struct span value, struct policy *p
         if (span_has(value, '='))
                 return fail(error, EINVAL, "give only the variable's name; to set one, use env");
         if (span_has(value, ' ') || span_has(value, '$') ||
-            ((rule->setting == CACHE || rule->setting == CONFIG_DIR) &&
-             identifier_length(value) != value.length))
+            ((rule->setting == CACHE || rule->setting == CONFIG_DIR) && !is_identifier(value)))
                 return fail(error, EINVAL, "\"%.*s\" is not the name of a variable", SPAN_ARGS(value));
         return keep_text(rule, value, policy);
 }

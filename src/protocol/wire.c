@@ -123,6 +123,17 @@ json_t *json_bytes(struct span bytes)
         return json_pack("{ss}", "base64", buffer_string(&encoded));
 }
 
+json_t *json_text(const char *text)
+{
+        scoped_buffer escaped = { 0 };
+        json_t *json = text ? json_string(text) : json_null();
+
+        if (json || !text)
+                return json;
+        buffer_add_escaped(&escaped, span_of(text));
+        return json_string(buffer_string(&escaped));
+}
+
 json_t *json_strings(const char *const *list)
 {
         scoped_json array = json_array();

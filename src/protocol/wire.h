@@ -46,6 +46,8 @@ int wire_flush(struct wire *wire, int fd, int flags);
 /* Adds a line whole or not at all. Takes the value over; NULL, from running out of memory, is allowed. */
 int line_add(struct buffer *outbox, json_t *value);
 
+/* For a person to read: bytes that aren't UTF-8 are spelled \xNN. NULL gives null. */
+json_t *json_text(const char *text);
 /* A string, or {"base64": ...} where the bytes are not UTF-8. */
 json_t *json_bytes(struct span bytes);
 /* The same for a list that ends with NULL. */

@@ -25,12 +25,6 @@ struct reading {
         uint64_t digest;
 };
 
-static void close_file(FILE **file)
-{
-        if (*file)
-                fclose(*file);
-}
-
 static struct span take_field(struct span *line)
 {
         struct span field = { "", 0 };
@@ -65,7 +59,7 @@ bool tcp_row_parse(struct span line, struct tcp_row *row)
 static bool read_table(const char *path, const struct query *query, struct reading *reading)
 {
         char page[PAGE], text[256];
-        scoped(close_file) FILE *table = fopen(path, "re");
+        scoped_file table = fopen(path, "re");
         struct tcp_row row;
 
         *reading = (struct reading){ .digest = HASH_START };

@@ -1,6 +1,6 @@
 #include "supervisor/formats.h"
 
-#include <ctype.h>
+#include "base/text.h"
 
 enum {
         DEEPEST = 16
@@ -14,9 +14,7 @@ static struct span join(struct entries *entries, struct span outer, struct span 
                                  outer.length && inner.length ? "." : "", SPAN_ARGS(inner));
 
         entries->failed |= !key;
-        for (char *letter = key; letter && *letter; letter++)
-                *letter = (char)tolower((unsigned char)*letter);
-        return key ? span_of(key) : no_key;
+        return key ? span_of(text_lower(key)) : no_key;
 }
 
 static void push(struct entries *entries, struct span key, struct span value, const char *file, unsigned line)
@@ -44,7 +42,7 @@ void entries_add(struct entries *entries, const char *origin, struct span key, s
 
 void entries_read(struct entries *entries, const char *file, struct span text, format_reader *reader)
 {
-        span_take_prefix(&text, "\xef\xbb\xbf");
+        span_skip_bom(&text);
         entries->file = arena_string(&entries->arena, file);
         entries->uncounted = text;
         entries->line = 1;
@@ -60,15 +58,6 @@ void entries_free(struct entries *entries)
 static bool starts_with_any(struct span text, const char *bytes)
 {
         return text.length && span_has(span_of(bytes), text.data[0]);
-}
-
-static struct span take_before_any(struct span *text, const char *bytes)
-{
-        struct span taken = { text->data, 0 };
-
-        for (; text->length && !starts_with_any(*text, bytes); taken.length++)
-                span_take(text, 1, NULL);
-        return taken;
 }
 
 static void skip_any(struct span *text, const char *bytes)
@@ -108,7 +97,7 @@ static bool take_string(struct span *text, struct span *string)
 
 static struct span read_heading(struct entries *entries, struct span line)
 {
-        struct span name = take_before_any(&line, " \t]"), value;
+        struct span name = span_take_before_any(&line, " \t]"), value;
 
         skip_any(&line, " \t");
         if (take_string(&line, &value))
@@ -127,7 +116,7 @@ void format_ini(struct entries *entries, struct span text)
                 } else if (!starts_with_any(line, "#;") && span_take_until(&line, '=', &name)) {
                         line = span_trim(line);
                         if (!take_string(&line, &value))
-                                value = span_trim(take_before_any(&line, "#;"));
+                                value = span_trim(span_take_before_any(&line, "#;"));
                         add(entries, join(entries, section, span_trim(name)), value);
                 }
         }
@@ -150,7 +139,7 @@ void format_python_ini(struct entries *entries, struct span text)
                         key = no_key;
                 } else {
                         indent = line.data - whole.data;
-                        key = join(entries, section, span_trim(take_before_any(&line, "=:")));
+                        key = join(entries, section, span_trim(span_take_before_any(&line, "=:")));
                         for (char *mark; (mark = strchr(key.data, '_'));)
                                 *mark = '-';
                         span_take(&line, 1, NULL);
@@ -168,7 +157,7 @@ static struct span take_toml_key(struct entries *entries, struct span *text, str
 
                 skip_any(text, " \t");
                 if (!take_string(text, &name))
-                        name = take_before_any(text, " \t\r\n.=]");
+                        name = span_take_before_any(text, " \t\r\n.=]");
                 key = join(entries, key, name);
                 skip_any(text, " \t");
         } while (span_take_prefix(text, "."));
@@ -197,7 +186,7 @@ static void read_toml_value(struct entries *entries, struct span *text, struct s
                         read_toml_value(entries, text, take_toml_key(entries, text, key), depth + 1);
         } else {
                 add(entries, key,
-                    take_string(text, &string) ? string : span_trim(take_before_any(text, "\n,]}#")));
+                    take_string(text, &string) ? string : span_trim(span_take_before_any(text, "\n,]}#")));
         }
 }
 
@@ -228,7 +217,7 @@ void format_xml(struct entries *entries, struct span text)
                 skip_any(&text, " \t\r\n");
 
                 bool is_literal = span_take_prefix(&text, "<![CDATA[");
-                struct span content = take_before_any(&text, is_literal ? "]" : "<\n");
+                struct span content = span_take_before_any(&text, is_literal ? "]" : "<\n");
                 if (content.length && depth >= 2 && depth <= DEEPEST)
                         add(entries, join(entries, names[depth - 2], names[depth - 1]), span_trim(content));
                 if (is_literal)
@@ -239,7 +228,7 @@ void format_xml(struct entries *entries, struct span text)
                 if (tag.data[0] == '/')
                         depth -= depth > 0;
                 else if (!starts_with_any(tag, "?!") && tag.data[tag.length - 1] != '/' && ++depth <= DEEPEST)
-                        names[depth - 1] = take_before_any(&tag, " \t\r\n");
+                        names[depth - 1] = span_take_before_any(&tag, " \t\r\n");
         }
 }
 

@@ -12,8 +12,8 @@
 #include "base/buffer.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "policy/json.h"
 #include "policy/place.h"
+#include "protocol/wire.h"
 #include "supervisor/self.h"
 
 enum {
@@ -41,6 +41,7 @@ static const char *answered(const struct npm *npm, const char *key)
         return json_string_value(json_object_get(npm->answer, key));
 }
 
+/* There is no plan yet to ask, so this goes by the rules. What it misses would still run confined. */
 static bool could_be_planted(const struct inquiry *inquiry, const char *path)
 {
         char dir[PATH_MAX], real[PATH_MAX];

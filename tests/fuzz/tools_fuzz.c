@@ -98,7 +98,7 @@ void fuzz_tools(struct span text)
         if (span_has(text, *PLANTED))
                 return;
         check_masking(text, "/nonexistent/.npmrc@a.test", "", "\n//a.test/:_authToken=" PLANTED "\n");
-        check_masking(text, "/nonexistent/.netrc@a.test", "machine a.test password " PLANTED "\n", "");
+        check_masking(text, "/nonexistent/.netrc@a.test", "", "\nx machine a.test password " PLANTED "\n");
         check_masking(text, "/nonexistent/key@a.test duplicates extract=t=(\\S*)", "t=" PLANTED "\n",
                       PLANTED);
 }

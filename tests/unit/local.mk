@@ -15,6 +15,7 @@ tests_unit_suite_SOURCES = \
 	tests/unit/access_test.c \
 	tests/unit/dns_test.c \
 	tests/unit/filter_test.c \
+	tests/unit/finds_test.c \
 	tests/unit/gitconfig_test.c \
 	tests/unit/gitindex_test.c \
 	tests/unit/hello_test.c \
