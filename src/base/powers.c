@@ -1,5 +1,9 @@
 #include "base/powers.h"
 
+#include <errno.h>
+#include <linux/securebits.h>
+#include <sys/prctl.h>
+
 bool powers_include(uint64_t wanted)
 {
         struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
@@ -33,4 +37,19 @@ int powers_use(uint64_t set)
 int powers_keep(uint64_t set)
 {
         return narrow(set, true);
+}
+
+/* Not cap_set_mode(), which passes over a failure to shrink the bounding set. */
+int powers_renounce(void)
+{
+        const unsigned long bits = SECBIT_NOROOT | SECBIT_NOROOT_LOCKED | SECBIT_NO_SETUID_FIXUP |
+                                   SECBIT_NO_SETUID_FIXUP_LOCKED | SECBIT_KEEP_CAPS_LOCKED |
+                                   SECBIT_NO_CAP_AMBIENT_RAISE | SECBIT_NO_CAP_AMBIENT_RAISE_LOCKED;
+
+        if (prctl(PR_SET_SECUREBITS, bits) == 0)
+                for (unsigned long power = 0; prctl(PR_CAPBSET_DROP, power) == 0; power++)
+                        continue; /* EINVAL is the end */
+        if (errno != EINVAL && errno != EPERM)
+                return -1;
+        return powers_keep(0) < 0 ? -1 : prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
 }

@@ -12,3 +12,5 @@ bool powers_include(uint64_t wanted);
 int powers_use(uint64_t set);
 /* The same, and gives the others up. */
 int powers_keep(uint64_t set);
+/* Gives all up, and every way for exec to bring one back. Without CAP_SETPCAP, the bounding set stays. */
+int powers_renounce(void);

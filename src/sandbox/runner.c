@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <linux/seccomp.h>
 #include <poll.h>
-#include <sys/capability.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -12,6 +11,7 @@
 
 #include "base/kernel.h"
 #include "base/path.h"
+#include "base/powers.h"
 #include "sandbox/descriptors.h"
 #include "sandbox/notify.h"
 #include "sandbox/ruleset.h"
@@ -45,7 +45,7 @@ static int drop_capabilities(struct self *self)
 {
         if (self->init->plan->is_in_place)
                 return 0; /* init has none to pass on */
-        return cap_set_mode(CAP_MODE_NOPRIV) < 0 ? -1 : prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+        return powers_renounce();
 }
 
 static int load_filter(struct self *self)
@@ -80,8 +80,12 @@ static int await_launch(struct self *self)
 
         sigemptyset(&none);
         sigprocmask(SIG_SETMASK, self->init->config->is_lasting ? &none : NULL, &all);
-        if (packet_receive_many(self->channel, &launch->terms, sizeof(launch->terms), &list, 0) <= 0)
+
+        ssize_t length = packet_receive_many(self->channel, &launch->terms, sizeof(launch->terms), &list, 0);
+        if (!length)
                 _exit(0);
+        if (length < 0)
+                return -1;
         sigprocmask(SIG_SETMASK, &all, NULL);
 
         size_t count = launch->terms.passed_count, expected = 1 + count + launch->terms.has_terminal;
