@@ -134,12 +134,20 @@ int serve_in_background(struct policy *policy, int socket, char **arguments, str
         if (child < 0)
                 return fail_errno(error, "cannot start the session");
         /* It is no one's child, so that killing this command's tree of processes spares it. */
-        if (child == 0 && setsid() >= 0 && fork() == 0)
-                become_session(policy, name, theirs, arguments);
-        if (child == 0)
+        if (child == 0) {
+                pid_t session = setsid() < 0 ? -1 : fork();
+
+                if (session == 0)
+                        become_session(policy, name, theirs, arguments);
+                if (session < 0)
+                        print_message("cannot start the session: %s", strerror(errno));
                 _exit(0);
+        }
         close_fd(&name);
         close_fd(&theirs);
         waitpid(child, NULL, 0);
-        return recv(ours, &(char){ 0 }, 1, 0) == 1 ? 0 : EXIT_CORDON;
+
+        /* One that fails has said why. */
+        ssize_t length = recv(ours, &(char){ 0 }, 1, 0);
+        return length < 0 ? fail_errno(error, "cannot wait for the session") : length ? 0 : EXIT_CORDON;
 }

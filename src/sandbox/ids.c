@@ -24,7 +24,7 @@ pid_t ids_clone(unsigned long namespaces)
         int refusal = errno;
 
         /* Root's ids would map to themselves anyway, and the command loses every capability either way. */
-        if (init < 0 && geteuid() == 0 &&
+        if (init < 0 && refusal != ENOMEM && refusal != EAGAIN && geteuid() == 0 &&
             powers_include(POWER(CAP_SYS_ADMIN) | POWER(CAP_NET_ADMIN) | POWER(CAP_SETPCAP)))
                 return (pid_t)syscall(SYS_clone, namespaces & ~(unsigned long)CLONE_NEWUSER, NULL, NULL, NULL,
                                       NULL);

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <signal.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/packet.h"
@@ -22,10 +23,11 @@ static int ask(const struct sandbox *sandbox, struct request request)
         return fd >= 0 ? fd : outcome;
 }
 
-/* If init has gone, its last news says why. */
+/* If init has gone, its last news says why. If not, it must not wait for ever. */
 static void order(const struct sandbox *sandbox, struct request request)
 {
-        packet_send(sandbox->requests, &request, sizeof(request), -1);
+        if (packet_send(sandbox->requests, &request, sizeof(request), -1) < 0)
+                shutdown(sandbox->requests, SHUT_WR);
 }
 
 void wipe_strings(char **list)
