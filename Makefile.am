@@ -47,6 +47,7 @@ libcore_a_SOURCES = \
 	src/base/powers.c src/base/powers.h \
 	src/base/proc.c src/base/proc.h \
 	src/base/scoped.h \
+	src/base/shortage.c src/base/shortage.h \
 	src/base/span.c src/base/span.h \
 	src/base/text.c src/base/text.h \
 	src/base/thread.c src/base/thread.h \

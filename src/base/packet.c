@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "base/scoped.h"
+#include "base/shortage.h"
 
 union rights {
         struct cmsghdr header;
@@ -50,7 +50,7 @@ ssize_t packet_receive_many(int socket, void *data, size_t size, struct fd_list 
 
         /* A peer that left without reading its mail is reported once, ahead of what it had sent. */
         do
-                length = recvmsg(socket, &message, flags | MSG_CMSG_CLOEXEC);
+                length = NOTING(recvmsg(socket, &message, flags | MSG_CMSG_CLOEXEC), -1);
         while (length < 0 && (errno == EINTR || errno == ECONNRESET));
         if (length < 0)
                 return -errno;

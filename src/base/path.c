@@ -83,7 +83,7 @@ static int open_without_symlinks(int dir, const char *path, int flags)
                 .resolve = OPEN_NO_SYMLINKS,
         };
 
-        return (int)syscall(SYS_openat2, dir, path, &how, sizeof(how));
+        return (int)NOTING(syscall(SYS_openat2, dir, path, &how, sizeof(how)), -1);
 }
 
 int open_beneath(int dir, const char *path, int flags)
@@ -122,8 +122,9 @@ const struct dirent *next_entry(DIR *listing)
 {
         const struct dirent *entry;
 
+        errno = 0;
         do
-                entry = readdir(listing);
+                entry = NOTING(readdir(listing), NULL);
         while (entry && (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..")));
         return entry;
 }

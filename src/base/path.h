@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/shortage.h"
+
 /* Whether `path` is `dir` or lies under it. */
 bool path_is_within(const char *path, const char *dir);
 /* What follows `dir` in a path within it, without the slash: "" for `dir` itself. */

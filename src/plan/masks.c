@@ -409,7 +409,8 @@ static int blank_git_config(struct masker *masker, const char *dir, const char *
         TRY(blank_file(masker, path));
         if (depth == DEEPEST_INCLUDE)
                 return 0;
-        git_read_config(&config, path);
+        if (git_read_config(&config, path) == -ENOMEM)
+                return fail_memory(masker->error);
         path_strip_name(path);
         vector_each(entry, &config.entries) {
                 struct span value = span_of(entry->value ? entry->value : "");

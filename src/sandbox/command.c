@@ -6,6 +6,7 @@
 #include <sys/timerfd.h>
 #include <sys/wait.h>
 
+#include "base/shortage.h"
 #include "sandbox/descriptors.h"
 #include "sandbox/landlock.h"
 #include "sandbox/members.h"
@@ -106,8 +107,11 @@ static bool hear_runner(struct command *command)
         struct error error;
         struct news news;
         int listener;
+        ssize_t length = packet_receive(command->channel.fd, &news, sizeof(news), &listener);
 
-        if (packet_receive(command->channel.fd, &news, sizeof(news), &listener) <= 0) {
+        if (length < 0)
+                return true; /* the news is still there */
+        if (!length) {
                 watch_stop(&command->channel);
                 note_start(command, command->runner);
         } else if (news.head.kind == NEWS_FAILED) {
@@ -261,8 +265,10 @@ static int launch(struct command *command, const struct terms *terms, struct fd_
                 return fail(error, EMFILE, "cannot take the command's descriptors: too many are open");
         if (timer_is_running(&init->commands.stopping))
                 return fail(error, ECANCELED, "the sandbox is being stopped");
+        shortage_check(error); /* one that an earlier command brought about doesn't count */
         TRY(descriptors_prepare(command, terms, fds, error));
         TRY(landlock_prepare(command, &ruleset, error));
+        TRY(shortage_check(error));
         TRY(set_deadline(command, terms->timeout, error));
         /* An earlier command may have killed it just now. */
         if (spare->pid && poll(&(struct pollfd){ spare->channel }, 1, 0) > 0 && init->config->is_lasting)

@@ -2,13 +2,14 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/capability.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "base/powers.h"
+#include "base/shortage.h"
 #include "plan/scratch.h"
 #include "sandbox/descriptors.h"
 #include "sandbox/ids.h"
@@ -271,6 +272,7 @@ static void on_request(struct watch *watch, uint32_t events)
 
 static int take_requests(struct init *init, struct error *error)
 {
+        TRY(shortage_check(error));
         if (watch_start(&init->on_request, &init->loop, init->requests, EPOLLIN, on_request) < 0)
                 return fail_errno(error, "cannot start init's event loop");
         if (init->config->is_lasting)
@@ -288,17 +290,11 @@ static int report_readiness(struct init *init, struct error *error)
         return 0;
 }
 
-/* It acts for the command, and must be able to do no more than that. Without CAP_SETPCAP the bounding set
- * stays. */
+/* It acts for the command, and must be able to do no more than that. */
 static int give_up_powers(struct init *init, struct error *error)
 {
-        cap_t none = cap_init();
-        bool has_failed = (cap_set_mode(CAP_MODE_NOPRIV) < 0 && errno != EPERM) || !none ||
-                          cap_set_proc(none) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0;
-
         (void)init;
-        cap_free(none);
-        return has_failed ? fail_errno(error, "cannot drop capabilities") : 0;
+        return powers_renounce() < 0 ? fail_errno(error, "cannot drop capabilities") : 0;
 }
 
 static int furnish_scratch(struct init *init, struct error *error)

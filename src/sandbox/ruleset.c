@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/kernel.h"
+#include "base/shortage.h"
 
 /* The calls have these numbers on every architecture. */
 enum {

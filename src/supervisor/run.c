@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/shortage.h"
 #include "plan/placeholder.h"
 #include "sandbox/level.h"
 #include "supervisor/confine.h"
@@ -128,6 +129,7 @@ static int start(struct run *run, struct error *error)
         }
         TRY(gateway_secure(run, error));
         TRY(placeholders_hold(run->plan, error));
+        TRY(shortage_check(error));
         sandbox_proceed(&run->sandbox);
         TRY(confine_supervisor(run, error)); /* while init builds the view */
         launch.environment = run->plan->environment.items;
