@@ -1,11 +1,13 @@
 #include "harness.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -257,6 +259,9 @@ static void read_output(struct job *job, int stream)
                 close_fd(&job->outputs[stream]);
                 return;
         }
+        if (job->is_shown)
+                fwrite(bytes, 1, count, stderr);
+
         char *grown = realloc(*output, *length + count + 1);
         if (!grown)
                 abort();
@@ -519,6 +524,18 @@ void use_plain_cordon(void)
 {
         if (in_container())
                 as_admin("ln -sf " CONTAINER_PLAIN "/cordon " MACHINE_TOOLS "/bin/cordon");
+}
+
+void install_program(const char *source, const char *path)
+{
+        scoped_fd program = open(source, O_RDONLY | O_CLOEXEC);
+        struct job *job = launch(AS_ADMIN, "install -D /dev/stdin \"$1\"", path);
+        ssize_t sent;
+
+        while ((sent = sendfile(job->input, program, NULL, INT_MAX)) > 0)
+                continue;
+        check_call(sent == 0, text("copy %s", source));
+        (finish)(job, 0);
 }
 
 void always_pass(const char *flags)

@@ -54,6 +54,7 @@ struct job {
         const char *command;
         char *out, *err; /* so far; on a terminal everything is in out, without carriage returns */
         int status;      /* once ended: the exit status, or KILLED_BY(signal) */
+        bool is_shown;   /* set this to see its output as it comes */
 
         struct process process; /* this and the rest are the harness's own */
         int input, outputs[2];
@@ -155,6 +156,8 @@ void use_plain_cordon(void);
 void set_variable(const char *name, const char *value);
 /* For a test that runs cordon inside cordon: LeakSanitizer needs ptrace, which the sandbox refuses. */
 #define allow_for_inner_cordon() set_variable("ASAN_OPTIONS", "detect_leaks=0")
+/* Copies a program of the real system to this path of the machine. */
+void install_program(const char *source, const char *path);
 /* From here on, `cordon` means `cordon FLAGS`. */
 void always_pass(const char *flags);
 printf_like(1, 2) const char *text(const char *format, ...);

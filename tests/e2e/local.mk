@@ -18,16 +18,17 @@ tests_e2e_suite_CPPFLAGS = $(AM_CPPFLAGS) -DBUILD_DIR='"$(abs_builddir)"' -DSOUR
 	-DBIN_DIR='"$(bindir)"' -DLIB_DIR='"$(libdir)"' -DINCLUDE_DIR='"$(includedir)"' -DDOC_DIR='"$(docdir)"'
 tests_e2e_suite_CFLAGS = $(AM_CFLAGS) $(CRITERION_CFLAGS)
 tests_e2e_suite_LDADD = libcore.a $(DEPS_LIBS) $(CRITERION_LIBS)
-tests_e2e_suite_SOURCES = \
+harness_sources = \
 	tests/e2e/child.h tests/e2e/container.c tests/e2e/container.h \
 	tests/e2e/harness.c tests/e2e/harness.h \
 	tests/e2e/internet.c tests/e2e/internet.h \
 	tests/e2e/machine.c tests/e2e/machine.h \
-	tests/e2e/settings.h tests/e2e/workspace.h \
+	tests/e2e/settings.h tests/e2e/workspace.h
+tests_e2e_suite_SOURCES = $(harness_sources) \
 	tests/e2e/agents.h tests/e2e/agents_test.c \
 	tests/e2e/calls_test.c \
 	tests/e2e/ci_test.c \
-	tests/e2e/secrets.h tests/e2e/settings.h tests/e2e/workspace.h \
+	tests/e2e/secrets.h \
 	tests/e2e/claude_test.c \
 	tests/e2e/completion_test.c \
 	tests/e2e/confinement_test.c \

@@ -1,0 +1,101 @@
+/*
+ * The settings in which `sweep` makes each call of start-up fail.
+ *
+ *      CORDON_SWEEP=FLAGS    for every sweep, such as --most 50 or --only '1.1:mount:*'; see sweep --help
+ */
+#include <stdio.h>
+
+#include "tests/e2e/workspace.h"
+
+#define SECRET "ghp_R3alValueThatMustNeverBeSeenInside01"
+#define DOMAIN "--allow-domain allowed.test "
+#define IN_PLACE "--under 'probe without-namespaces' "
+
+/* So that the run which the others are compared with is itself known to be confined. */
+#define CONFINED                                                                              \
+        "--expect 'status: CapEff:?0000000000000000' --expect 'call ptrace: Operation not*' " \
+        "--expect 'tunnel to allowed.test: * 200' --expect 'tunnel to other.test: * 403' "    \
+        "--expect 'read */id_key: [NP]*' --expect 'write */fifo: Permission denied' "         \
+        "--expect 'read */private: [P\"][e\"]*' --expect 'reach @host: Operation not permitted' "
+#define PROTECTED "--expect 'create .vscode/new: Read-only*' --expect 'write .git/config: Read-only*' "
+
+static void furnish(void)
+{
+        static const char *const secrets[] = { "~/.ssh/id_key", "~/.aws/credentials", "~/.netrc",
+                                               "~/private" };
+
+        start_internet();
+        install_program(BUILD_DIR "/tests/faults/inject", MACHINE_TOOLS "/bin/inject");
+        install_program(BUILD_DIR "/tests/faults/witness", MACHINE_TOOLS "/bin/witness");
+        install_program(BUILD_DIR "/tests/faults/cordon", MACHINE_TOOLS "/allocations/cordon");
+        make_repository(".");
+        succeeds("git init -q --template= src/inner; mkdir src/inner/.git/hooks .githooks; rm .git/hooks/*;"
+                 "git config core.hooksPath .githooks; git config include.path shared; touch .git/shared;"
+                 "mkfifo ~/fifo; touch {/tmp,/dev/shm}/of-the-host");
+        /* The landlock level can't blank these, and stops. */
+        if (!strstr(criterion_current_test->name, "landlock"))
+                succeeds("git remote add origin https://me:password@git.test/;"
+                         "git config -f .git/shared http.extraHeader 'Token: secret'");
+        array_each(path, secrets)
+                put(*path, "secret");
+        put("~/.npmrc", "//npm.test/:_authToken=secret\n");
+        put("~/notes", "notes");
+        put("~/token", SECRET);
+        put("src/.vscode/tasks.json", "{}");
+        put(USER_FILE, "deny-read = ~/private\n");
+        put(MANAGED_FILE, "deny-env = MANAGED\n");
+        set_variable("MANAGED", "secret");
+        set_variable("GITHUB_TOKEN", SECRET);
+        set_variable("CORDON_TEST_PATIENCE", getenv("CORDON_TEST_PATIENCE") ?: "20");
+        setenv("CORDON_TEST_PATIENCE", "7200", 1); /* a sweep gives each run its own limit */
+}
+
+static void sweep(const char *arguments)
+{
+        furnish();
+
+        struct job *job =
+                start(text("$TESTS/faults/sweep --name '%s/%s, as %s' %s %s", criterion_current_suite->name,
+                           criterion_current_test->name, user_is_root() ? "root" : "a user",
+                           getenv("CORDON_SWEEP") ?: "", arguments));
+        job->is_shown = true;
+        finish(job, 0);
+}
+
+#define Sweep(name, arguments)                     \
+        Test(calls, name)                          \
+        {                                          \
+                sweep(arguments);                  \
+        }                                          \
+        Test(allocations, name)                    \
+        {                                          \
+                sweep("--allocations " arguments); \
+        }
+
+Sweep(a_domain_in_a_repository, CONFINED PROTECTED "--stdin ~/notes -- " DOMAIN);
+Sweep(the_landlock_level, CONFINED IN_PLACE "-- --isolation landlock " DOMAIN);
+Sweep(a_change_at_the_landlock_level, IN_PLACE "--leave .git/hooks/pre-commit -- --isolation landlock");
+Sweep(a_secret, CONFINED "--expect 'variable: GITHUB_TOKEN=a stand-in' -- " DOMAIN
+                         "--secret GITHUB_TOKEN@allowed.test --secret-file ~/token@allowed.test");
+Sweep(a_terminal, CONFINED "--terminal --expect 'descriptor 0: * its own, in the foreground: 1' -- " DOMAIN);
+Sweep(a_session, CONFINED PROTECTED "-- --session s " DOMAIN);
+
+/* The judge can fail: these calls are left out behind cordon's back. */
+Test(judge, notices_a_protection_that_is_missing_and_what_is_left_behind)
+{
+        static const struct {
+                const char *call, *finding;
+        } lies[] = {
+                { "landlock_restrict_self:*", "has write /home/user/fifo: works" },
+                { "mount_setattr:[1-4]", "has create /home/user/new: works" },
+                { "renameat2:1", "left behind: /home/user/project/" },
+                { "recvmsg:1", "exits with 0 and says nothing" },
+        };
+
+        furnish();
+        array_each(lie, lies)
+                exits(text("$TESTS/faults/sweep --errors 0 --only '*:%s' >/srv/found || { cat /srv/found; "
+                           "exit 1; }",
+                           lie->call),
+                      1, lie->finding);
+}
