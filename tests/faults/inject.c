@@ -3,18 +3,17 @@
  *
  * FAULT is "list", or PROCESS:CALL:NTH:ERRNO. Process 1 is the program, 1.2 its second child or thread, and
  * so on. CALL is a system call's number, or -1 for an allocation. Each process counts each call by itself, so
- * a fault keeps its meaning however the processes interleave. With ERRNO 0 the call is skipped, and
- * "succeeds".
+ * a fault keeps its meaning however they interleave. With ERRNO 0 the call is skipped, and "succeeds".
  *
- * Start-up begins when the dynamic loader has done its work.
- * It is over when a program called "witness" has been loaded, and every other process is asleep. The
- * witness is held until then. LOG-FD gets these lines:
+ * Start-up begins when the dynamic loader has done its work. It is over when a program called "witness" has
+ * been loaded, and every other process is asleep. The witness is held until then. LOG-FD gets these lines:
  *
- *      call PROCESS CALL NTH KIND       for "list", each call; KIND is an allocation's caller, or fcntl()'s
- * command fault ADDRESS... # PATH          it has happened: the stack, as far as it can be told, and a path
- * passed process FACT...                  what each of the others has given up by then witness the witness
- * has been let go crash PROCESS SIGNAL status STATUS                    the program has ended; inject does
- * when all processes have
+ *      call PROCESS CALL NTH KIND   for "list", each call of start-up; see kind_of()
+ *      fault ADDRESS... # PATH      it has happened: the stack, as far as it can be told, and a path passed
+ *      process FACT...              what each of the other processes has given up by the end of start-up
+ *      witness                      the witness has been let go
+ *      crash PROCESS SIGNAL
+ *      status STATUS                the program has ended; inject does when all processes have
  */
 #include <elf.h>
 #include <fcntl.h>
@@ -185,10 +184,11 @@ static void turn_into_getpid(pid_t pid, struct user_regs_struct *registers)
 #endif
 }
 
-/* For an allocation its caller, for fcntl() the command, and for prlimit() whether it sets. */
+/* For an allocation its caller, for fcntl() and epoll_ctl() the command, and for prlimit() whether it sets.
+ */
 static uintptr_t kind_of(const struct __ptrace_syscall_info *call, int number)
 {
-        if (number == ALLOCATION || number == SYS_fcntl)
+        if (number == ALLOCATION || number == SYS_fcntl || number == SYS_epoll_ctl)
                 return call->entry.args[1];
         return number == SYS_prlimit64 && call->entry.args[2];
 }
