@@ -4,7 +4,7 @@
 dev_faults() {
         local uid uids=$EUID sweep='' status=0
         if [[ ${1-} == --sample ]]; then
-                sweep='--most 60'
+                sweep='--most 40'
                 shift
         fi
         need_test_packages
