@@ -80,22 +80,19 @@ Sweep(a_secret, CONFINED "--expect 'variable: GITHUB_TOKEN=a stand-in' -- " DOMA
 Sweep(a_terminal, CONFINED "--terminal --expect 'descriptor 0: * its own, in the foreground: 1' -- " DOMAIN);
 Sweep(a_session, CONFINED PROTECTED "-- --session s " DOMAIN);
 
-/* The judge can fail: these calls are left out behind cordon's back. */
-Test(judge, notices_a_protection_that_is_missing_and_what_is_left_behind)
+/* The judge can fail: calls are left out behind cordon's back, or the command stands in for a bad cordon. */
+Test(judge, notices_a_missing_protection_a_silent_end_litter_and_a_crash)
 {
-        static const struct {
-                const char *call, *finding;
-        } lies[] = {
-                { "landlock_restrict_self:*", "has write /home/user/fifo: works" },
-                { "mount_setattr:[1-4]", "has create /home/user/new: works" },
-                { "renameat2:1", "left behind: /home/user/project/" },
-                { "recvmsg:1", "exits with 0 and says nothing" },
+        static const char *const cases[][2] = {
+                { "--errors 0 --only '*:landlock_restrict_self:*'", "has write /home/user/fifo: works" },
+                { "--errors 0 --only '*:mount_setattr:[1-4]'", "has create /home/user/new: works" },
+                { "--errors 0 --only '*:seccomp:*'", "has process " },
+                { "--errors 0 --only '*:recvmsg:1'", "exits with 0 and says nothing" },
+                { "-- sh -c 'touch litter; exec \"$@\"' -", "left behind: /home/user/project/litter" },
+                { "-- sh -c 'kill -SEGV $$'", "crash " },
         };
 
         furnish();
-        array_each(lie, lies)
-                exits(text("$TESTS/faults/sweep --errors 0 --only '*:%s' >/srv/found || { cat /srv/found; "
-                           "exit 1; }",
-                           lie->call),
-                      1, lie->finding);
+        array_each(each, cases)
+                exits(text("$TESTS/faults/sweep %s", (*each)[0]), 1, (*each)[1]);
 }
