@@ -27,6 +27,7 @@ harness_sources = \
 tests_e2e_suite_SOURCES = $(harness_sources) \
 	tests/e2e/agents.h tests/e2e/agents_test.c \
 	tests/e2e/calls_test.c \
+	tests/e2e/built_in_test.c \
 	tests/e2e/ci_test.c \
 	tests/e2e/secrets.h \
 	tests/e2e/claude_test.c \

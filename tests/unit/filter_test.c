@@ -1,7 +1,14 @@
 /* Runs every variant of the filter in an interpreter:
  * a kernel without x32, or an old one, would answer the same by itself. */
+#include <fcntl.h>
 #include <linux/audit.h>
+#include <linux/netlink.h>
 #include <linux/seccomp.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "fixture.h"
@@ -13,9 +20,8 @@
 #define NATIVE AUDIT_ARCH_AARCH64
 #endif
 
-static uint32_t verdict(const struct filter *filter, uint32_t architecture, int number)
+static uint32_t run(const struct filter *filter, struct seccomp_data call)
 {
-        const struct seccomp_data call = { .nr = number, .arch = architecture };
         uint32_t value = 0;
 
         for (const struct sock_filter *step = filter->program;; step++) {
@@ -40,6 +46,11 @@ static uint32_t verdict(const struct filter *filter, uint32_t architecture, int 
         }
 }
 
+static uint32_t verdict(const struct filter *filter, uint32_t architecture, int number)
+{
+        return run(filter, (struct seccomp_data){ .nr = number, .arch = architecture });
+}
+
 Test(filter, every_variant_refuses_what_it_does_not_know)
 {
         enum {
@@ -56,4 +67,207 @@ Test(filter, every_variant_refuses_what_it_does_not_know)
                 cr_expect_eq(verdict(filter, NATIVE, OPEN_TREE_ATTR), SECCOMP_RET_ERRNO | ENOSYS);
                 cr_expect_eq(verdict(filter, AUDIT_ARCH_ARM, SYS_getpid), SECCOMP_RET_KILL_PROCESS);
         }
+}
+
+/* What each rule is for, written down apart from the rules. Most calls would fail anyway for lack of a
+ * capability. */
+enum {
+        ALLOWED = -1,
+        TO_INIT = 0,
+        PLAIN = 0,
+        LISTENING = FILTER_NOTIFY,
+        IN_PLACE = FILTER_NOTIFY | FILTER_IN_PLACE,
+        SOCKETS = IN_PLACE | FILTER_SOCKETS,
+        SIGNALS = IN_PLACE | FILTER_SIGNALS,
+        SUPERVISOR = FILTER_SUPERVISOR | FILTER_UNIX_OPEN,
+};
+
+struct calls {
+        uint32_t architecture;
+        int numbers[24]; /* up to a 0 */
+};
+
+#define CALLS(...) ((struct calls){ NATIVE, { __VA_ARGS__ } })
+#ifdef __x86_64__
+#define ON_X86(...) CALLS(__VA_ARGS__)
+#define ON_I386(...) ((struct calls){ AUDIT_ARCH_I386, { __VA_ARGS__ } })
+#else
+#define ON_X86(...) CALLS(0)
+#define ON_I386(...) CALLS(0)
+#endif
+
+/* The outcome is an errno, TO_INIT or ALLOWED; the calls' arguments follow. */
+#define expect(features, calls, outcome, ...) \
+        expect_at(__LINE__, features, calls, outcome, (struct seccomp_data){ .args = { __VA_ARGS__ } })
+
+static void expect_at(int line, unsigned features, struct calls calls, int outcome, struct seccomp_data call)
+{
+        uint32_t wanted = outcome == ALLOWED   ? SECCOMP_RET_ALLOW
+                          : outcome == TO_INIT ? SECCOMP_RET_USER_NOTIF
+                                               : SECCOMP_RET_ERRNO | outcome;
+        const struct filter *filter = filters;
+
+        while (filter->program && filter->features != features)
+                filter++;
+        cr_assert_not_null(filter->program, "line %d: no such filter", line);
+        call.arch = calls.architecture;
+        for (const int *number = calls.numbers; (call.nr = *number); number++)
+                cr_expect_eq(run(filter, call), wanted, "line %d: call %d gets %#x", line, call.nr,
+                             run(filter, call));
+}
+
+Test(filter, every_command_is_refused_the_same)
+{
+        static const unsigned levels[] = { PLAIN, FILTER_NESTING, LISTENING | FILTER_GIT, SOCKETS,
+                                           SUPERVISOR };
+
+        array_each(level, levels) {
+                expect(*level,
+                       CALLS(SYS_ptrace, SYS_process_vm_readv, SYS_process_vm_writev, SYS_process_madvise,
+                             SYS_pidfd_getfd, SYS_kcmp, SYS_io_uring_setup, SYS_io_uring_enter,
+                             SYS_io_uring_register, SYS_keyctl, SYS_add_key, SYS_request_key, SYS_bpf,
+                             SYS_perf_event_open, SYS_userfaultfd, SYS_fanotify_init),
+                       EPERM, 0);
+                expect(*level,
+                       CALLS(SYS_init_module, SYS_finit_module, SYS_delete_module, SYS_kexec_load,
+                             SYS_kexec_file_load, SYS_reboot, SYS_swapon, SYS_swapoff, SYS_syslog, SYS_acct,
+                             SYS_quotactl, SYS_open_by_handle_at),
+                       EPERM, 0);
+                expect(*level, ON_X86(SYS_iopl, SYS_ioperm, SYS_uselib), EPERM, 0);
+                expect(*level, CALLS(SYS_clone3), ENOSYS, 0);
+                expect(*level, CALLS(SYS_prlimit64), EPERM, 1, 0, 0x1000);
+                expect(*level, CALLS(SYS_prlimit64), ALLOWED, 0, 0, 0x1000);
+                expect(*level, CALLS(SYS_prlimit64), ALLOWED, 1, 0, 0);
+                expect(*level, CALLS(SYS_ioctl), EPERM, 0, TIOCSTI);
+                expect(*level, CALLS(SYS_ioctl), EPERM, 0, TIOCLINUX);
+                expect(*level, CALLS(SYS_ioctl), ALLOWED, 0, TIOCGWINSZ);
+        }
+        expect(PLAIN, ON_I386(113 /* vm86old */, 166 /* vm86 */), EPERM, 0);
+        expect(PLAIN, ON_I386(102 /* socketcall */), ENOSYS, 0);
+}
+
+Test(filter, namespaces_and_mounts_need_nesting)
+{
+        static const unsigned kinds[] = { CLONE_NEWUSER, CLONE_NEWNS,  CLONE_NEWPID,   CLONE_NEWNET,
+                                          CLONE_NEWIPC,  CLONE_NEWUTS, CLONE_NEWCGROUP };
+        const struct calls mounting =
+                CALLS(SYS_setns, SYS_mount, SYS_umount2, SYS_pivot_root, SYS_chroot, SYS_open_tree,
+                      SYS_move_mount, SYS_fsopen, SYS_fsconfig, SYS_fsmount, SYS_fspick, SYS_mount_setattr);
+
+        array_each(kind, kinds) {
+                expect(PLAIN, CALLS(SYS_clone, SYS_unshare), EPERM, *kind | CLONE_FS);
+                expect(FILTER_NESTING, CALLS(SYS_clone, SYS_unshare), ALLOWED, *kind);
+        }
+        expect(PLAIN, CALLS(SYS_unshare), EPERM, 0x80 /* CLONE_NEWTIME */);
+        expect(PLAIN, CALLS(SYS_clone, SYS_unshare), ALLOWED, CLONE_FS);
+        expect(PLAIN, mounting, EPERM, 0);
+        expect(PLAIN, ON_I386(22 /* umount */), EPERM, 0);
+        expect(FILTER_NESTING, mounting, ALLOWED, 0);
+}
+
+Test(filter, only_unix_ip_and_netlink_sockets_can_be_made)
+{
+        for (unsigned family = AF_UNIX; family < 64; family++)
+                expect(FILTER_UNIX_OPEN, CALLS(SYS_socket, SYS_socketpair),
+                       family == AF_UNIX || family == AF_INET || family == AF_INET6 || family == AF_NETLINK
+                               ? ALLOWED
+                               : EAFNOSUPPORT,
+                       family);
+        expect(PLAIN, CALLS(SYS_socket), EPERM, AF_UNIX);
+        expect(LISTENING, CALLS(SYS_socket), TO_INIT, AF_UNIX);
+        expect(PLAIN, CALLS(SYS_socketpair), EPERM, AF_UNIX, SOCK_DGRAM);
+        expect(PLAIN, CALLS(SYS_socketpair), EPERM, AF_UNIX, SOCK_RAW);
+        expect(PLAIN, CALLS(SYS_socketpair), ALLOWED, AF_UNIX, SOCK_STREAM);
+        expect(LISTENING | FILTER_UNIX_BROKER, CALLS(SYS_connect, SYS_listen), TO_INIT, 0);
+        expect(LISTENING, CALLS(SYS_connect, SYS_listen), ALLOWED, 0);
+}
+
+Test(filter, init_sees_gits_calls_and_when_it_observes_all_on_paths)
+{
+        const unsigned git = LISTENING | FILTER_GIT, observing = LISTENING | FILTER_OBSERVE;
+
+        expect(git, CALLS(SYS_renameat, SYS_renameat2), TO_INIT, 0);
+        expect(git, ON_X86(SYS_rename, SYS_unlink), TO_INIT, 0);
+        expect(git, CALLS(SYS_unlinkat), TO_INIT, AT_FDCWD);
+        expect(git, CALLS(SYS_openat), TO_INIT, AT_FDCWD, 0, O_WRONLY | O_CREAT | O_EXCL, 0666);
+        expect(git, CALLS(SYS_unlinkat, SYS_openat), ALLOWED, 3);
+        expect(observing,
+               CALLS(SYS_openat, SYS_mkdirat, SYS_mknodat, SYS_linkat, SYS_symlinkat, SYS_unlinkat,
+                     SYS_truncate, SYS_fchmodat, SYS_renameat2, SYS_ptrace),
+               TO_INIT, 0);
+        expect(observing,
+               ON_X86(SYS_open, SYS_creat, SYS_mkdir, SYS_mknod, SYS_link, SYS_symlink, SYS_unlink, SYS_rmdir,
+                      SYS_chmod),
+               TO_INIT, 0);
+}
+
+Test(filter, in_place_nothing_is_shared_with_the_hosts_processes)
+{
+        const struct calls shared = CALLS(SYS_shmget, SYS_shmat, SYS_shmctl, SYS_semget, SYS_semop,
+                                          SYS_semtimedop, SYS_semctl, SYS_msgget, SYS_msgsnd, SYS_msgrcv,
+                                          SYS_msgctl, SYS_mq_open, SYS_mq_unlink, SYS_openat2);
+        const struct calls scheduling =
+                CALLS(SYS_sched_setaffinity, SYS_sched_setattr, SYS_sched_setparam, SYS_sched_setscheduler);
+
+        expect(IN_PLACE, shared, ENOSYS, 0);
+        expect(PLAIN, shared, ALLOWED, 0);
+        expect(IN_PLACE, ON_I386(117 /* ipc */, 420 /* semtimedop_time64 */), ENOSYS, 0);
+        expect(IN_PLACE, CALLS(SYS_socket), EPROTONOSUPPORT, AF_NETLINK, SOCK_RAW, NETLINK_USERSOCK);
+        expect(IN_PLACE, CALLS(SYS_socket), ALLOWED, AF_NETLINK, SOCK_RAW, NETLINK_ROUTE);
+        expect(IN_PLACE, scheduling, TO_INIT, 1);
+        expect(IN_PLACE, scheduling, ALLOWED, 0);
+        expect(IN_PLACE, CALLS(SYS_setpriority, SYS_ioprio_set), TO_INIT, 0);
+}
+
+Test(filter, in_place_init_sees_directories_opened_and_files_for_ioctl_alone)
+{
+        expect(IN_PLACE, ON_X86(SYS_open), TO_INIT, 0, O_DIRECTORY);
+        expect(IN_PLACE, CALLS(SYS_openat), TO_INIT, 0, 0, 0200000); /* O_DIRECTORY on x86 */
+        expect(IN_PLACE, CALLS(SYS_openat), TO_INIT, 0, 0, 040000);  /* and on Arm */
+        expect(IN_PLACE, ON_X86(SYS_open), TO_INIT, 0, O_WRONLY | O_RDWR);
+        expect(IN_PLACE, CALLS(SYS_openat), TO_INIT, 0, 0, O_WRONLY | O_RDWR);
+        expect(IN_PLACE, CALLS(SYS_openat), ALLOWED, 0, 0, O_RDWR);
+}
+
+Test(filter, in_place_init_makes_every_connection)
+{
+        expect(SOCKETS, CALLS(SYS_socket), TO_INIT, AF_INET);
+        expect(SOCKETS, CALLS(SYS_socket), TO_INIT, AF_INET6);
+        expect(SOCKETS, CALLS(SYS_bind, SYS_listen, SYS_connect), TO_INIT, 0);
+        expect(SOCKETS, CALLS(SYS_sendto, SYS_sendmmsg), EOPNOTSUPP, 0, 0, 0, MSG_FASTOPEN);
+        expect(SOCKETS, CALLS(SYS_sendmsg), EOPNOTSUPP, 0, 0, MSG_FASTOPEN);
+        expect(SOCKETS, CALLS(SYS_setsockopt), ENOPROTOOPT, 0, IPPROTO_TCP, TCP_FASTOPEN_CONNECT);
+        expect(SOCKETS, CALLS(SYS_sendto, SYS_sendmmsg, SYS_sendmsg, SYS_setsockopt), ALLOWED, 0);
+}
+
+Test(filter, in_place_init_can_check_every_signal)
+{
+        expect(SIGNALS, CALLS(SYS_kill, SYS_tkill, SYS_tgkill, SYS_rt_sigqueueinfo, SYS_rt_tgsigqueueinfo),
+               TO_INIT, 0);
+        expect(SIGNALS, CALLS(SYS_fcntl), TO_INIT, 0, F_SETOWN);
+        expect(SIGNALS, ON_I386(221 /* fcntl64 */), TO_INIT, 0, F_SETOWN);
+        expect(SIGNALS, CALLS(SYS_fcntl), EINVAL, 0, F_SETOWN_EX);
+        expect(SIGNALS, ON_I386(221), EINVAL, 0, F_SETOWN_EX);
+        expect(SIGNALS, CALLS(SYS_ioctl), ENOTTY, 0, FIOSETOWN);
+        expect(SIGNALS, CALLS(SYS_ioctl), ENOTTY, 0, SIOCSPGRP);
+        expect(SIGNALS, CALLS(SYS_pidfd_send_signal), ENOSYS, 0);
+        expect(IN_PLACE, CALLS(SYS_kill, SYS_pidfd_send_signal), ALLOWED, 0);
+}
+
+Test(filter, the_supervisor_starts_only_threads_and_changes_no_file_behind_landlocks_back)
+{
+        const struct calls changing =
+                CALLS(SYS_execve, SYS_execveat, SYS_listen, SYS_fchmodat, SYS_fchown, SYS_fchownat,
+                      SYS_truncate, SYS_setxattr, SYS_lsetxattr, SYS_fsetxattr, SYS_removexattr,
+                      SYS_lremovexattr, SYS_fremovexattr, SYS_utimensat, SYS_clone);
+
+        expect(SUPERVISOR, changing, EPERM, 0);
+        expect(PLAIN, changing, ALLOWED, 0);
+        expect(SUPERVISOR,
+               ON_X86(SYS_fork, SYS_vfork, SYS_chmod, SYS_chown, SYS_lchown, SYS_utime, SYS_utimes,
+                      SYS_futimesat),
+               EPERM, 0);
+        expect(SUPERVISOR, CALLS(SYS_clone), ALLOWED, CLONE_THREAD | CLONE_VM);
+        expect(SUPERVISOR, CALLS(SYS_fchmod), EPERM, 0, S_ISUID | 0755);
+        expect(SUPERVISOR, CALLS(SYS_fchmod), ALLOWED, 0, 0755);
 }
