@@ -8,10 +8,11 @@
  * A tunnel is opened with CONNECT, and plain requests go to the proxy with a whole URL. A connection is
  * replaced after that many requests; with 0 it is an endless download. For each line "SECONDS MOST" of its
  * input, the client works for that long, or for that many requests, and prints how many requests or bytes
- * there were in a second, and in all.
+ * there were in a second, and in all. Connections stay open between lines, until one with a MOST of 0.
  */
 #include <err.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <signal.h>
@@ -20,9 +21,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/sendfile.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -46,7 +45,7 @@ struct client {
         char *greeting, *request, *last_request;
         long count, per_connection;
         struct peer *peers;
-        long busy, begun, unasked, done;
+        long awaited, downloads, unasked, done;
         double start, seconds;
 };
 
@@ -102,14 +101,39 @@ static bool answer(int epoll, int fd)
         return !strstr(request, "Connection: close");
 }
 
+/* Bytes that can be sent again and again without being copied. */
+struct stock {
+        int original[2], copy[2];
+        long copied;
+};
+
+static void lay_in(struct stock *stock)
+{
+        static const char bytes[BLOCK];
+
+        must(pipe(stock->original) | pipe(stock->copy), "pipe");
+        must(fcntl(stock->original[0], F_SETPIPE_SZ, BLOCK) | fcntl(stock->copy[0], F_SETPIPE_SZ, BLOCK),
+             "fcntl");
+        must(write(stock->original[1], bytes, sizeof(bytes)), "write");
+}
+
+static bool pour(struct stock *stock, int fd)
+{
+        if (!stock->copied)
+                stock->copied = must(tee(stock->original[0], stock->copy[1], BLOCK, 0), "tee");
+
+        long length = splice(stock->copy[0], NULL, fd, NULL, BLOCK, 0);
+        stock->copied -= length > 0 ? length : 0;
+        return length > 0 || errno == EAGAIN;
+}
+
 static void serve(const struct addrinfo *address)
 {
-        int server = socket(AF_INET, SOCK_STREAM, 0), epoll = epoll_create1(0),
-            block = memfd_create("block", 0);
+        int server = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0), epoll = epoll_create1(0);
+        struct stock stock = { 0 };
         struct epoll_event events[BATCH];
 
-        for (int size = 0; size < BLOCK; size += 16)
-                say(block, "0123456789abcdef");
+        lay_in(&stock);
         must(setsockopt(server, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int)), "setsockopt");
         must(bind(server, address->ai_addr, address->ai_addrlen), "bind");
         must(listen(server, SOMAXCONN), "listen");
@@ -119,12 +143,9 @@ static void serve(const struct addrinfo *address)
                         int fd = (int)events[i].data.u64;
 
                         if (fd == server) {
-                                /* cppcheck-suppress nullPointer ; the address is optional */
-                                fd = (int)must(accept4(server, NULL, NULL, SOCK_NONBLOCK), "accept");
-                                watch(epoll, EPOLL_CTL_ADD, fd, EPOLLIN, (uint64_t)fd);
-                        } else if (events[i].events & EPOLLOUT
-                                           ? sendfile(fd, block, &(off_t){ 0 }, BLOCK) < 0 && errno != EAGAIN
-                                           : !answer(epoll, fd)) {
+                                while ((fd = accept4(server, NULL, NULL, SOCK_NONBLOCK)) >= 0)
+                                        watch(epoll, EPOLL_CTL_ADD, fd, EPOLLIN, (uint64_t)fd);
+                        } else if (events[i].events & EPOLLOUT ? !pour(&stock, fd) : !answer(epoll, fd)) {
                                 close(fd);
                         }
                 }
@@ -132,8 +153,9 @@ static void serve(const struct addrinfo *address)
 
 /* --- The client --- */
 
-static void hang_up(struct peer *peer)
+static void hang_up(struct client *client, struct peer *peer)
 {
+        client->downloads -= peer->has_begun;
         close(peer->fd);
         *peer = (struct peer){ 0 };
 }
@@ -148,7 +170,7 @@ static void begin_request(struct client *client, struct peer *peer)
         if (!client->unasked || now() > client->start + client->seconds)
                 return;
         client->unasked--;
-        client->busy++;
+        client->awaited++;
         if (!peer->fd) {
                 peer->fd = (int)must(socket(AF_INET, SOCK_STREAM, 0), "socket");
                 must(setsockopt(peer->fd, IPPROTO_TCP, TCP_CONGESTION, "reno", strlen("reno")), "setsockopt");
@@ -170,7 +192,8 @@ static void download(struct client *client, struct peer *peer)
         if (!length)
                 errx(1, "a download was cut off");
         client->done += length;
-        client->begun += !peer->has_begun;
+        client->awaited -= !peer->has_begun;
+        client->downloads += !peer->has_begun;
         peer->has_begun = true;
 }
 
@@ -195,9 +218,9 @@ static void hear(struct client *client, struct peer *peer)
                 return;
         peer->has_begun = false;
         if (is_last)
-                hang_up(peer);
+                hang_up(client, peer);
         client->done++;
-        client->busy--;
+        client->awaited--;
         begin_request(client, peer);
 }
 
@@ -217,25 +240,17 @@ static void step(struct client *client)
 
 static void work(struct client *client)
 {
-        long early = 0;
-
-        client->done = client->begun = client->busy = 0;
+        client->done = 0;
         client->start = now();
         for (long i = 0; i < client->count; i++)
-                begin_request(client, &client->peers[i]);
-        if (!client->per_connection) { /* downloads are timed from when all are under way */
-                while (client->begun < client->busy)
-                        step(client);
-                client->start = now();
-                early = client->done;
-        }
-        while (client->per_connection ? client->busy : now() < client->start + client->seconds)
+                if (!client->unasked && client->peers[i].fd)
+                        hang_up(client, &client->peers[i]);
+        for (long i = 0; i < client->count; i++)
+                if (!client->peers[i].has_begun)
+                        begin_request(client, &client->peers[i]);
+        while (client->awaited || (client->downloads && now() < client->start + client->seconds))
                 step(client);
-
-        double rate = (double)(client->done - early) / (now() - client->start);
-        for (long i = 0; !client->per_connection && i < client->busy; i++)
-                hang_up(&client->peers[i]);
-        printf("%f %ld\n", rate, client->done);
+        printf("%f %ld\n", (double)client->done / (now() - client->start), client->done);
         fflush(stdout);
 }
 

@@ -7,7 +7,7 @@ enum {
         FAREWELL = 5000
 };
 enum {
-        STEPS_AT_ONCE = 32,
+        STEPS_AT_ONCE = 16, /* in a tunnel, each may move a pipeful */
         MOST_UNHEARD = 2048
 };
 

@@ -111,20 +111,24 @@ enum progress forward_request(struct connection *connection, struct http_head *h
 /* Passes on one batch of a body: 1 if something changed, 0 if not, -EPIPE if `to` has gone, else -EPROTO. */
 static int move_body(struct http_body *body, struct filter *filter, struct stream *from, struct stream *to)
 {
-        int flushed = stream_flush(to);
-
-        if (flushed <= 0 || body->state == BODY_DONE)
-                return flushed < 0 ? -EPIPE : 0;
-
+        /* A head, and what has come of its body, leave together. */
+        int flushed = buffer_length(&to->out) < HTTP_LARGEST_HEAD ? 1 : stream_flush(to);
         struct span all = buffer_span(&from->in), rest = all;
-        if ((filter ? filter_pass_body(filter, &rest, body, &to->out) : http_scan_body(&rest, body)) ==
-            PARSE_BAD)
-                return -EPROTO;
-        if (rest.length < all.length) {
+        enum parsed parsed = PARSE_MORE;
+
+        if (flushed > 0 && body->state != BODY_DONE)
+                parsed = filter ? filter_pass_body(filter, &rest, body, &to->out)
+                                : http_scan_body(&rest, body);
+        if (parsed != PARSE_BAD && rest.length < all.length) {
                 buffer_add(&to->out, all.data, filter ? 0 : all.length - rest.length);
                 stream_consume_to(from, rest);
                 return 1;
         }
+        flushed = flushed > 0 ? stream_flush(to) : flushed;
+        if (parsed == PARSE_BAD)
+                return -EPROTO;
+        if (flushed <= 0 || body->state == BODY_DONE)
+                return flushed < 0 ? -EPIPE : 0;
         if (!from->ended)
                 return stream_fill(from, BATCH);
         if (body->state != BODY_UNTIL_CLOSE || from->broken)

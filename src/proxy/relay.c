@@ -5,7 +5,7 @@
 
 /* All of them full come to a quarter of what a user may have in pipes. */
 enum {
-        PIPE_SIZE = 512 * 1024,
+        PIPE_SIZE = 1024 * 1024,
         COPY_SIZE = 64 * 1024,
         BULK = 16 * 1024
 };
@@ -52,7 +52,7 @@ static int drain_pipe(struct flow *flow, struct stream *to, struct pipes *pipes)
 {
         while (flow->piped && to->writable) {
                 ssize_t length = splice(flow->pipe[0], NULL, to->watch.fd, NULL, flow->piped,
-                                        SPLICE_F_NONBLOCK | SPLICE_F_MOVE);
+                                        SPLICE_F_NONBLOCK | (flow->expects_more ? SPLICE_F_MORE : 0));
 
                 TRY(stream_note_write(to, length < 0 ? -errno : length));
                 flow->piped -= length > 0 ? (size_t)length : 0;
@@ -64,12 +64,12 @@ static int drain_pipe(struct flow *flow, struct stream *to, struct pipes *pipes)
 
 static bool fill_pipe(struct flow *flow, struct stream *from, struct pipes *pipes)
 {
-        ssize_t length = splice(from->watch.fd, NULL, flow->pipe[1], NULL, PIPE_SIZE,
-                                SPLICE_F_NONBLOCK | SPLICE_F_MOVE);
+        ssize_t length = splice(from->watch.fd, NULL, flow->pipe[1], NULL, PIPE_SIZE, SPLICE_F_NONBLOCK);
 
         if (length > 0) {
                 flow->piped = (size_t)length;
                 flow->is_bulk = length >= BULK;
+                flow->expects_more = length >= PIPE_SIZE / 4;
         } else {
                 return_pipe(flow, pipes);
         }
@@ -77,12 +77,23 @@ static bool fill_pipe(struct flow *flow, struct stream *from, struct pipes *pipe
         return length ? stream_note_read(from, length < 0 ? -errno : length) : stream_fill(from, COPY_SIZE);
 }
 
-static bool take_more(struct flow *flow, struct stream *from, struct pipes *pipes)
+/* A pipe whose bytes the receiver can't take stays lent. When few are left, it pays to ask first. */
+static bool take_more(struct flow *flow, struct stream *from, struct stream *to, struct pipes *pipes)
 {
-        if (!from->readable)
+        bool is_scarce = pipes->count - pipes->spare_count >= MOST_PIPES / 4;
+
+        if (!from->readable || (flow->is_bulk && is_scarce && !stream_has_room(to)))
                 return false;
-        if (flow->is_bulk && !from->has_urgent && !from->tls && !flow->frames && borrow_pipe(flow, pipes))
-                return fill_pipe(flow, from, pipes);
+        if (flow->is_bulk && !from->has_urgent && !from->tls && !flow->frames && borrow_pipe(flow, pipes)) {
+                bool changed = fill_pipe(flow, from, pipes);
+
+                /* The others may have their turn next, and should find the pipe free. */
+                if (drain_pipe(flow, to, pipes) < 0)
+                        flow_close(flow, pipes);
+                if (flow->is_bulk && !flow->piped)
+                        stream_widen(from);
+                return changed;
+        }
 
         bool changed = stream_fill(from, flow->is_bulk ? COPY_SIZE : BULK);
         flow->is_bulk = buffer_length(&from->in) >= BULK;
@@ -117,5 +128,10 @@ bool flow_move(struct flow *flow, struct stream *from, struct stream *to, bool i
                 flow->is_done = from->broken || (is_last && !to->tls) || stream_shut(to);
                 return false;
         }
-        return take_more(flow, from, pipes);
+        if (take_more(flow, from, to, pipes))
+                return true;
+        if (flow->expects_more)
+                stream_push(to);
+        flow->expects_more = false;
+        return false;
 }

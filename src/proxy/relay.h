@@ -7,7 +7,7 @@
 /* A flow borrows a pipe only while bytes are in it.
  * When all are lent, it copies through its streams' buffers. */
 enum {
-        MOST_PIPES = 32
+        MOST_PIPES = 16
 };
 
 struct pipes {
@@ -21,6 +21,7 @@ struct flow {
         size_t piped;
         struct filter *frames; /* for what a WebSocket's server sends; or NULL */
         bool is_bulk;          /* it last had so much to move that a pipe is worth its extra system call */
+        bool expects_more;     /* so the kernel has been asked to hold back a packet that isn't full */
         bool is_done;
 };
 

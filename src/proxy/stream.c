@@ -1,8 +1,15 @@
 #include "proxy/stream.h"
 
 #include <linux/sockios.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+
+enum {
+        WIDE_WINDOW = 8 << 20
+};
 
 static void on_ready(struct watch *watch, uint32_t events)
 {
@@ -123,6 +130,30 @@ int stream_flush(struct stream *stream)
 int stream_flush_last(struct stream *stream)
 {
         return flush(stream, MSG_MORE);
+}
+
+/*
+ * The kernel sizes the window for one round trip, but with many streams our own round takes longer. Asking
+ * for a high mark makes room for that much, and unlike SO_RCVBUF leaves the kernel free to make more.
+ */
+void stream_widen(struct stream *stream)
+{
+        if (stream->is_wide)
+                return;
+        stream->is_wide = true;
+        setsockopt(stream->watch.fd, SOL_SOCKET, SO_RCVLOWAT, &(int){ WIDE_WINDOW }, sizeof(int));
+        setsockopt(stream->watch.fd, SOL_SOCKET, SO_RCVLOWAT, &(int){ 1 }, sizeof(int));
+}
+
+void stream_push(const struct stream *stream)
+{
+        setsockopt(stream->watch.fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
+}
+
+bool stream_has_room(struct stream *stream)
+{
+        stream->writable = stream->writable && poll(&(struct pollfd){ stream->watch.fd, POLLOUT }, 1, 0) != 0;
+        return stream->writable;
 }
 
 bool stream_shut(struct stream *stream)

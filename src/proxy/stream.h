@@ -15,6 +15,7 @@ struct stream {
         bool ended;      /* nothing more will come */
         bool broken;     /* and that was not by a clean close */
         bool has_urgent; /* splice() can't get past an urgent byte, and read() can */
+        bool is_wide;
         uint64_t received, sent;
 };
 
@@ -37,6 +38,12 @@ bool stream_fill(struct stream *stream, size_t limit);
 int stream_flush(struct stream *stream);
 /* The same for bytes that stream_shut() will follow, so that they can leave in one packet with the end. */
 int stream_flush_last(struct stream *stream);
+/* Lets the peer get further ahead. For a fast one, whose bytes we have no trouble passing on. */
+void stream_widen(struct stream *stream);
+/* Sends what the kernel has been asked to hold back. */
+void stream_push(const struct stream *stream);
+/* Whether a third of the kernel's buffer is free. If not, the stream is woken when it is. */
+bool stream_has_room(struct stream *stream);
 /* Says that nothing more will be written; false if that must wait. */
 bool stream_shut(struct stream *stream);
 /* 1 when done, 0 to wait, or negative: -EKEYREJECTED if it was for the peer's certificate. */

@@ -49,6 +49,12 @@ Test(endurance, clients_for_which_there_are_no_descriptors_wait_their_turn)
         prints("ulimit -n 200; " CORDON "crowd hold 180 50 </dev/null", "50 tunnels at once\nall served");
 }
 
+Test(endurance, more_stalled_tunnels_than_there_are_pipes_lose_nothing)
+{
+        start_internet();
+        prints(CORDON "crowd bulk 20", "20 intact");
+}
+
 #define WAKE_UPS \
         "$(cat /proc/" SUPERVISOR "/task/*/status | awk '/ctxt_switches/ { n += $2 } END { print n }')"
 
