@@ -5,10 +5,12 @@
 
 #include "fuzz.h"
 
+static const char *held_at = "";
 static struct span held;
 
-void files_hold(struct span content)
+void files_hold(const char *start, struct span content)
 {
+        held_at = start;
         held = content;
 }
 
@@ -17,7 +19,8 @@ int buffer_read_file(struct buffer *buffer, int dir, const char *path, size_t li
 int buffer_read_file(struct buffer *buffer, int dir, const char *path, size_t limit)
 {
         (void)dir;
-        (void)path;
+        if (strncmp(path, held_at, strlen(held_at)) != 0)
+                return 0;
         buffer_add_span(buffer, held);
         return held.length > limit ? -EFBIG : 0;
 }

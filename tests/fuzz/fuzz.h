@@ -25,8 +25,8 @@ struct span take_part(struct span *input);
 /* Up to the first NUL. */
 const char *text_of(struct span bytes, struct arena *arena);
 
-/* Every file that buffer_read_file() reads from now on holds this. */
-void files_hold(struct span content);
+/* From now on buffer_read_file() finds this in each file whose path starts so, and the others empty. */
+void files_hold(const char *start, struct span content);
 
 /* A target holds nothing that could end a line or a field, and reads back as itself. */
 void require_sound_target(const struct target *target);

@@ -154,7 +154,7 @@ static void check_pointer(struct span text)
 {
         char dir[PATH_MAX];
 
-        files_hold(text);
+        files_hold("", text);
         if (git_directory_of("/nonexistent", dir))
                 require(span_take_prefix(&text, "gitdir: ") && dir[0] == '/' && !strstr(dir, "/../"));
 }

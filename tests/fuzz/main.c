@@ -31,10 +31,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 /* On a copy of just that size, so that a sanitizer sees a read past its end. */
 static void replay(const char *data, size_t length)
 {
-        scoped_text copy = malloc(length);
+        char *copy = malloc(length);
 
         require(copy);
         LLVMFuzzerTestOneInput(memcpy(copy, data, length), length);
+        free(copy);
 }
 
 /* Each file is given whole, and cut short in several places. */

@@ -25,7 +25,7 @@ static void check_mounts(struct span input, const char *root, const char *path)
         scoped_buffer line = { 0 };
         struct error error;
 
-        files_hold(input);
+        files_hold("", input);
         require(table_read(&any, &error) == 0);
 
         buffer_printf(&line, "36 35 98:0 /");
@@ -33,7 +33,7 @@ static void check_mounts(struct span input, const char *root, const char *path)
         buffer_printf(&line, " /");
         write_escaped(&line, path, " \t\n\\", true);
         buffer_printf(&line, " rw shared:1 - ext4 /dev/root rw\n");
-        files_hold(buffer_span(&line));
+        files_hold("", buffer_span(&line));
         require(table_read(&table, &error) == 0 && table.mounts.count == 1);
         require(!strcmp(table.mounts.items[0].root + 1, root) &&
                 !strcmp(table.mounts.items[0].path + 1, path));
@@ -62,7 +62,7 @@ static void check_sessions(struct span input, struct arena *arena)
         string_list names = { 0 };
         struct error error;
 
-        files_hold(input);
+        files_hold("", input);
         require(session_list(&names, arena, &error) == 0);
         vector_each(name, &names)
                 require(**name && holds(input, *name) && !strpbrk(*name, "\33\r\t /"));
@@ -100,7 +100,7 @@ static bool is_trusted(struct span record, const char *file, const char *value)
         scoped_policy policy = { .place = SAMPLE_PLACE };
         struct error error;
 
-        files_hold(record);
+        files_hold("", record);
         require(policy_add(&policy, EXCLUDE_COMMAND, span_of(value), &origin, &error) == 0);
         return trust_apply(&policy, &error) == 0 && policy_rule(&policy, EXCLUDE_COMMAND);
 }
@@ -140,7 +140,7 @@ static void check_nsswitch(struct span input)
         scoped_plan plan = { .policy = &policy };
         struct error error;
 
-        files_hold(input);
+        files_hold("", input);
         require(system_add_mounts(&plan, &error) == 0);
 
         const struct mount *mount = mount_at(&plan, "/etc/nsswitch.conf");
@@ -157,7 +157,7 @@ static void check_certificates(struct span input)
         scoped(roots_free) struct roots roots = { 0 };
         struct error error;
 
-        files_hold(input);
+        files_hold("", input);
         require(policy_add(&policy, TLS_TERMINATE, span_of("yes"), &origin, &error) == 0);
         require(policy_add(&policy, TLS_EXTRA_CA, span_of("ca.pem"), &origin, &error) == 0);
         require(roots_plan(&roots, &plan, &error) == 0 &&

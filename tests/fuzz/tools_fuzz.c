@@ -34,7 +34,7 @@ static void check_registries(struct span text, const char *tool, format_reader *
         entries_read(&inquiry.entries, "/nonexistent/" SAMPLE_FILE, text, reader);
         check_entries(&inquiry.entries, text);
 
-        files_hold(span_of(""));
+        files_hold("", span_of(""));
         require(registries_allow(&inquiry) == 0);
         policy_each(rule, policy.rules[ALLOW_DOMAIN]) {
                 require(rule->host.port && rule->host.kind != HOST_ANY);
@@ -73,7 +73,7 @@ static void check_masking(struct span text, const char *rule, const char *before
         buffer_printf(&file, "%s", before);
         buffer_add_span(&file, text);
         buffer_printf(&file, "%s", after);
-        files_hold(buffer_span(&file));
+        files_hold("/nonexistent/", buffer_span(&file));
         require(policy_add(&policy, SECRET_FILE, span_of(rule), &origin, &error) == 0);
 
         int outcome = masks_plan(&masks, &plan, &policy, &error);
