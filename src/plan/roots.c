@@ -47,14 +47,17 @@ static bool find_system_bundle(char *path)
         return false;
 }
 
-static int keep(struct roots *roots, enum root_file file, const struct buffer *content, struct error *error)
+/* The files are filled from the back, since the run's certificate comes first in them and is made last. */
+static int put_in_front(struct roots *roots, enum root_file file, const struct buffer *content,
+                        struct error *error)
 {
-        struct span bytes = buffer_span(content);
+        struct span bytes = buffer_span(content), *kept = &roots->files->spans[file];
 
-        if (content->failed || bytes.length > LARGEST_BUNDLE)
+        if (content->failed || bytes.length > LARGEST_BUNDLE - kept->length)
                 return fail(error, EFBIG, "the trusted certificates come to more than the limit of 4 MiB");
-        roots->files->spans[file] =
-                (struct span){ memcpy(roots->files->bytes[file], bytes.data, bytes.length), bytes.length };
+        kept->length += bytes.length;
+        kept->data =
+                memcpy(roots->files->bytes[file] + LARGEST_BUNDLE - kept->length, bytes.data, bytes.length);
         return 0;
 }
 
@@ -85,7 +88,7 @@ int roots_plan(struct roots *roots, struct plan *plan, struct error *error)
 
                 if (!terminates)
                         buffer_read_file(&outer, AT_FDCWD, paths[file], LARGEST_BUNDLE);
-                TRY(keep(roots, file, &outer, error));
+                TRY(put_in_front(roots, file, &outer, error));
                 TRY(add_mount(plan, paths[file], &roots->files->spans[file], error));
         }
         /* For the programs that heed no variable. */
@@ -134,17 +137,13 @@ static void add_counted(struct buffer *out, struct span bytes, unsigned width)
         buffer_add_span(out, bytes);
 }
 
-/* Java reads no PEM. Its own format ends in a digest, which it checks only if it is given a password. */
-static void write_key_store(struct buffer *out, struct span bundle)
+/* Java reads no PEM. These are the entries of its own format. */
+static void write_entries(struct buffer *out, struct span bundle, unsigned *count)
 {
         enum {
-                FORMAT = 2,
                 TRUSTED_CERTIFICATE = 2
         };
-        static const char no_digest[20] = { 0 };
-        scoped_buffer entries = { 0 };
         struct span base64, line;
-        unsigned count = 0;
 
         while (take_certificate(&bundle, &base64)) {
                 scoped_buffer digits = { 0 };
@@ -155,19 +154,26 @@ static void write_key_store(struct buffer *out, struct span bundle)
                         buffer_add_span(&digits, span_trim(line));
                 if (!base64_decode(&der, buffer_span(&digits)))
                         continue;
-                snprintf(alias, sizeof(alias), "%u", count++);
-                add_number(&entries, TRUSTED_CERTIFICATE, 4);
-                add_counted(&entries, span_of(alias), 2);
-                add_number(&entries, 0, 8); /* when it was added */
-                add_counted(&entries, span_of("X.509"), 2);
-                add_counted(&entries, buffer_span(&der), 4);
+                snprintf(alias, sizeof(alias), "%u", (*count)++);
+                add_number(out, TRUSTED_CERTIFICATE, 4);
+                add_counted(out, span_of(alias), 2);
+                add_number(out, 0, 8); /* when it was added */
+                add_counted(out, span_of("X.509"), 2);
+                add_counted(out, buffer_span(&der), 4);
+                out->failed |= digits.failed || der.failed;
         }
-        add_number(out, 0xfeedfeed, 4);
-        add_number(out, FORMAT, 4);
-        add_number(out, count, 4);
-        buffer_add_span(out, buffer_span(&entries));
-        buffer_add(out, no_digest, sizeof(no_digest));
-        out->failed |= entries.failed;
+}
+
+static int add_to_files(struct roots *roots, const struct buffer *certificates, bool is_extra,
+                        struct error *error)
+{
+        scoped_buffer entries = { 0 };
+
+        write_entries(&entries, buffer_span(certificates), &roots->count);
+        if (is_extra)
+                TRY(put_in_front(roots, EXTRA, certificates, error));
+        TRY(put_in_front(roots, BUNDLE, certificates, error));
+        return put_in_front(roots, FOR_JAVA, &entries, error);
 }
 
 /* A directory is looked in only when a server's certificate has come, so the command must not be able to add
@@ -211,29 +217,46 @@ static void add_callers(struct roots *roots, const struct plan *plan, const char
                 add_directory(roots, plan, directory);
 }
 
-int roots_fill(struct roots *roots, const struct plan *plan, struct span own, struct error *error)
+int roots_gather(struct roots *roots, const struct plan *plan, struct error *error)
 {
-        scoped_buffer bundle = { 0 };
-        scoped_buffer key_store = { 0 };
+        scoped_buffer digest = { 0 };
+        scoped_buffer usual = { 0 };
+        scoped_buffer extra = { 0 };
         char system[PATH_MAX];
+
+        /* Java's file ends in a digest, which it checks only if it is given a password. */
+        buffer_add(&digest, (char[20]){ 0 }, 20);
+        TRY(put_in_front(roots, FOR_JAVA, &digest, error));
 
         if (!find_system_bundle(system))
                 system[0] = '\0';
+        add_certificates(&usual, system);
+        TRY(add_to_files(roots, &usual, false, error));
+
         add_callers(roots, plan, system);
-        buffer_add_span(&bundle, own);
-        buffer_add_span(&bundle, buffer_span(&roots->certificates));
+        buffer_add_span(&extra, buffer_span(&roots->certificates));
         policy_each(rule, plan->policy->rules[TLS_EXTRA_CA])
-                add_certificates(&bundle, rule->text);
-        TRY(keep(roots, EXTRA, &bundle, error));
-        add_certificates(&bundle, system);
-        TRY(keep(roots, BUNDLE, &bundle, error));
-        write_key_store(&key_store, buffer_span(&bundle));
-        TRY(keep(roots, FOR_JAVA, &key_store, error));
+                add_certificates(&extra, rule->text);
+        TRY(add_to_files(roots, &extra, true, error));
 
         /* OpenSSL takes some 50 ms to read the system's bundle, and none to find one root in a directory. */
         if (!add_directory(roots, plan, span_of("/etc/ssl/certs")))
-                add_certificates(&roots->certificates, system);
+                buffer_add_span(&roots->certificates, buffer_span(&usual));
         return roots->certificates.failed || !buffer_string(&roots->directories) ? fail_memory(error) : 0;
+}
+
+int roots_complete(struct roots *roots, const struct buffer *own, struct error *error)
+{
+        enum {
+                FORMAT = 2
+        };
+        scoped_buffer header = { 0 };
+
+        TRY(add_to_files(roots, own, true, error));
+        add_number(&header, 0xfeedfeed, 4);
+        add_number(&header, FORMAT, 4);
+        add_number(&header, roots->count, 4);
+        return put_in_front(roots, FOR_JAVA, &header, error);
 }
 
 void roots_free(struct roots *roots)

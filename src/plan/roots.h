@@ -14,6 +14,7 @@
 
 struct roots {
         struct root_files *files; /* NULL if no TLS is terminated */
+        unsigned count;           /* of the certificates in them */
         /* What a server's certificate must lead to: PEM, and directories in OpenSSL's layout, joined by
          * colons. */
         struct buffer certificates, directories;
@@ -27,6 +28,8 @@ enum {
 
 /* Adds the files' mounts to the plan. */
 int roots_plan(struct roots *roots, struct plan *plan, struct error *error);
-/* `own` is the run's certificate, in PEM. */
-int roots_fill(struct roots *roots, const struct plan *plan, struct span own, struct error *error);
+/* Fills in all but the run's certificate. It changes nothing but `roots`, so it may run on another thread. */
+int roots_gather(struct roots *roots, const struct plan *plan, struct error *error);
+/* Then adds that certificate, which is in PEM. */
+int roots_complete(struct roots *roots, const struct buffer *own, struct error *error);
 void roots_free(struct roots *roots);

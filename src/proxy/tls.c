@@ -32,6 +32,8 @@ int tls_open(struct tls **tls, const char *certificate, const char *key, struct 
         if (!(*tls = calloc(1, sizeof(**tls))))
                 return fail_memory(error);
         (*tls)->ssl = ssl;
+        ssl.OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT,
+                                NULL); /* freeing its tables would only delay the exit */
 
         struct authority *authority = &(*tls)->authority;
         authority->ssl = &(*tls)->ssl;

@@ -1,5 +1,6 @@
 #include "supervisor/gateway.h"
 
+#include <pthread.h>
 #include <sys/prctl.h>
 
 #include "plan/masks.h"
@@ -119,17 +120,44 @@ int gateway_open(struct run *run, struct error *error)
         return 0;
 }
 
+struct gathering {
+        const struct plan *plan;
+        int outcome;
+        struct error error;
+};
+
+static void *gather_roots(void *argument)
+{
+        struct gathering *gathering = argument;
+
+        gathering->outcome = roots_gather(&gathering->plan->masks->roots, gathering->plan, &gathering->error);
+        return NULL;
+}
+
+/* OpenSSL and the roots each take milliseconds, so they are got ready side by side. */
 static int open_tls(struct run *run, struct tls **tls, struct error *error)
 {
         const struct rule *certificate = policy_rule(run->policy, TLS_CA_CERT),
                           *key = policy_rule(run->policy, TLS_CA_KEY);
         struct roots *roots = &run->plan->masks->roots;
+        struct gathering gathering = { run->plan };
         scoped_buffer own = { 0 };
+        pthread_t thread;
 
         if (!certificate != !key)
                 return fail(error, EINVAL, "give both --tls-ca-cert and --tls-ca-key, or neither");
-        TRY(tls_open(tls, key ? certificate->text : NULL, key ? key->text : NULL, &own, error));
-        TRY(roots_fill(roots, run->plan, buffer_span(&own), error));
+
+        /* A limit on processes counts threads too. */
+        bool has_thread = pthread_create(&thread, NULL, gather_roots, &gathering) == 0;
+        int outcome = tls_open(tls, key ? certificate->text : NULL, key ? key->text : NULL, &own, error);
+        if (has_thread)
+                pthread_join(thread, NULL);
+        else
+                gather_roots(&gathering);
+        TRY(outcome);
+        if (gathering.outcome < 0)
+                return fail(error, -gathering.outcome, "%s", gathering.error.message);
+        TRY(roots_complete(roots, &own, error));
         tls_trust(*tls, buffer_span(&roots->certificates), buffer_string(&roots->directories));
         return 0;
 }

@@ -160,8 +160,8 @@ static void check_certificates(struct span input)
         files_hold("", input);
         require(policy_add(&policy, TLS_TERMINATE, span_of("yes"), &origin, &error) == 0);
         require(policy_add(&policy, TLS_EXTRA_CA, span_of("ca.pem"), &origin, &error) == 0);
-        require(roots_plan(&roots, &plan, &error) == 0 &&
-                roots_fill(&roots, &plan, span_of(""), &error) == 0);
+        require(roots_plan(&roots, &plan, &error) == 0 && roots_gather(&roots, &plan, &error) == 0 &&
+                roots_complete(&roots, &(struct buffer){ 0 }, &error) == 0);
         for (struct span rest = *mount_at(&plan, ROOTS_BUNDLE)->bytes; rest.length;) {
                 require(span_take_prefix(&rest, "-----BEGIN CERTIFICATE-----"));
                 require(span_take_until(&rest, '-', NULL) &&
