@@ -106,7 +106,10 @@ libcore_a_SOURCES = \
 	src/proxy/authority.c src/proxy/authority.h \
 	src/proxy/connection.c src/proxy/connection.h \
 	src/proxy/dial.c src/proxy/dial.h \
+	src/proxy/disguise.c src/proxy/disguise.h \
 	src/proxy/dns.c src/proxy/dns.h \
+	src/proxy/echoes.c src/proxy/echoes.h \
+	src/proxy/fieldname.c src/proxy/fieldname.h \
 	src/proxy/filter.c src/proxy/filter.h \
 	src/proxy/forward.c \
 	src/proxy/greeting.c \

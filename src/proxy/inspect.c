@@ -4,16 +4,15 @@
 #include <stdio.h>
 
 #include "base/base64.h"
-#include "policy/urlpath.h"
+#include "proxy/disguise.h"
+#include "proxy/fieldname.h"
 
 enum {
         MOST_CARRIERS = 64,
-        LONGEST_NAME = 64,
         LONGEST_SCHEME = 12,
         MOST_BESIDE_SECRET = 20
 };
 
-/* Patterns for the names of headers, separated by spaces. A * may stand at either end. */
 static const char CREDENTIALS[] =
         "*authorization *api-key *apikey *api-token *auth-token *auth-key *access-token *subscription-key "
         "private-token job-token deploy-token x-token x-vault-token";
@@ -24,10 +23,6 @@ static const char NEVER_SWAPPED[] =
         "expires "
         "pragma prefer expect link via connection destination *location *-tagging *-tags *title *filename "
         "*file-name *-api-arg x-upload-* x-forwarded-host x-forwarded-for x-forwarded-proto forwarded";
-static const char DISGUISES[] =
-        "x-method x-http-method -method *method-override x-original-ur* x-rewrite-url x-forwarded-host "
-        "x-forwarded-server x-forwarded-ur* "
-        "x-forwarded-prefix x-host x-http-host-override forwarded";
 static const char PLAIN_WORDS[] = "bearer token basic key api apikey access auth oauth x";
 static const char COMPRESSION[] = "accept-encoding te sec-websocket-extensions";
 
@@ -40,105 +35,15 @@ struct review {
         const struct rule *guard;
 };
 
-struct folded {
-        char text[LONGEST_NAME];
-};
-
-/* CGI and its heirs can't tell - from _ or a dot. Of a long name, the end is kept. */
-static struct folded fold(struct span name)
-{
-        struct folded folded = { "" };
-
-        span_take(&name, name.length - smaller(name.length, sizeof(folded.text) - 1), NULL);
-        for (size_t i = 0; i < name.length; i++)
-                folded.text[i] =
-                        (char)(isalnum((unsigned char)name.data[i]) ? tolower((unsigned char)name.data[i])
-                                                                    : '-');
-        return folded;
-}
-
 static const char *find(struct span text, struct span part)
 {
         return text.length ? memmem(text.data, text.length, part.data, part.length) : NULL;
 }
 
-static bool is_among(struct span name, const char *patterns)
-{
-        struct folded folded = fold(name);
-        struct span rest = span_of(patterns), pattern, text = span_of(folded.text);
-
-        while (span_take_item(&rest, ' ', &pattern)) {
-                bool any_start = pattern.data[0] == '*', any_end = pattern.data[pattern.length - 1] == '*';
-                struct span part = { pattern.data + any_start, pattern.length - any_start - any_end };
-
-                if (part.length > text.length || (!any_start && !any_end && part.length < text.length))
-                        continue;
-                if (any_start && any_end ? find(text, part) != NULL
-                                         : !memcmp(text.data + (any_start ? text.length - part.length : 0),
-                                                   part.data, part.length))
-                        return true;
-        }
-        return false;
-}
-
-/* fold() drops the start of a long name, which may be what marks it as metadata. */
+/* name_fold() drops the start of a long name, which may be what marks it as metadata. */
 static bool may_carry_secret(struct span name)
 {
-        return name.length < LONGEST_NAME && !is_among(name, NEVER_SWAPPED);
-}
-
-static int add_echo(struct inspector *inspector, const struct secret *secret, struct span from,
-                    struct span to)
-{
-        char *copy = arena_copy(&inspector->arena, from.data, from.length),
-             *filled = arena_alloc(&inspector->arena, from.length);
-
-        if (!copy || !filled)
-                return -ENOMEM;
-        memset(filled, 'x', from.length);
-        memcpy(filled, to.data, smaller(from.length, to.length));
-        return vector_push(&inspector->echoes, (struct echo){ secret, { { copy, from.length }, filled } });
-}
-
-/* The digits that depend on the value alone, when it comes `offset` bytes into a group of three. */
-static struct span base64_within(struct buffer *out, struct span value, size_t offset)
-{
-        scoped_buffer shifted = { 0 };
-        size_t first = (8 * offset + 5) / 6, end = 8 * (offset + value.length) / 6;
-
-        buffer_add(&shifted, "\0\0", offset);
-        buffer_add_span(&shifted, value);
-        base64_encode(out, buffer_span(&shifted));
-        out->failed |= shifted.failed;
-        return out->failed ? value : (struct span){ out->bytes + first, end - first };
-}
-
-static int add_echoes(struct inspector *inspector, const struct secret *secret)
-{
-        /* What is escaped in a URL, in JSON, and in PHP's JSON. */
-        static const char *const escapes[] = { "!\"#$%&'()*+,/:;<=>?@[\\]^`{|} ", "\"\\", "\"\\/" };
-
-        TRY(add_echo(inspector, secret, secret->real, secret->stand_in));
-        for (size_t offset = 0; offset < 3; offset++) {
-                scoped_buffer from = { 0 };
-                scoped_buffer to = { 0 };
-
-                TRY(add_echo(inspector, secret, base64_within(&from, secret->real, offset),
-                             base64_within(&to, secret->stand_in, offset)));
-        }
-        array_each(escape, escapes) {
-                scoped_buffer from = { 0 };
-
-                for (const char *byte = secret->real.data; byte < secret->real.data + secret->real.length;
-                     byte++)
-                        if (!span_has(span_of(*escape), *byte))
-                                buffer_add(&from, byte, 1);
-                        else
-                                buffer_printf(&from, escape == escapes ? "%%%02X" : "\\%c", *byte);
-                if (buffer_length(&from) > secret->real.length)
-                        TRY(add_echo(inspector, secret, buffer_span(&from), secret->stand_in));
-        }
-        return 0;
+        return name.length < LONGEST_NAME && !name_is_among(name, NEVER_SWAPPED);
 }
 
 int inspector_open(struct inspector *inspector, const struct policy *policy, const secret_list *secrets)
@@ -146,7 +51,7 @@ int inspector_open(struct inspector *inspector, const struct policy *policy, con
         *inspector = (struct inspector){ policy, secrets };
         vector_each(secret, secrets)
                 if (secret->real.length >= SHORTEST_SEARCHED)
-                        TRY(add_echoes(inspector, secret));
+                        TRY(echoes_add(&inspector->echoes, &inspector->arena, secret));
         return 0;
 }
 
@@ -163,42 +68,6 @@ void inspection_free(struct inspection *inspection)
         filter_free(&inspection->response);
         arena_free(&inspection->arena);
         inspection->swapped = NULL;
-}
-
-/* Rails, Laravel and Spring take _method for the method; PHP reads ".method" as that, and skips spaces. */
-static bool query_overrides_method(struct span query)
-{
-        char name[LONGEST_NAME];
-        size_t length = 0;
-
-        for (bool in_name = true; query.length;) {
-                bool ends = query.data[0] == '&' || query.data[0] == ';';
-                int byte = url_take_byte(&query);
-
-                if (in_name && (byte == '=' || byte == '[') &&
-                    is_among((struct span){ name, length }, "*-method -httpmethod *method-override") &&
-                    (!isalnum((unsigned char)name[0]) || tolower((unsigned char)name[0]) == 'x'))
-                        return true;
-                in_name = ends || (in_name && byte != '=');
-                if (ends)
-                        length = 0;
-                else if (in_name && length < sizeof(name) && (length || (byte != ' ' && byte != '+')))
-                        name[length++] = (char)byte;
-        }
-        return false;
-}
-
-static const char *find_disguise(const struct http_head *head, struct span query)
-{
-        for (size_t i = 0; i < head->field_count; i++) {
-                struct span name = head->fields[i].name;
-
-                if (is_among(name, DISGUISES))
-                        return "a header that overrides the method, the host or the path";
-                if (is_among(name, "content-length transfer-encoding") && !span_has(name, '-'))
-                        return "a header that is nearly Content-Length or Transfer-Encoding";
-        }
-        return query_overrides_method(query) ? "a parameter that overrides the method" : NULL;
 }
 
 /* The secret whose stand-in starts a text; or NULL. */
@@ -248,7 +117,8 @@ static const struct secret *sole_secret(const struct review *review, struct span
                 }
                 while (word.length < text.length && isalnum((unsigned char)text.data[word.length]))
                         word.length++;
-                if (word.length ? !is_among(word, PLAIN_WORDS) : !span_has(span_of(" =\":_-"), text.data[0]))
+                if (word.length ? !name_is_among(word, PLAIN_WORDS)
+                                : !span_has(span_of(" =\":_-"), text.data[0]))
                         return NULL;
                 span_take(&text, word.length ? word.length : 1, &word);
                 others += word.length;
@@ -284,7 +154,7 @@ static bool has_carried(const struct review *review, struct span name)
 {
         vector_each(carrier, &review->inspector->carriers)
                 vector_each(secret, &review->secrets)
-                        if (carrier->secret == *secret && is_among(name, carrier->name))
+                        if (carrier->secret == *secret && name_is_among(name, carrier->name))
                                 return true;
         return false;
 }
@@ -299,16 +169,16 @@ static const struct http_field *find_other_credential(struct review *review)
                 const struct secret *secret = secret_in_credential(review, field->value);
                 const char *name;
 
-                if (secret && !is_among(field->name, CREDENTIALS) && may_carry_secret(field->name) &&
-                    !is_among(field->name, "cookie") && !has_carried(review, field->name) &&
+                if (secret && !name_is_among(field->name, CREDENTIALS) && may_carry_secret(field->name) &&
+                    !name_is_among(field->name, "cookie") && !has_carried(review, field->name) &&
                     inspector->carriers.count < MOST_CARRIERS &&
-                    (name = arena_string(&inspector->arena, fold(field->name).text)) &&
+                    (name = arena_string(&inspector->arena, name_fold(field->name).text)) &&
                     vector_push(&inspector->carriers, (struct carrier){ secret, name }) < 0)
                         return field;
         }
         for (const struct http_field *field = fields; field < end; field++)
                 if (field->value.length && !span_is_nocase(field->name, "Proxy-Authorization") &&
-                    (is_among(field->name, CREDENTIALS) || has_carried(review, field->name)) &&
+                    (name_is_among(field->name, CREDENTIALS) || has_carried(review, field->name)) &&
                     !secret_in_credential(review, field->value))
                         return field;
         return NULL;
@@ -398,7 +268,7 @@ static int expect_echoes(const struct review *review)
                         if (echo->secret == *secret)
                                 TRY(filter_add(&review->inspection->response, echo->swap));
         for (size_t i = 0; i < head->field_count; i++)
-                if (!is_among(head->fields[i].name, COMPRESSION))
+                if (!name_is_among(head->fields[i].name, COMPRESSION))
                         head->fields[kept++] = head->fields[i];
         head->field_count = kept;
         return 0;
@@ -469,8 +339,8 @@ bool inspect_response(const struct policy *policy, const struct inspection *insp
                 is_encoded |= span_is_nocase(field->name, "Content-Encoding") && field->value.length &&
                               !span_is_nocase(field->value, "identity");
                 policy_each(rule, policy->rules[STRIP_RESPONSE_HEADER])
-                        is_stripped |= is_among(field->name, fold(span_of(rule->text)).text);
-                if (!is_stripped || is_among(field->name, "content-length transfer-encoding"))
+                        is_stripped |= name_is_among(field->name, name_fold(span_of(rule->text)).text);
+                if (!is_stripped || name_is_among(field->name, "content-length transfer-encoding"))
                         head->fields[kept++] = *field;
         }
         head->field_count = kept;

@@ -2,20 +2,14 @@
 #pragma once
 
 #include "policy/request.h"
-#include "policy/secret.h"
-#include "proxy/filter.h"
-#include "proxy/http.h"
+#include "proxy/echoes.h"
 
 /* For the whole run. */
 struct inspector {
         const struct policy *policy;
         const secret_list *secrets;
         struct arena arena;
-        VECTOR(struct echo {
-                const struct secret *secret;
-                struct swap swap;
-        })
-        echoes; /* the spellings in which a real value might come back */
+        echo_list echoes;
         VECTOR(struct carrier {
                 const struct secret *secret;
                 const char *name;
