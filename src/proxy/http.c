@@ -226,7 +226,7 @@ static enum parsed read_path(struct span path, const struct target *target, stru
                 return bad(head, 400,
                            "a request in a tunnel needs a path that starts with a slash, and one Host");
         if (is_url && read_location(path, target->port, head) == PARSE_BAD)
-                return PARSE_BAD;
+                return bad(head, 400, "in a tunnel, a whole URL must name the same site as Host");
         if (!read_authority(&head->authority, target->port, &head->target) ||
             !target_is_alike(&head->target, target))
                 return bad_host(head, head->authority, "Host names another site than the connection is for");
