@@ -121,6 +121,7 @@ static int take_stop(struct peer *peer, json_t *message, struct error *error)
         (void)message;
         (void)error;
         control_pass_warnings(peer);
+        peer->wants_warnings = true;
         resident_stop(&peer->control->run->resident);
         return 0;
 }
@@ -270,7 +271,12 @@ void control_pass_warnings(struct peer *peer)
         for (size_t i = 0; i < json_array_size(unheard); i++)
                 peer_send(peer, json_incref(json_array_get(unheard, i)));
         json_array_clear(unheard);
-        peer->wants_warnings = true;
+}
+
+/* A visitor may read no more once its commands have ended, and yet not have hung up. */
+static bool is_listening(const struct peer *peer)
+{
+        return peer->wants_warnings || remotes_run_for(peer);
 }
 
 void control_warn(struct control *control, const char *text)
@@ -278,7 +284,7 @@ void control_warn(struct control *control, const char *text)
         bool was_heard = false;
 
         peers_each(peer, control)
-                if (control->concerned ? peer == control->concerned : peer->wants_warnings) {
+                if (control->concerned ? peer == control->concerned : is_listening(peer)) {
                         peer_send(peer, warning(text));
                         was_heard = true;
                 }

@@ -16,8 +16,9 @@ struct peer {
         struct watch watch;
         struct wire wire;
         bool is_socket;
-        bool wants_events, wants_refusals, wants_questions, wants_warnings;
-        json_int_t lost; /* events that it was too far behind for */
+        bool wants_events, wants_refusals, wants_questions;
+        bool wants_warnings; /* also while it has no command running */
+        json_int_t lost;     /* events that it was too far behind for */
 };
 
 struct control {
@@ -47,7 +48,7 @@ void control_tell_event(struct control *control, json_t *message, bool is_refusa
 
 /* Takes the value over. It never waits for the peer, which may be NULL. */
 void peer_send(struct peer *peer, json_t *message);
-/* It has someone to tell: gives it the warnings that nobody has heard, and those to come. */
+/* It has someone to tell: gives it the warnings that nobody has heard. */
 void control_pass_warnings(struct peer *peer);
 /* Whether so much waits for it that more should be held back. */
 bool peer_is_behind(const struct peer *peer);

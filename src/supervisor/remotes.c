@@ -146,6 +146,14 @@ static struct remote *find_by_id(const struct peer *peer, json_int_t id)
         return NULL;
 }
 
+bool remotes_run_for(const struct peer *peer)
+{
+        remotes_each(remote, peer->control->run)
+                if (remote->peer == peer && remote->number)
+                        return true;
+        return false;
+}
+
 int remotes_spawn(struct peer *peer, json_t *message, struct error *error)
 {
         struct run *run = peer->control->run;

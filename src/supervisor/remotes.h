@@ -19,6 +19,8 @@ void remotes_hear(struct run *run, const struct news *news, int fd);
 /* The rule by which the command behind a connection may reach a target, or NULL. With -1, any command's. */
 const struct rule *remotes_granted(void *context, const struct target *target, int client);
 
+/* Whether the peer has a command that has not ended. */
+bool remotes_run_for(const struct peer *peer);
 void remotes_resume_output(const struct peer *peer);
 /* The peer has gone, so its commands are killed. */
 void remotes_disown(const struct peer *peer);

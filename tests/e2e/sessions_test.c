@@ -286,6 +286,21 @@ Test(sessions, a_finding_is_told_once)
         prints("grep -o 'pre-[a-z]*' /tmp/said", "pre-commit");
 }
 
+/* As a cordon is, between its command's end and its own. It stays for longer than the search waits. */
+Test(sessions, a_finding_is_not_lost_on_a_peer_that_no_longer_reads)
+{
+        needs("git python3");
+        put("linger", "import json, os, socket, time\n"
+                      "s = socket.socket(socket.AF_UNIX); s.connect('\\0cordon/%d/s' % os.getuid())\n"
+                      "plant = ['sh', '-c', 'git init -q deep; touch deep/.git/hooks/pre-push']\n"
+                      "s.sendall(json.dumps({'type': 'spawn', 'id': 1, 'argv': plant}).encode() + b'\\n')\n"
+                      "next(line for line in s.makefile() if 'exited' in line)\n"
+                      "time.sleep(1.5)\n");
+        expect_not_said(succeeds(S "true"), "review");
+        succeeds("python3 linger");
+        says("cordon --stop s", "deep/.git/hooks/pre-push");
+}
+
 Test(sessions, only_the_command_that_met_a_limit_is_told)
 {
         struct job *other = start("exec " S "--tmp-size 1M sh -c 'echo up; cat'");
