@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 // Runs each argument as a shell command in one sandbox, and allows a host only if its name ends in .test.
 //
-//     harness.mjs 'echo hi >/tmp/x' 'cat /tmp/x'
+//     node harness.mjs 'echo hi >/tmp/x' 'cat /tmp/x'
 
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";

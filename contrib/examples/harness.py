@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs each argument as a shell command in one sandbox, and allows a host only if its name ends in .test.
 
-    harness.py 'echo hi >/tmp/x' 'cat /tmp/x'
+    python3 harness.py 'echo hi >/tmp/x' 'cat /tmp/x'
 """
 
 import json

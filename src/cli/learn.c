@@ -21,7 +21,7 @@ static int read_known(int file, const struct policy *policy, struct buffer *text
 
         if (outcome < 0)
                 return fail(error, -outcome, "--learn: cannot read %s: %s", origin.file, strerror(-outcome));
-        span_take_prefix(&rest, "\xef\xbb\xbf");
+        span_skip_bom(&rest);
         known->place = policy->place;
         return ini_read(known, rest, &origin, error);
 }
@@ -97,7 +97,7 @@ static size_t end_of_top(struct span text)
         while (span_take_item(&rest, '\n', &line)) {
                 struct span start = line;
 
-                span_take_prefix(&start, "\xef\xbb\xbf");
+                span_skip_bom(&start);
                 const char *at = start.data;
                 start = span_trim(start);
                 if (span_take_prefix(&start, "["))

@@ -3,7 +3,8 @@
 
 #include <stdio.h>
 
-#include "policy/json.h"
+#include "base/error.h"
+#include "protocol/wire.h"
 
 /* One line on stderr, behind "cordon: ". */
 void print_message(const char *format, ...) printf_like(1, 2);

@@ -6,7 +6,6 @@
 #include "cli/print.h"
 #include "plan/glob.h"
 #include "plan/masks.h"
-#include "policy/json.h"
 #include "policy/network.h"
 #include "policy/request.h"
 #include "policy/trust.h"
