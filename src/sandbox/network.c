@@ -97,6 +97,14 @@ static int bring_up(struct nl_sock *netlink, int interface)
         return send_message(netlink, new_message(RTM_NEWLINK, 0, &link, sizeof(link)));
 }
 
+/* The kernel takes up to a second to mark a link as running, unless it is asked about it (from Linux 6.8). */
+static int settle(struct nl_sock *netlink, int interface)
+{
+        struct ifinfomsg link = { .ifi_index = interface };
+
+        return send_message(netlink, new_message(RTM_GETLINK, 0, &link, sizeof(link)));
+}
+
 static int add_address(struct nl_sock *netlink, int interface, const struct range *range)
 {
         struct ifaddrmsg header = { family_of(range), prefix_of(range), IFA_F_NODAD, RT_SCOPE_UNIVERSE,
@@ -167,7 +175,7 @@ static int connect_ends(const struct network *network, struct nl_sock *far)
                 TRY(add_address(network->netlink, ETHERNET, &near_ends[i]));
                 TRY(add_route(network->netlink, &everywhere[i], &far_ends[i].address));
         }
-        return 0;
+        return settle(network->netlink, ETHERNET);
 }
 
 /* The far end is a second namespace of the same user namespace, which is why this needs no root. */

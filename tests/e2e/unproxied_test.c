@@ -1,5 +1,6 @@
 /* Reaching hosts without the proxy variables, the three kinds of network, and ports to and from the host. */
 #include "internet.h"
+#include "sandbox/ruleset.h"
 
 #define CURL "unproxied curl -gfsS "
 
@@ -114,6 +115,8 @@ Test(net, veth_gives_an_eth0_and_a_default_route)
         await(job, "dev eth0");
         await(job, "ready");
         prints("ip -brief link", before);
+        if (landlock_version() >= 5) /* Linux 6.10 */
+                prints("cordon --net veth ip -brief link | awk '/eth0/ { print $2 }'", "UP");
         expect_not_said(says("cordon --net socketpair -a allowed.test ip link", "lo"), "eth0");
 }
 
