@@ -107,7 +107,7 @@ int serve_owner(struct policy *policy, char **arguments, struct error *error)
 static _Noreturn void become_session(struct policy *policy, int socket, int starter, char **arguments)
 {
         struct error error;
-        struct usher usher;
+        struct usher usher = { 0 };
         sigset_t none;
         int outcome = let_go(socket, starter, &error);
 

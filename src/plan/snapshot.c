@@ -77,8 +77,10 @@ static int imprint_tree(struct walk *walk, int depth)
         struct snapshot *snapshot = walk->snapshot;
         size_t count = snapshot->imprints.count, problems = walk->problems;
         struct stat status = { 0 };
-        int problem = lstat(walk->path, &status) < 0 ? errno : 0;
+        int problem = 0;
 
+        if (lstat(walk->path, &status) < 0)
+                problem = errno;
         /* What is writable in here is so on purpose. */
         if (problem == ENOENT || problem == ENOTDIR ||
             (depth > 0 && plan_decide(walk->plan, walk->path).access == ACCESS_WRITE))

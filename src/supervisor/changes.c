@@ -69,7 +69,7 @@ static void compare(struct walk *walk, int upper, int lower, const char *name, b
 {
         struct stat new, old;
         bool existed = lower >= 0 && fstatat(lower, name, &old, AT_SYMLINK_NOFOLLOW) == 0;
-        bool exists = fstatat(upper, name, &new, AT_SYMLINK_NOFOLLOW) == 0;
+        bool exists = !fstatat(upper, name, &new, AT_SYMLINK_NOFOLLOW);
 
         if (!exists && errno != ENOENT) {
                 tell(walk, "cannot look at", 0);
