@@ -67,6 +67,7 @@ libcore_a_SOURCES = \
 	src/plan/mounts.c src/plan/mounts.h \
 	src/plan/placeholder.c src/plan/placeholder.h \
 	src/plan/plan.c src/plan/plan.h \
+	src/plan/prepare.c src/plan/prepare.h \
 	src/plan/protect.c src/plan/protect.h \
 	src/plan/resolve.c src/plan/resolve.h \
 	src/plan/roots.c src/plan/roots.h \

@@ -1,9 +1,9 @@
 /* The calling thread's capabilities. */
 #pragma once
 
+#include <linux/capability.h>
 #include <stdbool.h>
 #include <stdint.h>
-#include <sys/capability.h>
 
 #define POWER(capability) (UINT64_C(1) << (capability))
 

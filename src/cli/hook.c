@@ -9,6 +9,7 @@
 #include "cli/print.h"
 #include "cli/sessions.h"
 #include "plan/resolve.h"
+#include "plan/survey.h"
 #include "policy/commands.h"
 #include "policy/files.h"
 #include "policy/load.h"

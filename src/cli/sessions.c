@@ -5,6 +5,7 @@
 #include "cli/attendant.h"
 #include "cli/print.h"
 #include "cli/serve.h"
+#include "plan/survey.h"
 #include "policy/load.h"
 
 enum {

@@ -3,6 +3,7 @@
 #include "base/shortage.h"
 #include "cli/print.h"
 #include "cli/show.h"
+#include "plan/survey.h"
 #include "supervisor/tools.h"
 
 int survey_and_warn(struct plan *plan, struct masks *masks, struct policy *policy, struct error *error)

@@ -2,7 +2,6 @@
 
 #include "base/order.h"
 #include "base/path.h"
-#include "plan/survey.h"
 #include "plan/system.h"
 #include "plan/table.h"
 
@@ -76,7 +75,7 @@ static int deny_elsewhere(struct plan *plan, const struct twins *twins, const st
                 if (there < ACCESS_READ || there <= plan_decide(plan, entry.path).access ||
                     !is_same_place(entry.path, alias))
                         continue;
-                TRY(survey_add(plan, alias, entry.setting, entry.rule, error));
+                TRY(plan_add(plan, alias, entry.setting, entry.rule, error));
                 plan->rules.items[plan->rules.count - 1].placeholder = entry.placeholder;
         }
         return 0;
@@ -109,7 +108,7 @@ static int hide_other_procs(struct plan *plan, struct policy *policy, const stru
                 if (strcmp(mount->type, "proc") != 0 || path_is_within(mount->path, "/proc"))
                         continue;
                 TRY(policy_add(policy, DENY_READ, span_of(mount->path), &origin, error));
-                TRY(survey_deny(plan, mount->path, policy_rule(policy, DENY_READ), error));
+                TRY(plan_deny(plan, mount->path, policy_rule(policy, DENY_READ), error));
         }
         return 0;
 }
@@ -121,6 +120,6 @@ int aliases_deny(struct plan *plan, struct policy *policy, struct error *error)
         TRY(table_read(&table, error));
         TRY(repeat_denies(plan, &table, error));
         TRY(hide_other_procs(plan, policy, &table, error));
-        survey_sort(plan);
+        plan_sort(plan);
         return 0;
 }

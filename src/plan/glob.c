@@ -6,7 +6,6 @@
 #include "base/order.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "plan/survey.h"
 #include "policy/place.h"
 
 struct progress {
@@ -188,11 +187,11 @@ static int enqueue_starts(struct walk *walk)
 static int report(struct walk *walk, const struct rule *rule, const char *path, bool is_link)
 {
         if (!is_link)
-                return survey_add(walk->plan, path, rule->setting, rule, walk->error);
+                return plan_add(walk->plan, path, rule->setting, rule, walk->error);
         /* A link is denied along with its target, but allowed only as a link. */
         if (rule_widens(rule))
-                return survey_add(walk->plan, path, ALLOW_READ, rule, walk->error);
-        return survey_deny(walk->plan, path, rule, walk->error);
+                return plan_add(walk->plan, path, ALLOW_READ, rule, walk->error);
+        return plan_deny(walk->plan, path, rule, walk->error);
 }
 
 /* What a deny pattern would have matched in a directory can't be known, so it takes the whole directory. */

@@ -8,7 +8,6 @@
 #include "plan/mounts.h"
 #include "plan/placeholder.h"
 #include "plan/scratch.h"
-#include "plan/survey.h"
 #include "plan/system.h"
 
 struct granter {
@@ -226,7 +225,7 @@ static int hide_masked_file(struct plan *plan, const struct masked_file *file, s
                 return fail_memory(error);
         *firm = *file->rule;
         firm->origin.firm = true;
-        return survey_add(plan, file->path, DENY_READ, firm, error);
+        return plan_add(plan, file->path, DENY_READ, firm, error);
 }
 
 int grants_plan(struct plan *plan, struct error *error)
@@ -242,7 +241,7 @@ int grants_plan(struct plan *plan, struct error *error)
                         TRY(hide_masked_file(plan, file, error));
         TRY(scratch_make(plan, error));
         plan->sorted = 0;
-        survey_sort(plan);
+        plan_sort(plan);
         TRY(mounts_plan(plan, error));
 
         int outcome = grant_all(&granter, error);

@@ -8,7 +8,6 @@
 #include "plan/aliases.h"
 #include "plan/finds.h"
 #include "plan/git.h"
-#include "plan/survey.h"
 #include "plan/system.h"
 #include "policy/request.h"
 #include "policy/urlpath.h"
@@ -277,7 +276,7 @@ static int hide(struct masker *masker, const char *path)
 {
         const struct rule *deny = restated(masker, DENY_READ, path);
 
-        return deny ? survey_deny(masker->plan, path, deny, masker->error) : fail_memory(masker->error);
+        return deny ? plan_deny(masker->plan, path, deny, masker->error) : fail_memory(masker->error);
 }
 
 /* It is hidden first, so that it is hidden too where another mount shows it. See show_masked_files(). */
@@ -477,12 +476,12 @@ static int show_masked_files(struct masker *masker)
                         if (entry->setting == DENY_READ && entry->rule->origin.firm &&
                             !strcmp(entry->path, file->path))
                                 *entry = (struct path_rule){ file->path, DENY_WRITE, seal, PLACEHOLDER_NONE };
-                TRY(survey_add(plan, file->path, ALLOW_READ, file->rule, masker->error));
+                TRY(plan_add(plan, file->path, ALLOW_READ, file->rule, masker->error));
                 /* It may hold another rule's secret too. */
                 if (file->rule->setting == BLANK_SECRETS)
                         vault_conceal(&masker->masks->vault, (char *)file->shown->data, file->shown->length);
         }
-        survey_sort(plan);
+        plan_sort(plan);
         return 0;
 }
 
@@ -530,11 +529,11 @@ int masks_plan(struct masks *masks, struct plan *plan, struct policy *policy, st
                         TRY(take_rule(&masker, rule, hide_source));
         if (key)
                 TRY(take_rule(&masker, key, hide_source));
-        survey_sort(plan);
+        plan_sort(plan);
         policy_each(rule, policy->rules[BLANK_SECRETS])
                 TRY(take_rule(&masker, rule, blank));
         if (plan->rules.count > rules) {
-                survey_sort(plan);
+                plan_sort(plan);
                 TRY(aliases_deny(plan, policy, error));
                 TRY(show_masked_files(&masker));
         }

@@ -7,7 +7,6 @@
 #include "plan/devices.h"
 #include "plan/placeholder.h"
 #include "plan/resolve.h"
-#include "plan/survey.h"
 #include "plan/system.h"
 #include "plan/table.h"
 
@@ -153,7 +152,7 @@ static int pin_the_way(struct plan *plan, const char *path, const char *previous
 
                 if (holder->access != ACCESS_WRITE || !strcmp(holder->path, dir))
                         break;
-                TRY(survey_pin(plan, dir, error));
+                TRY(plan_pin(plan, dir, error));
         }
         return 0;
 }

@@ -9,7 +9,6 @@
 #include "base/kernel.h"
 #include "base/path.h"
 #include "plan/journal.h"
-#include "plan/survey.h"
 #include "plan/system.h"
 #include "policy/user.h"
 
@@ -312,7 +311,7 @@ static int plan_one(struct plan *plan, struct path_rule entry, struct error *err
         for (path_set(dir, entry.path);
              path_strip_name(dir) && faccessat(AT_FDCWD, dir, W_OK | X_OK, AT_EACCESS) < 0;)
                 if (errno != ENOENT && !(errno == EACCES && plan->policy->place.user.is_other))
-                        return errno == EROFS ? 0 : survey_keep_obstacle(plan, dir, entry.rule, error);
+                        return errno == EROFS ? 0 : plan_keep_obstacle(plan, dir, entry.rule, error);
         return vector_push(&plan->placeholders, (struct placeholder){ entry.path, entry.placeholder, -1 }) < 0
                        ? fail_memory(error)
                        : 0;
@@ -336,7 +335,7 @@ int placeholders_plan(struct plan *plan, struct error *error)
                     plan_decide(plan, entry.path).access != ACCESS_WRITE)
                         TRY(plan_one(plan, entry, error));
         }
-        survey_sort(plan);
+        plan_sort(plan);
         return 0;
 }
 

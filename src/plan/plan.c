@@ -2,25 +2,7 @@
 
 #include "base/path.h"
 #include "plan/devices.h"
-#include "plan/environment.h"
-#include "plan/grants.h"
-#include "plan/mounts.h"
-#include "plan/placeholder.h"
-#include "plan/resolve.h"
 #include "plan/system.h"
-
-int plan_prepare(struct plan *plan, struct error *error)
-{
-        if (policy_isolation(plan->policy) != ISOLATION_FULL)
-                plan->callers_user_namespace = system_user_namespace();
-        if (plan->is_in_place) {
-                TRY(grants_plan(plan, error));
-        } else {
-                TRY(placeholders_plan(plan, error));
-                TRY(mounts_plan(plan, error));
-        }
-        return environment_plan(plan, error);
-}
 
 void plan_free(struct plan *plan)
 {
@@ -92,5 +74,90 @@ int plan_explain(const struct plan *plan, const char *path, char *canonical, str
                         break;
                 }
         }
+        return 0;
+}
+
+int plan_add(struct plan *plan, const char *path, enum setting_id setting, const struct rule *rule,
+             struct error *error)
+{
+        const char *copy = arena_string(&plan->arena, path);
+
+        return !copy || vector_push(&plan->rules, (struct path_rule){ copy, setting, rule }) < 0
+                       ? fail_memory(error)
+                       : 0;
+}
+
+void plan_sort(struct plan *plan)
+{
+        if (plan->sorted < plan->rules.count)
+                path_rules_sort(&plan->rules);
+        plan->sorted = plan->rules.count;
+}
+
+int plan_pin(struct plan *plan, const char *path, struct error *error)
+{
+        const char *copy = arena_string(&plan->arena, path);
+
+        return !copy || vector_push(&plan->pins, (struct pin){ copy }) < 0 ? fail_memory(error) : 0;
+}
+
+int plan_keep_obstacle(struct plan *plan, const char *path, const struct rule *rule, struct error *error)
+{
+        struct stat status;
+
+        if (look_at(path, &status) == 0 && S_ISDIR(status.st_mode) && plan_fears_closed(plan, &status))
+                return plan_add(plan, path, rule->setting == DENY_READ ? DENY_READ : DENY_WRITE, rule, error);
+        return plan_pin(plan, path, error);
+}
+
+int plan_keep_the_way(struct plan *plan, const struct resolved *resolved, const struct rule *rule,
+                      struct error *error)
+{
+        char blocker[PATH_MAX];
+
+        vector_each(link, &resolved->links)
+                TRY(plan_pin(plan, *link, error));
+        if (resolved->state != PATH_BLOCKED)
+                return 0;
+        path_set(blocker, resolved->path);
+        blocker[resolved->blocker_length] = '\0';
+        return plan_keep_obstacle(plan, blocker, rule, error);
+}
+
+int plan_deny(struct plan *plan, const char *path, const struct rule *rule, struct error *error)
+{
+        scoped_resolved resolved = { 0 };
+
+        TRY(resolve(&resolved, path, error));
+        TRY(plan_keep_the_way(plan, &resolved, rule, error));
+        /* People link a file to /dev/null to switch it off.
+         * That hides nothing, and must not hide /dev/null. */
+        if (resolved.state == PATH_NOWHERE ||
+            (system_owns(resolved.path) && (resolved.links.count || rule_is_built_in(rule))))
+                return 0;
+        return plan_add(plan, resolved.path,
+                        rule->setting == DENY_READ || rule->setting == TMPFS ? rule->setting : DENY_WRITE,
+                        rule, error);
+}
+
+int plan_refuse_link(const struct rule *rule, const char *link, const char *target, struct error *error)
+{
+        return fail(
+                error, ELOOP,
+                "%s: %s is a symlink that a sandboxed command could have planted; if you mean %s, name that",
+                rule_text(rule).text, link, target);
+}
+
+int plan_resolve_safely(const struct plan *plan, const struct rule *rule, char *canonical,
+                        struct error *error)
+{
+        scoped_resolved resolved = { 0 };
+
+        TRY(resolve(&resolved, rule->text, error));
+
+        const char *suspect = resolved_suspect_link(&resolved, &plan->policy->place, &plan->writable);
+        if (suspect)
+                return plan_refuse_link(rule, suspect, resolved.path, error);
+        path_set(canonical, resolved.path);
         return 0;
 }

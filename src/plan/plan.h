@@ -4,6 +4,7 @@
 
 #include <sys/stat.h>
 
+#include "plan/resolve.h"
 #include "policy/access.h"
 
 /* Above the kernel's range for outgoing connections, and far from the ports that servers like. */
@@ -117,11 +118,20 @@ struct plan {
 
 #define scoped_plan scoped(plan_free) struct plan
 
-/* Follows the policy's symlinks and matches its patterns. Only `create-dir` changes the host. */
-int plan_survey(struct plan *plan, struct policy *policy, struct error *error);
-/* Completes a surveyed plan for a run. Its mounts count on its placeholders, which are still to be made. */
-int plan_prepare(struct plan *plan, struct error *error);
 void plan_free(struct plan *plan);
+
+/* Adds a rule at a path that is canonical already. It counts from the next plan_sort(). */
+int plan_add(struct plan *plan, const char *path, enum setting_id setting, const struct rule *rule,
+             struct error *error);
+/* Adds a deny rule at wherever a path leads, and keeps the way there from being changed. */
+int plan_deny(struct plan *plan, const char *path, const struct rule *rule, struct error *error);
+/* Keeps the links on a path's way, and what blocks it, from being changed. */
+int plan_keep_the_way(struct plan *plan, const struct resolved *resolved, const struct rule *rule,
+                      struct error *error);
+/* Keeps a file or directory that stands in the way of a denied path from being replaced or opened up. */
+int plan_keep_obstacle(struct plan *plan, const char *path, const struct rule *rule, struct error *error);
+int plan_pin(struct plan *plan, const char *path, struct error *error);
+void plan_sort(struct plan *plan);
 
 /* Whether the command might get into a directory that cordon could not. */
 bool plan_fears_closed(const struct plan *plan, const struct stat *directory);
@@ -135,3 +145,4 @@ int plan_explain(const struct plan *plan, const char *path, char *canonical, str
 /* Makes a path canonical for cordon's own use, refusing a symlink that a command could have planted. */
 int plan_resolve_safely(const struct plan *plan, const struct rule *rule, char *canonical,
                         struct error *error);
+int plan_refuse_link(const struct rule *rule, const char *link, const char *target, struct error *error);

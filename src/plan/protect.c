@@ -5,7 +5,6 @@
 #include "base/path.h"
 #include "plan/git.h"
 #include "plan/placeholder.h"
-#include "plan/survey.h"
 #include "plan/workspace.h"
 #include "policy/place.h"
 
@@ -41,7 +40,7 @@ static int protect(struct protector *protector, const char *dir, const char *nam
                             name, dir);
         if (rule_is_built_in(rule) && plan_is_unprotected(plan, path))
                 return 0;
-        TRY(survey_deny(plan, path, rule, protector->error));
+        TRY(plan_deny(plan, path, rule, protector->error));
         if (plan->rules.count > count)
                 plan->rules.items[plan->rules.count - 1].placeholder =
                         protector->only_existing ? PLACEHOLDER_NONE : kind;
@@ -186,7 +185,7 @@ static int protect_repository(struct protector *protector, const char *path)
         path_strip_name(work_tree);
         inner.work_tree = work_tree;
         if (stat(path, &status) == 0 && S_ISDIR(status.st_mode) && !plan_is_unprotected(inner.plan, path))
-                TRY(survey_pin(inner.plan, path, inner.error));
+                TRY(plan_pin(inner.plan, path, inner.error));
         else
                 TRY(protect(&inner, path, "", inner.git, PLACEHOLDER_NONE));
         vector_each(hooks, &protector->global_hooks)
@@ -214,7 +213,7 @@ static int on_closed(void *context, const char *path)
 {
         struct protector *protector = context;
 
-        return protector->git ? survey_keep_obstacle(protector->plan, path, protector->git, protector->error)
+        return protector->git ? plan_keep_obstacle(protector->plan, path, protector->git, protector->error)
                               : 0;
 }
 
@@ -311,8 +310,8 @@ static int share_git_directory(struct plan *plan, struct policy *policy, struct 
             is_writable(plan, shared) || plan_decide(plan, shared).access == ACCESS_HIDDEN)
                 return 0;
         TRY(policy_add(policy, ALLOW_WRITE, span_of(shared), &origin, error));
-        TRY(survey_add(plan, shared, ALLOW_WRITE, policy_rule(policy, ALLOW_WRITE), error));
-        survey_sort(plan);
+        TRY(plan_add(plan, shared, ALLOW_WRITE, policy_rule(policy, ALLOW_WRITE), error));
+        plan_sort(plan);
         return 0;
 }
 
@@ -352,6 +351,6 @@ int protect_plan(struct plan *plan, struct policy *policy, struct error *error)
 
         int outcome = protect_all(&protector);
         vector_free(&protector.global_hooks);
-        survey_sort(plan);
+        plan_sort(plan);
         return outcome;
 }

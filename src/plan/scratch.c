@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 
 #include "base/path.h"
-#include "plan/survey.h"
 
 /* In /tmp first, which other sandboxes hide. */
 static bool make_directory(char *path)
@@ -33,7 +32,7 @@ int scratch_make(struct plan *plan, struct error *error)
                 return fail_errno(error, "cannot give %s to user %u", path, user->uid);
         /* No lock is meant to take this away. */
         *rule = (struct rule){ .setting = ALLOW_WRITE, { LAYER_MANAGED, "the private TMPDIR" }, path };
-        return survey_add(plan, path, ALLOW_WRITE, rule, error);
+        return plan_add(plan, path, ALLOW_WRITE, rule, error);
 }
 
 int scratch_furnish(const struct plan *plan, struct error *error)

@@ -22,70 +22,6 @@ struct survey {
         struct error *error;
 };
 
-int survey_add(struct plan *plan, const char *path, enum setting_id setting, const struct rule *rule,
-               struct error *error)
-{
-        const char *copy = arena_string(&plan->arena, path);
-
-        return !copy || vector_push(&plan->rules, (struct path_rule){ copy, setting, rule }) < 0
-                       ? fail_memory(error)
-                       : 0;
-}
-
-void survey_sort(struct plan *plan)
-{
-        if (plan->sorted < plan->rules.count)
-                path_rules_sort(&plan->rules);
-        plan->sorted = plan->rules.count;
-}
-
-int survey_pin(struct plan *plan, const char *path, struct error *error)
-{
-        const char *copy = arena_string(&plan->arena, path);
-
-        return !copy || vector_push(&plan->pins, (struct pin){ copy }) < 0 ? fail_memory(error) : 0;
-}
-
-int survey_keep_obstacle(struct plan *plan, const char *path, const struct rule *rule, struct error *error)
-{
-        struct stat status;
-
-        if (look_at(path, &status) == 0 && S_ISDIR(status.st_mode) && plan_fears_closed(plan, &status))
-                return survey_add(plan, path, rule->setting == DENY_READ ? DENY_READ : DENY_WRITE, rule,
-                                  error);
-        return survey_pin(plan, path, error);
-}
-
-static int keep_the_way(struct plan *plan, const struct resolved *resolved, const struct rule *rule,
-                        struct error *error)
-{
-        char blocker[PATH_MAX];
-
-        vector_each(link, &resolved->links)
-                TRY(survey_pin(plan, *link, error));
-        if (resolved->state != PATH_BLOCKED)
-                return 0;
-        path_set(blocker, resolved->path);
-        blocker[resolved->blocker_length] = '\0';
-        return survey_keep_obstacle(plan, blocker, rule, error);
-}
-
-int survey_deny(struct plan *plan, const char *path, const struct rule *rule, struct error *error)
-{
-        scoped_resolved resolved = { 0 };
-
-        TRY(resolve(&resolved, path, error));
-        TRY(keep_the_way(plan, &resolved, rule, error));
-        /* People link a file to /dev/null to switch it off.
-         * That hides nothing, and must not hide /dev/null. */
-        if (resolved.state == PATH_NOWHERE ||
-            (system_owns(resolved.path) && (resolved.links.count || rule_is_built_in(rule))))
-                return 0;
-        return survey_add(plan, resolved.path,
-                          rule->setting == DENY_READ || rule->setting == TMPFS ? rule->setting : DENY_WRITE,
-                          rule, error);
-}
-
 /* The whole path of a plain rule; of a pattern, the directory in front of its first wildcard. */
 static void fixed_part(const struct rule *rule, char *path)
 {
@@ -144,10 +80,10 @@ static int add_deny(struct survey *survey, const struct rule *rule)
 
         TRY(check_spelling(survey, rule));
         if (!rule->path.wildcard_at)
-                return survey_deny(survey->plan, rule->text, rule, survey->error);
+                return plan_deny(survey->plan, rule->text, rule, survey->error);
         fixed_part(rule, path);
         TRY(resolve(&base, path, survey->error));
-        TRY(keep_the_way(survey->plan, &base, rule, survey->error));
+        TRY(plan_keep_the_way(survey->plan, &base, rule, survey->error));
         return base.state == PATH_FOUND ? add_pattern(survey, rule, base.path) : 0;
 }
 
@@ -162,7 +98,7 @@ static int grant(struct survey *survey, const struct rule *rule, const struct re
         }
         if (rule->path.wildcard_at)
                 return add_pattern(survey, rule, resolved->path);
-        return survey_add(survey->plan, resolved->path, rule->setting, rule, survey->error);
+        return plan_add(survey->plan, resolved->path, rule->setting, rule, survey->error);
 }
 
 /* Skipped, as an allow rule would be, it might let the command make the directory for good. */
@@ -203,14 +139,6 @@ static int add_allow(struct survey *survey, const struct rule *rule)
         return vector_push(&survey->linked, rule) < 0 ? fail_memory(survey->error) : 0;
 }
 
-static int refuse_link(const struct rule *rule, const char *link, const char *target, struct error *error)
-{
-        return fail(
-                error, ELOOP,
-                "%s: %s is a symlink that a sandboxed command could have planted; if you mean %s, name that",
-                rule_text(rule).text, link, target);
-}
-
 /* Only the rules that need no symlink count so far. What they allow anyway, a suspect link may lead to. */
 static int add_linked_allow(struct survey *survey, const struct rule *rule)
 {
@@ -224,26 +152,13 @@ static int add_linked_allow(struct survey *survey, const struct rule *rule)
         const char *suspect = resolved_suspect_link(&resolved, &plan->policy->place, &plan->writable);
         enum access wanted = rule->setting == ALLOW_WRITE ? ACCESS_WRITE : ACCESS_READ;
         if (suspect && (rule->setting == OVERLAY || plan_decide(plan, resolved.path).access < wanted))
-                return rule_is_built_in(rule) ? 0 : refuse_link(rule, suspect, resolved.path, survey->error);
+                return rule_is_built_in(rule) ? 0
+                                              : plan_refuse_link(rule, suspect, resolved.path, survey->error);
 
         /* The links must show too, should they lie in a hidden directory. */
         vector_each(link, &resolved.links)
-                TRY(survey_add(plan, *link, ALLOW_READ, rule, survey->error));
+                TRY(plan_add(plan, *link, ALLOW_READ, rule, survey->error));
         return suspect ? 0 : grant(survey, rule, &resolved);
-}
-
-int plan_resolve_safely(const struct plan *plan, const struct rule *rule, char *canonical,
-                        struct error *error)
-{
-        scoped_resolved resolved = { 0 };
-
-        TRY(resolve(&resolved, rule->text, error));
-
-        const char *suspect = resolved_suspect_link(&resolved, &plan->policy->place, &plan->writable);
-        if (suspect)
-                return refuse_link(rule, suspect, resolved.path, error);
-        path_set(canonical, resolved.path);
-        return 0;
 }
 
 /* A socket that is allowed must also be seen, though it may lie in the host's /tmp. */
@@ -256,12 +171,12 @@ static int add_socket(struct plan *plan, const struct rule *rule, struct error *
         TRY(plan_resolve_safely(plan, rule, path, error));
         TRY(resolve(&resolved, rule->text, error));
         vector_each(link, &resolved.links)
-                TRY(survey_add(plan, *link, ALLOW_READ, rule, error));
+                TRY(plan_add(plan, *link, ALLOW_READ, rule, error));
         if (resolved.state == PATH_FOUND && strcmp(path, "/tmp") != 0)
-                TRY(survey_add(plan, path, ALLOW_READ, rule, error));
+                TRY(plan_add(plan, path, ALLOW_READ, rule, error));
         /* As a read-only mount, it can't be swapped for another of the host's sockets. */
         if (stat(path, &status) == 0 && !S_ISDIR(status.st_mode))
-                TRY(survey_add(plan, path, DENY_WRITE, rule, error));
+                TRY(plan_add(plan, path, DENY_WRITE, rule, error));
 
         const char *copy = arena_string(&plan->arena, path);
         return !copy || vector_push(&plan->sockets, copy) < 0 ? fail_memory(error) : 0;
@@ -281,7 +196,7 @@ static int add_unprotect(struct plan *plan, const struct rule *rule, struct erro
         parent.text = above;
         TRY(plan_resolve_safely(plan, &parent, path, error));
         path_append(path, name);
-        TRY(survey_add(plan, path, UNPROTECT, rule, error));
+        TRY(plan_add(plan, path, UNPROTECT, rule, error));
         return vector_push(&plan->unprotected, plan->rules.items[plan->rules.count - 1].path) < 0
                        ? fail_memory(error)
                        : 0;
@@ -337,8 +252,8 @@ static int open_the_way(struct survey *survey, const char *path)
                     plan_decide(plan, dir).access < ACCESS_READ)
                         continue;
                 TRY(policy_add(survey->policy, TMPFS, span_of(dir), &origin, survey->error));
-                TRY(survey_deny(plan, dir, policy_rule(survey->policy, TMPFS), survey->error));
-                survey_sort(plan);
+                TRY(plan_deny(plan, dir, policy_rule(survey->policy, TMPFS), survey->error));
+                plan_sort(plan);
         }
         return 0;
 }
@@ -378,7 +293,7 @@ static int add_rules(struct survey *survey)
                 TRY(add_allow(survey, rule));
 
         if (survey->linked.count)
-                survey_sort(plan);
+                plan_sort(plan);
         vector_each(rule, &survey->linked)
                 TRY(add_linked_allow(survey, *rule));
         policy_each(rule, rules[ALLOW_UNIX_SOCKET])
@@ -400,7 +315,7 @@ int plan_survey(struct plan *plan, struct policy *policy, struct error *error)
         vector_free(&survey.patterns);
         vector_free(&survey.linked);
         TRY(outcome);
-        survey_sort(plan);
+        plan_sort(plan);
         TRY(open_the_ways(&survey));
         TRY(devices_survey(plan, policy, error));
         TRY(protect_plan(plan, policy, error));

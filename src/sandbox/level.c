@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/mount.h>
+#include <sys/wait.h>
 
 #include "base/kernel.h"
 #include "base/packet.h"
@@ -12,25 +13,29 @@
 #include "sandbox/tree.h"
 
 /* Hosts refuse at different points: the clone, the id maps, or the first use of a capability. */
-static bool has_namespaces(void)
+static int try_namespaces(void)
 {
         scoped_fd ours = -1;
         scoped_fd theirs = -1;
-        struct error ignored;
         pid_t child = packet_pair(&ours, &theirs) < 0 ? -1 : ids_clone(INIT_NAMESPACES);
 
         if (child == 0) {
                 close(ours);
                 _exit(read(theirs, &(char){ 0 }, 1) < 0 ||
-                      mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0 ||
-                      tree_copy(AT_FDCWD, "/proc", ATTR_READ_ONLY) < 0 || unshare(CLONE_NEWNET) < 0);
+                                      mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0 ||
+                                      tree_copy(AT_FDCWD, "/proc", ATTR_READ_ONLY) < 0 ||
+                                      unshare(CLONE_NEWNET) < 0
+                              ? errno
+                              : 0);
         }
         if (child < 0)
-                return false;
+                return -errno;
 
-        bool is_mapped = ids_map(child, &ignored) == 0;
+        int outcome = ids_map(child, &(struct error){ 0 });
         close_fd(&ours);
-        return ids_reap(child, 0) == 0 && is_mapped;
+
+        int status = ids_reap(child, 0);
+        return outcome < 0 ? outcome : WIFEXITED(status) ? -WEXITSTATUS(status) : -EPERM;
 }
 
 static int refuse(const struct rule *rule, const char *instead, struct error *error)
@@ -101,8 +106,14 @@ int level_choose(struct plan *plan, struct error *error)
                 TRY(system_check_kernel(error));
                 return check_landlock(plan, error);
         }
-        if (has_namespaces())
+
+        int refusal = -try_namespaces();
+        if (!refusal)
                 return check_landlock(plan, error);
+        /* A passing shortage is no reason for a weaker level. */
+        if (refusal == ENOMEM || refusal == EAGAIN || refusal == EMFILE || refusal == ENFILE)
+                return fail(error, refusal, "cannot tell whether this host grants namespaces: %s; try again",
+                            strerror(refusal));
         if (!plan->landlock)
                 return fail(
                         error, ENOTSUP,

@@ -51,7 +51,7 @@ static bool find_interpreter(char *path)
         scoped_fd file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
         char head[256] = "";
 
-        if (file < 0 || read(file, head, sizeof(head) - 1) < 2 || strncmp(head, "#!", 2) != 0)
+        if (file < 0 || NOTING(read(file, head, sizeof(head) - 1), -1) < 2 || strncmp(head, "#!", 2) != 0)
                 return false;
 
         const char *name = head + 2 + strspn(head + 2, " \t");
@@ -122,6 +122,7 @@ int exclusion_of_words(struct exclusion *exclusion, const struct plan *plan, con
                 if (depth > MOST_INTERPRETERS || could_be_planted(plan, path))
                         return stay_inside(exclusion, rule, path,
                                            " is where a sandboxed command could have put it");
+        TRY(shortage_check(error));
         exclusion->words = words;
         return 0;
 }

@@ -5,6 +5,7 @@
 
 #include "base/shortage.h"
 #include "plan/placeholder.h"
+#include "plan/prepare.h"
 #include "sandbox/level.h"
 #include "supervisor/confine.h"
 #include "supervisor/gateway.h"

@@ -198,3 +198,11 @@ Test(hosts, windows_programs_cannot_be_started_from_wsl)
         prints("unshare -Urm sh register cordon --allow-unix-socket /run/WSL ./cmd.exe", "served");
         fails("unshare -Urm sh register cordon --unix-sockets all ./cmd.exe", "No such file");
 }
+
+Test(hosts, a_passing_shortage_does_not_choose_the_weaker_level)
+{
+        use_plain_cordon();
+        says("refusing EPERM clone,unshare,mount cordon --isolation landlock printenv TMPDIR", "/cordon-");
+        stops("refusing ENOMEM clone cordon --isolation landlock true",
+              "cannot tell whether this host grants");
+}

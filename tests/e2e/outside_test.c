@@ -73,6 +73,20 @@ Test(excluded, a_program_that_a_sandbox_could_have_planted_stays_inside)
         prints("cordon --exclude-command 'bin/docker *' bin/docker ps", "inside ps");
 }
 
+Test(excluded, a_script_that_cannot_be_read_for_want_of_memory_is_not_run)
+{
+        needs("gcc");
+        put_docker("/srv/bin");
+        put("shim.c",
+            "#include <errno.h>\n#include <string.h>\n#include <sys/syscall.h>\nlong syscall(long, ...);\n"
+            "long read(int fd, char *text, size_t size) { long got = syscall(SYS_read, fd, text, size);\n"
+            "return got > 2 && !memcmp(text, \"#!\", 2) ? errno = ENOMEM, -1 : got; }");
+        succeeds("gcc -shared -fPIC -o shim.so shim.c");
+        prints(EXCLUDING "docker ps", "outside ps");
+        stops("ASAN_OPTIONS+=:verify_asan_link_order=0 LD_PRELOAD=$PWD/shim.so " EXCLUDING "docker ps",
+              "Cannot allocate memory");
+}
+
 Test(excluded, its_own_children_are_not_looked_for_in_writable_directories)
 {
         prints("PATH=$PWD/bin:/usr/bin:.:/srv/absent: " MACHINE_TOOLS

@@ -1,0 +1,20 @@
+#include "plan/prepare.h"
+
+#include "plan/environment.h"
+#include "plan/grants.h"
+#include "plan/mounts.h"
+#include "plan/placeholder.h"
+#include "plan/system.h"
+
+int plan_prepare(struct plan *plan, struct error *error)
+{
+        if (policy_isolation(plan->policy) != ISOLATION_FULL)
+                plan->callers_user_namespace = system_user_namespace();
+        if (plan->is_in_place) {
+                TRY(grants_plan(plan, error));
+        } else {
+                TRY(placeholders_plan(plan, error));
+                TRY(mounts_plan(plan, error));
+        }
+        return environment_plan(plan, error);
+}
