@@ -109,13 +109,13 @@ static void drop(struct resolver *resolver, struct query *query)
 static void tell(struct lookup *lookup, const struct query *query)
 {
         struct findings findings = { .addresses = query->addresses.items, .count = query->addresses.count };
+        int cause = query->code == EAI_MEMORY ? ENOMEM : query->system_code;
 
         /* Without a descriptor to read its settings by, glibc may say that there is no such name. */
-        bool is_our_fault =
-                query->system_code == EMFILE || query->system_code == ENFILE || query->code == EAI_MEMORY;
+        bool is_our_fault = cause == EMFILE || cause == ENFILE || cause == ENOMEM || cause == ENOBUFS;
         if (query->code)
-                findings = (struct findings){ query->code == EAI_SYSTEM || query->system_code == EMFILE
-                                                      ? strerror(query->system_code)
+                findings = (struct findings){ is_our_fault || query->code == EAI_SYSTEM
+                                                      ? strerror(cause)
                                                       : gai_strerror(query->code),
                                               !is_our_fault };
         lookup->done(lookup, &findings);

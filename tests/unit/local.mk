@@ -24,6 +24,7 @@ tests_unit_suite_SOURCES = \
 	tests/unit/manual_test.c \
 	tests/unit/network_test.c \
 	tests/unit/order_test.c \
+	tests/unit/proxy_test.c \
 	tests/unit/request_test.c \
 	tests/unit/shell_test.c \
 	tests/unit/socks_test.c \
