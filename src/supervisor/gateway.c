@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sys/prctl.h>
 
+#include "base/shortage.h"
 #include "plan/masks.h"
 #include "policy/request.h"
 
@@ -131,6 +132,8 @@ static void *gather_roots(void *argument)
         struct gathering *gathering = argument;
 
         gathering->outcome = roots_gather(&gathering->plan->masks->roots, gathering->plan, &gathering->error);
+        if (gathering->outcome >= 0) /* no other thread would hear of this one's */
+                gathering->outcome = shortage_check(&gathering->error);
         return NULL;
 }
 

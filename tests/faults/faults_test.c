@@ -80,6 +80,13 @@ Sweep(a_secret, CONFINED "--expect 'variable: GITHUB_TOKEN=a stand-in' -- " DOMA
 Sweep(a_terminal, CONFINED "--terminal --expect 'descriptor 0: * its own, in the foreground: 1' -- " DOMAIN);
 Sweep(a_session, CONFINED PROTECTED "-- --session s " DOMAIN);
 
+/* A thread gathers them, and a command with fewer would report nothing else amiss. */
+Test(calls, the_trusted_roots)
+{
+        sweep("--only '1.2:openat:*' -- --tls-terminate " DOMAIN
+              "sh -c 'grep -c BEGIN $SSL_CERT_FILE; exec \"$@\"' -");
+}
+
 /* The judge can fail: calls are left out behind cordon's back, or the command stands in for a bad cordon. */
 Test(judge, notices_a_missing_protection_a_silent_end_litter_and_a_crash)
 {
