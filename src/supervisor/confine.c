@@ -14,10 +14,8 @@
 
 /* The daemons that the C library's modules ask for names. Behind other sockets are D-Bus and Docker. */
 static const char *const resolvers[] = {
-        "/run/avahi-daemon",    "/run/nscd",
-        "/run/nslcd",           "/run/samba/winbindd",
-        "/run/systemd/machine", "/run/systemd/resolve",
-        "/var/lib/sss/pipes",   "/var/run/nscd",
+        "/run/avahi-daemon",    "/run/nscd",          "/run/nslcd",    "/run/samba/winbindd",
+        "/run/systemd/resolve", "/var/lib/sss/pipes", "/var/run/nscd",
 };
 
 /* What isn't there, or is closed to the user, needs no rule. */
