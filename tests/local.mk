@@ -9,5 +9,6 @@ AM_TESTS_FD_REDIRECT = 9>&2
 
 include tests/e2e/local.mk
 include tests/faults/local.mk
+include tests/mutants/local.mk
 include tests/unit/local.mk
 include tests/fuzz/local.mk

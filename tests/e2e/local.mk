@@ -27,6 +27,7 @@ harness_sources = \
 tests_e2e_suite_SOURCES = $(harness_sources) \
 	tests/e2e/agents.h tests/e2e/agents_test.c \
 	tests/e2e/calls_test.c \
+	tests/e2e/backstops_test.c \
 	tests/e2e/built_in_test.c \
 	tests/e2e/ci_test.c \
 	tests/e2e/secrets.h \
@@ -90,7 +91,7 @@ tests/e2e/installed/harness: cordon libcordon.la $(dist_examples_DATA) tests/e2e
 	$(AM_V_GEN)$(MAKE) $(AM_MAKEFLAGS) install DESTDIR=$(installed) >tests/e2e/installed.log 2>&1 && \
 	for source in tests/e2e/library_user.c contrib/examples/harness.c; do $(build_on_library) || exit; done
 
-EXTRA_DIST += tests/e2e/library_user.c tests/e2e/resolver_module.c
+EXTRA_DIST += tests/e2e/library_user.c tests/e2e/meddler.c tests/e2e/resolver_module.c
 CLEANFILES += tests/e2e/installed.log
 
 clean-local:

@@ -1,0 +1,10 @@
+# Each protection switched off in turn.
+
+dev_mutants() {
+        if [[ ${1-} == --check || ${1-} == --help ]]; then
+                need_packages python3
+        else
+                need_test_packages
+        fi
+        tests/mutants/run "$@"
+}

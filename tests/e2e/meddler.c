@@ -1,0 +1,34 @@
+/* Preloaded into cordon by backstops_test.c, this wins two races that another process would only rarely. */
+#include <netinet/in.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* The placeholders are locked between the planning of the view and its making. */
+int flock(int fd, int operation)
+{
+        const char *victim = getenv("REPLACE");
+
+        if (victim && rename(victim, "/srv/replaced") == 0)
+                mkdir(victim, 0755);
+        return (int)syscall(SYS_flock, fd, operation);
+}
+
+/* A stranger is first at each door that opens. */
+int listen(int fd, int backlog)
+{
+        static const char request[] = "GET http://allowed.test/stranger HTTP/1.0\r\n\r\n";
+        int outcome = (int)syscall(SYS_listen, fd, backlog), stranger = socket(AF_INET, SOCK_STREAM, 0);
+        struct sockaddr_in door;
+
+        if (access("/srv/intrude", F_OK) == 0 &&
+            getsockname(fd, (struct sockaddr *)&door, &(socklen_t){ sizeof(door) }) == 0 &&
+            connect(stranger, (struct sockaddr *)&door, sizeof(door)) == 0 &&
+            write(stranger, request, sizeof(request) - 1) > 0)
+                mkdir("/srv/intruded", 0755);
+        return outcome;
+}

@@ -1,0 +1,9 @@
+# Each protection switched off in turn; `contrib/dev mutants` runs these. Included by tests/local.mk.
+
+EXTRA_DIST += tests/mutants/run tests/mutants/landlock.txt tests/mutants/plan.txt tests/mutants/policy.txt \
+	tests/mutants/proxy.txt tests/mutants/sandbox.txt tests/mutants/seccomp.txt tests/mutants/supervisor.txt
+EXTRA_PROGRAMS += tests/mutants/shelter
+
+tests_mutants_shelter_CPPFLAGS = $(tests_e2e_suite_CPPFLAGS)
+tests_mutants_shelter_LDADD = libcore.a
+tests_mutants_shelter_SOURCES = tests/mutants/shelter.c tests/e2e/container.c tests/e2e/machine.c

@@ -1,0 +1,44 @@
+/* Landlock at the landlock level, without the filter that stands in front of it. */
+#include <netinet/in.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "fixture.h"
+#include "sandbox/landlock.h"
+#include "sandbox/ruleset.h"
+
+/* What a child gets that connects to a server of ours under a command's ruleset: 0, or an errno. */
+static int connect_confined(const char *settings)
+{
+        struct plan plan = { .policy = &policy, .is_in_place = true, .landlock = landlock_version() };
+        struct init init = { .config = &(struct sandbox_config){ &plan }, .plan = &plan };
+        struct sockaddr_in address = { AF_INET, 0, { htonl(INADDR_LOOPBACK) } };
+        struct sockaddr *name = (struct sockaddr *)&address;
+        scoped_fd server = socket(AF_INET, SOCK_STREAM, 0);
+        scoped_fd ruleset = -1;
+        struct error error;
+        int status;
+
+        given_only(settings);
+        cr_assert(bind(server, name, sizeof(address)) == 0 && listen(server, 1) == 0 &&
+                  getsockname(server, name, &(socklen_t){ sizeof(address) }) == 0);
+        cr_assert_eq(landlock_prepare(&(struct command){ .init = &init }, &ruleset, &error), 0, "%s",
+                     error.message);
+
+        pid_t child = fork();
+        if (!child)
+                _exit(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || ruleset_enforce(ruleset) < 0 ? EXIT_CORDON
+                      : connect(socket(AF_INET, SOCK_STREAM, 0), name, sizeof(address)) < 0      ? errno
+                                                                                                 : 0);
+        cr_assert_eq(waitpid(child, &status, 0), child);
+        return WEXITSTATUS(status);
+}
+
+Test(ruleset, refuses_tcp_connections_from_linux_6_7)
+{
+        if (landlock_version() < 2 && !getenv("CORDON_MUST_WORK"))
+                cr_skip_test("this kernel lacks Landlock");
+        cr_expect_eq(connect_confined("net = host"), 0);
+        cr_expect_eq(connect_confined("allow-domain = a.test"), landlock_version() >= 4 ? EACCES : 0);
+}
