@@ -240,6 +240,7 @@ dist_doc_DATA = \
 	docs/security.md \
 	docs/sessions.md \
 	docs/srt.md \
+	docs/testing.md \
 	docs/workspace.md
 
 EXTRA_DIST = .clang-format .clang-tidy contrib src/policy/embed.sh $(embedded) $(filter_compiler)

@@ -71,6 +71,16 @@ Test(backstops, no_descriptor_but_its_channel_is_open_as_the_command_is_looked_f
         prints("for fd in $(seq 3 12); do cordon /proc/self/fd/$fd || echo $?; done | grep -cx 126", "1");
 }
 
+/* With a terminal, the runner stays on beside the command. */
+Test(backstops, no_runner_stays_in_a_directory_of_the_hosts)
+{
+        needs("pgrep");
+        put("~/.ssh/id_rsa", "s3cret");
+        await(start_as(ON_TERMINAL, "exec cordon -c 'echo ready; read never'"), "ready");
+        set_variable("KEY", "cwd/../.ssh/id_rsa");
+        as_admin("[ -e /proc/$(pgrep -ox cordon)/$KEY ] && [ ! -e /proc/$(pgrep -nx cordon)/$KEY ]");
+}
+
 Test(backstops, the_securebits_keep_capabilities_from_uid_0)
 {
         prints("cordon try 'print(hex(libc.prctl(27)))'", "0xef\nok");
