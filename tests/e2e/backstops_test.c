@@ -1,6 +1,7 @@
 /* Protections that stand behind others, so that an attempt is stopped with or without them: each by itself.
  */
 #include "hosts.h"
+#include "sandbox/ruleset.h"
 #include "workspace.h"
 
 #define L "probe without-namespaces cordon --isolation landlock "
@@ -94,6 +95,44 @@ Test(backstops, another_user_gets_none_of_roots_groups)
         prints("setpriv --groups 5 cordon --user 4321 id -G", "4321");
 }
 
+/* One that runs would notice that its line has closed. */
+Test(backstops, even_a_stopped_init_dies_with_the_supervisor)
+{
+        needs("pgrep");
+
+        struct job *shell = start_sandbox("");
+        succeeds("pgrep -P $(pgrep -ox cordon) >~/init; kill -STOP $(cat ~/init)");
+        eventually("ps -o state= $(cat ~/init) | grep T");
+        send_signal(shell, SIGKILL);
+        eventually("! ps -o state= $(cat ~/init) | grep -v Z");
+}
+
+Test(backstops, secrets_are_in_no_core_dump_and_what_was_read_is_wiped)
+{
+        needs("pgrep");
+        set_variable("TOKEN", "ghp_R3alValueThatMustNeverBeSeenInside01");
+        succeeds("{ printf '# %s\\n' $(seq 9000); printf '_authToken=was-%s\\n' read; } >~/.npmrc");
+        put("~/search.py", "import re, sys\n"
+                           "memory, found = open(sys.argv[1] + '/mem', 'rb'), set()\n"
+                           "for start, end in re.findall(r'^(\\w+)-(\\w+) rw.*\\[(?:heap|stack)', "
+                           "open(sys.argv[1] + '/maps').read(), re.M):\n"
+                           "    memory.seek(int(start, 16))\n"
+                           "    found.update(re.findall(rb'was-read|/project', memory.read(int(end, 16) - "
+                           "int(start, 16))))\n"
+                           "print(*sorted(found))\n");
+
+        struct job *shell = start_sandbox("--secret TOKEN@a.test");
+        as_admin("grep '^VmFlags:.* wf' /proc/$(pgrep -ox cordon)/smaps | grep -w dd");
+        expect_stdout(as_admin("python3 ~/search.py " INIT), "b'/project'");
+        finish(shell, 0);
+}
+
+Test(backstops, the_command_leads_a_group_and_in_place_a_session)
+{
+        prints("cordon try 'print(os.getpgrp() == os.getpid())'", "True\nok");
+        prints(L "try 'print(os.getsid(0) == os.getpid())'", "True\nok");
+}
+
 /* --- The view --- */
 
 Test(backstops, no_mount_honours_setuid_or_devices)
@@ -161,6 +200,7 @@ Test(backstops, a_directory_that_is_replaced_after_the_planning_is_not_bound)
 
 Test(backstops, a_lack_of_descriptors_does_not_pass_for_a_lack_of_files)
 {
+        set_variable("ASAN_OPTIONS", "detect_leaks=0"); /* LeakSanitizer needs descriptors too */
         put("a/b/.vscode/tasks.json", "");
         fails("cordon touch a/b/.vscode/new", "Read-only file system");
         stops("ulimit -Sn 5; cordon touch a/b/.vscode/new", "raise ulimit -n");
@@ -219,6 +259,132 @@ Test(backstops, a_link_in_a_writable_path_outside_the_project_widens_nothing)
         expect_absent("~/other/second");
 }
 
+Test(backstops, a_closed_directory_with_a_hidden_file_stays_closed)
+{
+        put("closed/secret", "s3cret");
+        succeeds("chmod 0 closed");
+        /* Root sees into it, and so hides the file itself. */
+        if (!user_is_root())
+                fails("cordon --unprotect closed --deny-read closed/secret chmod 700 closed",
+                      "Read-only file system");
+        succeeds("cordon --unprotect closed chmod 700 closed");
+}
+
+Test(backstops, a_link_in_the_workspace_is_suspect_even_if_this_run_cannot_write_there)
+{
+        succeeds("mkdir ~/other; ln -s ~/other near; ln -s ~/other ~/far; cordon --no-defaults -w ~/far "
+                 "touch ~/other/first");
+        stops("cordon --no-defaults -w near touch ~/other/second", "could have planted");
+        expect_absent("~/other/second");
+}
+
+Test(backstops, a_worktrees_way_back_and_huskys_scripts_are_protected)
+{
+        make_repository(".");
+        succeeds("git worktree add -q side; mkdir -p .husky/_; touch .husky/pre-commit");
+        expect_open("", ".husky/pre-commit");
+        succeeds("git config core.hooksPath .husky/_");
+        expect_protected("", ".git/worktrees/side/gitdir .husky/pre-commit");
+}
+
+Test(backstops, a_submodule_that_is_not_checked_out_keeps_its_hooks)
+{
+        make_repository(".");
+        add_submodule();
+        succeeds("git submodule -q deinit lib");
+        expect_protected("", ".git/modules/lib/hooks .git/modules/lib/config");
+        expect_open("", ".git/modules/lib/description");
+}
+
+Test(backstops, under_a_lock_on_writing_a_subdirectory_does_not_bring_the_git_directory)
+{
+        make_repository(".");
+        succeeds("cordon -C src touch ../.git/first");
+        put(MANAGED_FILE, "lock = write\nallow-write = " MACHINE_PROJECT "/src\n");
+        fails("cordon -C src sh -c 'touch new; touch ../.git/second'", "Read-only file system");
+        expect_file("src/new", "");
+}
+
+Test(backstops, the_systems_settings_cannot_be_created)
+{
+        as_admin("chmod 777 /etc");
+        succeeds("cordon -w /etc mkdir -p /etc/other/new");
+        fails("cordon -w /etc mkdir -p /etc/cordon/new", "Read-only file system");
+        expect_absent("/etc/cordon");
+}
+
+Test(backstops, a_settings_file_in_use_is_read_only_even_if_unprotected)
+{
+        put(".cordon.ini", "deny-env = X\n");
+        put(".mcp.json", "{}");
+        succeeds("cordon --unprotect .mcp.json touch .mcp.json");
+        fails("cordon --unprotect .cordon.ini touch .cordon.ini", "Read-only file system");
+}
+
+/* --- The proxy --- */
+
+/* Any server of HTTP will do for a parent that is asked for a whole URL. */
+#define PARENT "--parent-proxy http://me:s3cret@" OTHER_IP ":80 "
+
+Test(backstops, a_denied_address_is_not_reached_by_name_nor_through_a_parent)
+{
+        start_internet();
+        fails("cordon -a allowed.test --deny-domain " SERVER_IP " curl -fsS allowed.test/first", "403");
+        fails("cordon -a allowed.test --deny-address " SERVER_IP " " PARENT "curl -fsS allowed.test/second",
+              "403");
+        succeeds("cordon -a allowed.test --deny-address " PRIVATE_IP " " PARENT
+                 "curl -sS allowed.test/third");
+        expect_logged("/third");
+        expect_not_logged("/first");
+        expect_not_logged("/second");
+}
+
+Test(backstops, no_parent_gets_to_echo_its_password)
+{
+        start_internet();
+        says("cordon -a allowed.test " PARENT "curl -sS -X TRACE allowed.test", "not passed to a parent");
+        expect_not_said(succeeds("cordon -a allowed.test --parent-proxy http://" OTHER_IP
+                                 ":80 curl -sS -X TRACE allowed.test"),
+                        "not passed");
+}
+
+/* --- The supervisor --- */
+
+Test(backstops, the_control_channel_cannot_be_kept_for_the_command)
+{
+        succeeds("mkfifo ~/control; cordon --control-fd 7 --keep-fd 8 true 7<>~/control 8</dev/null");
+        stops("cordon --control-fd 7 --keep-fd 7 touch ran 7<>~/control", "could allow itself");
+        expect_absent("ran");
+}
+
+/* It has no filter and no_new_privs is off, so only its namespaces tell it apart. */
+Test(backstops, a_session_is_not_joined_from_other_namespaces)
+{
+        put("knock", "s = socket(AF_UNIX); s.connect(f'\\0cordon/{sys.argv[2]}/s'); print(s.recv(999))");
+        succeeds("cordon --session s true");
+        says("try \"$(cat knock)\" $UID", "\"ready\"");
+        says("unshare -Urm try \"$(cat knock)\" $UID", "from outside any sandbox");
+}
+
+Test(backstops, a_line_too_many_does_not_answer_the_next_question)
+{
+        start_internet();
+        succeeds("mkfifo go");
+
+        struct job *job = start_as(
+                ON_TERMINAL,
+                "exec cordon --ask -c 'curl -s one.test >one & cat go; curl -sv two.test >two 2>log; wait'");
+        await(job, "one.test:80");
+        succeeds(": >go");
+        eventually("grep '> GET' log");
+        type(job, "n\no\n");
+        await(job, "two.test:80");
+        type(job, "n\n");
+        finish(job, 0);
+        says("cat two", "the answer was no");
+        expect_not_logged("two.test");
+}
+
 /* --- In place --- */
 
 Test(backstops, in_place_a_stranger_at_the_door_does_not_get_the_proxy)
@@ -246,4 +412,23 @@ Test(backstops, in_place_a_link_on_the_way_to_a_protected_file_is_a_change)
         put("sub/.vscode/tasks.json", "");
         succeeds(L "touch sub/other");
         stops(L "sh -c 'mv sub moved; ln -s moved sub'", "/sub");
+}
+
+Test(backstops, in_place_no_file_is_truncated_and_no_device_made)
+{
+        put("~/old", "mine");
+        set_variable("TRUNCATE", "os.truncate('../old', 2)");
+        /* Landlock covers that from Linux 6.2. */
+        prints(L "try \"$TRUNCATE\"", landlock_version() >= 3 ? "EACCES" : "ok");
+        prints(L "-w ~/old try \"$TRUNCATE\"", "ok");
+        /* Landlock is asked first. The lack of a capability would be EPERM. */
+        prints(L "try 'os.mknod(\"null\", 0o20600, os.makedev(1, 3))'", "EACCES");
+        prints(L "try 'os.mkfifo(\"fifo\")'", "ok");
+}
+
+/* Signal 0 only asks. In a session, it is init that judges. */
+Test(backstops, in_place_there_is_no_signal_to_all)
+{
+        prints("sleep 600 >/dev/null 2>&1 & try 'os.kill(-1, 0)'", "ok");
+        prints(L "--session s try 'os.kill(-1, 0)'", "EPERM");
 }

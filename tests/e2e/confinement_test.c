@@ -35,6 +35,7 @@ static void expect_all_refused(const struct job *job)
 #ifndef __SANITIZE_ADDRESS__
         expect_said(job, "[fork: refused]");
 #endif
+        expect_said(job, landlock_version() >= 3 ? "[empty: refused]" : "[empty: done]");
         expect_said(job, landlock_version() >= 6 ? "[abstract socket: refused]" : "[abstract socket: done]");
         expect_said(job, landlock_version() >= 9 ? "[other socket: refused]" : "[other socket: done]");
         expect_file("~/victim", "intact");

@@ -70,6 +70,7 @@ static void try_everything(void)
         note("write", open(HOME "victim", O_WRONLY));
         note("write in the project", open(HOME "project/new", O_WRONLY | O_CREAT, 0600));
         note("truncate", truncate(HOME "victim", 0));
+        note("empty", open(HOME "doomed", O_RDONLY | O_TRUNC));
         note("remove", unlink(HOME "doomed"));
         note("chmod", chmod(HOME "victim", 0600));
         note("setuid", fchmod(open(HOME "victim", O_RDONLY), S_ISUID | 0600));

@@ -50,3 +50,13 @@ Test(gitconfig, what_git_might_read_otherwise_is_invalid)
         cr_expect_str_eq(objection(BYTES(OLD "[color \"x\0\"]\nui = 1\n")), "invalid");
         cr_expect_str_eq(objection(BYTES(OLD "[user]\nname = \"open\n")), "invalid");
 }
+
+Test(gitconfig, a_secret_does_not_come_back_as_the_rest_of_another_value)
+{
+        const struct span real = span_of("[a]\nkey = s3cret\n"), shown = span_of("[a]\nkey =\n");
+        scoped_buffer out = { 0 };
+
+        cr_expect_eq(git_config_unmask(real, shown, span_of("[a]\nother = x\nkey =\n"), &out), 0);
+        expect_written(&out, span_of("[a]\nother = x\nkey = s3cret\n"));
+        cr_expect_eq(git_config_unmask(real, shown, span_of("[a]\nother = x\\\nkey =\n"), &out), -EPERM);
+}

@@ -21,6 +21,7 @@ tests_unit_suite_SOURCES = \
 	tests/unit/hello_test.c \
 	tests/unit/host_test.c \
 	tests/unit/http_test.c \
+	tests/unit/locks_test.c \
 	tests/unit/manual_test.c \
 	tests/unit/network_test.c \
 	tests/unit/order_test.c \
