@@ -40,8 +40,9 @@ static void on_ready(void *context)
 {
         struct server *server = context;
 
-        if (server->starter >= 0 && dup2(STDOUT_FILENO, STDERR_FILENO) >= 0)
-                send(server->starter, "", 1, MSG_NOSIGNAL);
+        if (server->starter >= 0 && ((send(server->starter, "", 1, MSG_NOSIGNAL) < 0 && errno != EPIPE) ||
+                                     dup2(STDOUT_FILENO, STDERR_FILENO) < 0))
+                print_message("cannot part from the cordon that started the session: %s", strerror(errno));
         close_fd(&server->starter);
 }
 

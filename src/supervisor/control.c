@@ -40,8 +40,10 @@ static void flush(struct peer *peer, bool was_waiting)
 {
         int outcome = wire_flush(&peer->wire, peer->watch.fd, MSG_DONTWAIT);
 
-        if (outcome < 0 && outcome != -EAGAIN)
+        if (outcome < 0 && outcome != -EAGAIN) {
                 buffer_free(&peer->wire.outbox);
+                shutdown(peer->watch.fd, SHUT_WR); /* or it would wait for what has been lost */
+        }
         if (was_waiting != (outcome == -EAGAIN))
                 watch_change(&peer->watch, EPOLLIN | (was_waiting ? 0 : EPOLLOUT));
 }
