@@ -176,6 +176,7 @@ static int hear(struct visit *visit, const json_t *message)
 
         if (message_is(message, "started")) {
                 head.kind = NEWS_STARTED;
+                visit->has_started = true;
         } else if (message_is(message, "terminal")) {
                 head.kind = NEWS_TERMINAL;
                 fd = wire_take_fd(&visit->wire);
@@ -184,7 +185,9 @@ static int hear(struct visit *visit, const json_t *message)
         } else if (message_is(message, "exited")) {
                 head.kind = NEWS_ENDED;
                 head.value = signal ? signal : status << 8;
-        } else if (message_is(message, "error") && message_number(message, "id") == COMMAND_ID) {
+        } else if (message_is(message, "error") &&
+                   (message_number(message, "id") == COMMAND_ID || !visit->has_started)) {
+                /* It has no id if the session could not read our request. */
                 head = (struct news_head){ NEWS_FAILED, status };
         } else {
                 if (message_is(message, "question"))

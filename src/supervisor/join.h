@@ -7,6 +7,7 @@ struct visit {
         struct watch watch;
         struct wire wire;
         json_t *greeting;
+        bool has_started;
         bool is_open;  /* the socket is in the watch, which has not been started */
         pid_t stopped; /* the session's process, if that is why it could not be opened */
 
