@@ -12,6 +12,7 @@
 #include "plan/survey.h"
 #include "policy/commands.h"
 #include "policy/files.h"
+#include "policy/json.h"
 #include "policy/load.h"
 #include "supervisor/exclusion.h"
 #include "supervisor/session.h"
@@ -70,8 +71,7 @@ static int read_event(struct hook *hook)
         if (outcome < 0)
                 return fail(hook->error, -outcome, "--claude-hook: cannot read the event: %s",
                             outcome == -EFBIG ? "it is larger than the limit of 16 MiB" : strerror(-outcome));
-        hook->event =
-                json_loadb(buffer_span(&text).data, buffer_length(&text), JSON_REJECT_DUPLICATES, &problem);
+        hook->event = json_read(buffer_span(&text), JSON_REJECT_DUPLICATES, &problem);
         if (!hook->event)
                 return fail(hook->error, EINVAL, "--claude-hook: the event is not valid JSON: %s",
                             problem.text);

@@ -1,5 +1,7 @@
 #include "policy/json.h"
 
+#include <setjmp.h>
+
 enum {
         DEEPEST = 32
 };
@@ -8,6 +10,35 @@ struct scanner {
         struct span rest;
         unsigned line, depth;
 };
+
+static _Thread_local jmp_buf *way_out; /* while jansson reads; its allocator takes no context */
+
+static void *allocate(size_t size)
+{
+        void *memory = malloc(size);
+
+        if (!memory && way_out)
+                longjmp(*way_out, 1);
+        return memory;
+}
+
+json_t *json_read(struct span text, size_t flags, json_error_t *problem)
+{
+        jmp_buf here;
+
+        if (setjmp(here)) {
+                way_out = NULL;
+                if (problem)
+                        *problem = (json_error_t){ .line = 1, .text = "out of memory" };
+                return NULL;
+        }
+        json_set_alloc_funcs(allocate, free);
+        way_out = &here;
+
+        json_t *value = json_loadb(text.data, text.length, flags, problem);
+        way_out = NULL;
+        return value;
+}
 
 /* Passes the next key, scalar or opening bracket. False at the end. */
 static bool pass_token(struct scanner *scanner)
@@ -78,7 +109,7 @@ int document_parse(struct document *document, struct span text, const char *name
                         return fail(error, EINVAL, "%s:%u: nested deeper than the limit of %d levels", name,
                                     scanner.line, DEEPEST);
 
-        document->root.json = json_loadb(text.data, text.length, JSON_REJECT_DUPLICATES, &problem);
+        document->root.json = json_read(text, JSON_REJECT_DUPLICATES, &problem);
         if (!document->root.json)
                 return fail(error, EINVAL, "%s:%d: invalid JSON: %s%s", name, problem.line + (int)line - 1,
                             problem.text, advice(&problem));

@@ -21,6 +21,9 @@ struct document {
 #define scoped_document scoped(document_free) struct document
 #define json_each(each, parent) for (const struct node *each = (parent)->first; each; each = each->next)
 
+/* json_loadb(), but it fails when memory runs out. jansson would drop a byte of a string and go on. */
+json_t *json_read(struct span text, size_t flags, json_error_t *problem);
+
 /* The text must be one object, with no key repeated.
  * `name`, and the number of its first line, are for messages. */
 int document_parse(struct document *document, struct span text, const char *name, unsigned line,

@@ -152,8 +152,7 @@ static int take_message(struct peer *peer, json_t *message, struct error *error)
 
 static void take_line(struct peer *peer, int outcome, struct span line)
 {
-        scoped_json message =
-                outcome < 0 ? NULL : json_loadb(line.data, line.length, JSON_REJECT_DUPLICATES, NULL);
+        scoped_json message = outcome < 0 ? NULL : json_read(line, JSON_REJECT_DUPLICATES, NULL);
         struct run *run = peer->control->run;
         bool is_typed = json_object_get(message, "type");
         struct error error;

@@ -22,7 +22,7 @@ static int take_message(struct visit *visit, json_t **message, struct error *err
         struct span line;
         int outcome = wire_take_line(&visit->wire, &line);
 
-        *message = outcome < 0 ? NULL : json_loadb(line.data, line.length, 0, NULL);
+        *message = outcome < 0 ? NULL : json_read(line, 0, NULL);
         if (outcome != -EAGAIN && !*message)
                 return fail(error, EPROTO, "the session has sent something that is not JSON");
         return outcome;

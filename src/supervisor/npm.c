@@ -12,6 +12,7 @@
 #include "base/buffer.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/json.h"
 #include "policy/place.h"
 #include "protocol/wire.h"
 #include "supervisor/self.h"
@@ -135,7 +136,7 @@ static bool recall(struct npm *npm)
 
         if (place_user_path(&npm->inquiry->policy->place, USER_STATE, RECORD, path) &&
             buffer_read_file(&text, AT_FDCWD, path, LARGEST_TEXT) == 0)
-                npm->answer = json_loadb(buffer_span(&text).data, buffer_length(&text), 0, NULL);
+                npm->answer = json_read(buffer_span(&text), 0, NULL);
 
         const char *known = answered(npm, "fingerprint");
         if (known && !strcmp(known, fingerprint(npm).text))
@@ -211,7 +212,7 @@ static json_t *ask(struct npm *npm)
         if (list_environment(npm, &environment) >= 0)
                 run_self(arguments, environment.items, STDOUT_FILENO, &text);
         vector_free(&environment);
-        return json_loadb(buffer_span(&text).data, buffer_length(&text), 0, NULL);
+        return json_read(buffer_span(&text), 0, NULL);
 }
 
 /* The URL, if that member of an object names a registry. */
