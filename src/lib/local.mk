@@ -14,7 +14,7 @@ libcordon_la_LIBADD = $(JANSSON_LIBS)
 EXTRA_libcordon_la_DEPENDENCIES = src/lib/cordon.map
 libcordon_la_SOURCES = \
 	src/base/base64.c src/base/buffer.c src/base/error.c src/base/memory.c src/base/packet.c \
-	src/base/span.c src/base/text.c src/protocol/wire.c \
+	src/base/shortage.c src/base/span.c src/base/text.c src/protocol/wire.c \
 	src/lib/command.c src/lib/lib.h src/lib/link.c src/lib/policy.c src/lib/sandbox.c
 
 examplesdir = $(docdir)/examples

@@ -123,8 +123,7 @@ static int make_safe(struct command *command, struct passed_fd *passed, unsigned
         if (is_null_device(&status) && access("/dev/null", W_OK) == 0)
                 return replace(passed, open("/dev/null", O_RDWR | O_CLOEXEC), error);
         if (command->terminal >= 0 && isatty(passed->fd) &&
-            NOTING(ioctl(passed->fd, TIOCGDEV, &device), -1) == 0 &&
-            device == terminal)
+            NOTING(ioctl(passed->fd, TIOCGDEV, &device), -1) == 0 && device == terminal)
                 return replace(passed, fcntl(command->terminal, F_DUPFD_CLOEXEC, 0), error);
         if (descriptor_needs_reopening(passed->fd))
                 return reopen_read_only(command->init, passed, &status, error);

@@ -9,7 +9,7 @@
 #include "sandbox/ruleset.h"
 
 /* What a child gets that connects to a server of ours under a command's ruleset: 0, or an errno. */
-static int connect_confined(const char *settings)
+static int connect_confined(const char *rules)
 {
         struct plan plan = { .policy = &policy, .is_in_place = true, .landlock = landlock_version() };
         struct init init = { .config = &(struct sandbox_config){ &plan }, .plan = &plan };
@@ -20,7 +20,7 @@ static int connect_confined(const char *settings)
         struct error error;
         int status;
 
-        given_only(settings);
+        given_only(rules);
         cr_assert(bind(server, name, sizeof(address)) == 0 && listen(server, 1) == 0 &&
                   getsockname(server, name, &(socklen_t){ sizeof(address) }) == 0);
         cr_assert_eq(landlock_prepare(&(struct command){ .init = &init }, &ruleset, &error), 0, "%s",
