@@ -93,8 +93,8 @@ static void ask_for_tunnel(const char *authority)
 
 static void stop(void)
 {
-        proxy_close(proxy);
         stream_close(&client);
+        proxy_close(proxy);
         stream_close(&peer);
         watch_stop(&listener);
         loop_close(&loop);
