@@ -27,14 +27,12 @@ build_with_automake() (
 
 build_musl_libraries() {
         local sources=$musl_prefix/src lines
-        say "building libcap, libnl and jansson against musl"
+        say "building libnl and jansson against musl"
         rm -rf "$musl_prefix"
         make_musl_compiler
         lines=$(archives)
-        fetch "$sources" "${lines//deb /deb-src }" source --only-source jansson libcap2 libnl3
+        fetch "$sources" "${lines//deb /deb-src }" source --only-source jansson libnl3
 
-        quietly make -C "$sources"/libcap2-*/libcap -j"$(nproc)" install-static-cap CC=musl-cc BUILD_CC=gcc \
-                COPTS="$musl_cflags" SHARED=no PTHREADS=no prefix="$musl_prefix" lib=lib
         build_with_automake "$sources"/jansson-*/ install
         build_with_automake "$sources"/libnl3-*/ lib_LTLIBRARIES=lib/libnl-3.la \
                 install-{libLTLIBRARIES,pkgconfigDATA,libnlinclude_netlinkHEADERS}
