@@ -46,6 +46,7 @@ libcore_a_SOURCES = \
 	src/base/path.c src/base/path.h \
 	src/base/powers.c src/base/powers.h \
 	src/base/proc.c src/base/proc.h \
+	src/base/process.c src/base/process.h \
 	src/base/scoped.h \
 	src/base/shortage.c src/base/shortage.h \
 	src/base/span.c src/base/span.h \
@@ -63,6 +64,7 @@ libcore_a_SOURCES = \
 	src/plan/glob.c src/plan/glob.h \
 	src/plan/grants.c src/plan/grants.h \
 	src/plan/journal.c src/plan/journal.h \
+	src/plan/masker.c src/plan/masker.h \
 	src/plan/masks.c src/plan/masks.h \
 	src/plan/mounts.c src/plan/mounts.h \
 	src/plan/placeholder.c src/plan/placeholder.h \
@@ -73,6 +75,7 @@ libcore_a_SOURCES = \
 	src/plan/roots.c src/plan/roots.h \
 	src/plan/scratch.c src/plan/scratch.h \
 	src/plan/snapshot.c src/plan/snapshot.h \
+	src/plan/ssh.c src/plan/ssh.h \
 	src/plan/survey.c src/plan/survey.h \
 	src/plan/system.c src/plan/system.h \
 	src/plan/table.c src/plan/table.h \
@@ -152,10 +155,12 @@ libcore_a_SOURCES = \
 	src/sandbox/notify.c src/sandbox/notify.h \
 	src/sandbox/observe.c src/sandbox/observe.h \
 	src/sandbox/overlay.c src/sandbox/overlay.h \
+	src/sandbox/requests.c src/sandbox/requests.h \
 	src/sandbox/ruleset.c src/sandbox/ruleset.h \
 	src/sandbox/runner.c src/sandbox/runner.h \
 	src/sandbox/sandbox.c src/sandbox/sandbox.h \
 	src/sandbox/sockets.c src/sandbox/sockets.h \
+	src/sandbox/startup.c src/sandbox/startup.h \
 	src/sandbox/tcptable.c src/sandbox/tcptable.h \
 	src/sandbox/tree.c src/sandbox/tree.h \
 	src/sandbox/unix.c src/sandbox/unix.h \

@@ -1,29 +1,70 @@
 #include "base/proc.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 
-#include "base/buffer.h"
 #include "base/error.h"
+#include "base/scoped.h"
 
 enum {
         LARGEST_FILE = 1 << 20 /* status lists every group */
 };
 
-long proc_read_number(const char *path, const char *label, int base)
+struct span proc_read(struct buffer *text, int dir, const char *path)
+{
+        buffer_free(text);
+        return buffer_read_file(text, dir, path, LARGEST_FILE) < 0 ? span_of("") : buffer_span(text);
+}
+
+int proc_write(int dir, const char *path, struct span text)
+{
+        scoped_fd fd = openat(dir, path, O_WRONLY | O_CLOEXEC);
+
+        return fd < 0 || write(fd, text.data, text.length) < 0 ? -errno : 0;
+}
+
+struct span proc_field(struct span text, const char *label)
+{
+        for (struct span line; span_take_item(&text, '\n', &line);)
+                if (span_take_prefix(&line, label))
+                        return span_trim(line);
+        return span_of("");
+}
+
+long proc_read_number(const char *path, const char *label, unsigned base)
 {
         scoped_buffer text = { 0 };
+        uint64_t number;
 
         TRY(buffer_read_file(&text, AT_FDCWD, path, LARGEST_FILE));
-        if (!buffer_string(&text))
-                return -ENOMEM;
-        for (const char *end = text.bytes; (end = strchr(end, '\n'));)
-                if (!strncmp(++end, label, strlen(label))) {
-                        long number = strtol(end + strlen(label), NULL, base);
+        /* The pidfd of a process that has gone says -1. */
+        return span_to_number(proc_field(buffer_span(&text), label), base, LONG_MAX, &number) ? (long)number
+                                                                                              : -ESRCH;
+}
 
-                        return number < 0 ? -ESRCH : number; /* as in the pidfd of a process that has gone */
-                }
-        return -ESRCH;
+/* Behind its name, which may hold anything, come its state and its parent. */
+pid_t proc_parent_in(struct span stat)
+{
+        uint64_t parent;
+
+        if (!span_has(stat, ')'))
+                return -1;
+        while (span_take_until(&stat, ')', NULL))
+                continue;
+        span_take_word(&stat);
+        return span_to_number(span_take_word(&stat), 10, INT_MAX, &parent) ? (pid_t)parent : -1;
+}
+
+bool proc_take_id_range(struct span *map, struct id_range *range)
+{
+        struct span line;
+        uint64_t outside;
+
+        return span_take_item(map, '\n', &line) &&
+               span_to_number(span_take_word(&line), 10, UINT32_MAX, &range->first) &&
+               span_to_number(span_take_word(&line), 10, UINT32_MAX, &outside) &&
+               span_to_number(span_take_word(&line), 10, UINT32_MAX, &range->count);
 }
 
 pid_t proc_number_of(int pidfd)

@@ -1,14 +1,30 @@
-/* The files of /proc that hold one "Label: number" a line, such as status and fdinfo. */
+/* The small text files through which the kernel tells of processes and cgroups, and takes settings. */
 #pragma once
 
 #include <sys/types.h>
 
-/* `label` ends with its colon, and is not the file's first. The number must not be negative; an errno is. */
-long proc_read_number(const char *path, const char *label, int base);
+#include "base/buffer.h"
+
+/* Reads one anew into `text`. What can't be read is empty. */
+struct span proc_read(struct buffer *text, int dir, const char *path);
+/* In one write, as they require. Returns 0 or a negative errno. */
+int proc_write(int dir, const char *path, struct span text);
+
+/* What follows `label` on the first line that starts with it, without the blanks around; or nothing. */
+struct span proc_field(struct span text, const char *label);
+/* Such a field as a number that is not negative, or else a negative errno. */
+long proc_read_number(const char *path, const char *label, unsigned base);
+/* The parent that a process's `stat` names, or -1. */
+pid_t proc_parent_in(struct span stat);
+
+/* The ids that a line of a uid_map or gid_map brings into a namespace. */
+struct id_range {
+        uint64_t first, count;
+};
+bool proc_take_id_range(struct span *map, struct id_range *range);
 
 /* /proc may be that of an outer PID namespace. This is the number that a pidfd's process has there. */
 pid_t proc_number_of(int pidfd);
 
-/* The inode of the socket that a link in /proc/PID/fd stands for; -ENOTSOCK, or -EBADF if there is no link.
- */
+/* The inode of the socket that a link in /proc/PID/fd stands for; -ENOTSOCK, or -EBADF if there is none. */
 int proc_socket_inode(int dir, const char *link, ino_t *inode);

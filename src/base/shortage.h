@@ -6,14 +6,21 @@
 #pragma once
 
 #include <fcntl.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
 #include "base/error.h"
 
+static inline bool is_shortage(int code)
+{
+        return code == ENOMEM || code == EMFILE || code == ENFILE;
+}
+
 /* Remembers errno, if it tells of a shortage. Each thread has its own memory of that. */
 void shortage_note(void);
+void shortage_forget(void);
 /* Fails if there has been one since the last check. */
 int shortage_check(struct error *error);
 

@@ -167,6 +167,17 @@ struct span span_take_digits(struct span *span)
         return take_front(span, length);
 }
 
+struct span span_take_word(struct span *span)
+{
+        size_t length = 0;
+
+        while (span->length && isblank((uint8_t)span->data[0]))
+                span_take(span, 1, NULL);
+        while (length < span->length && !isblank((uint8_t)span->data[length]))
+                length++;
+        return take_front(span, length);
+}
+
 struct span span_take_identifier(struct span *span)
 {
         size_t length = 0;

@@ -27,7 +27,7 @@ bool span_is_among(struct span span, const char *words);
 bool span_has(struct span span, char byte);
 /* Without the spaces, tabs and carriage returns at either end. */
 struct span span_trim(struct span span);
-/* All of the span must be digits of the base, 10 or 16, that come to no more than `most`. */
+/* All of the span must be digits of the base, at most 16, that come to no more than `most`. */
 bool span_to_number(struct span span, unsigned base, uint64_t most, uint64_t *number);
 /* Makes a C string of it; false if it doesn't fit or holds a NUL. */
 bool span_to_string(struct span span, char *text, size_t size);
@@ -48,6 +48,8 @@ bool span_take_item(struct span *span, char separator, struct span *taken);
 /* These take what there is, which may be nothing. */
 struct span span_take_before_any(struct span *span, const char *stops);
 struct span span_take_digits(struct span *span);
+/* After any spaces and tabs, up to the next. */
+struct span span_take_word(struct span *span);
 /* Letters, digits and underscores. */
 struct span span_take_identifier(struct span *span);
 /* UTF-8's byte order mark. */

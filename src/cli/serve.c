@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <sys/wait.h>
 
+#include "base/process.h"
 #include "cli/print.h"
 #include "cli/survey.h"
-#include "sandbox/descriptors.h"
 #include "supervisor/run.h"
 #include "supervisor/session.h"
 
@@ -52,7 +52,7 @@ static int let_go(int first, int second, struct error *error)
         scoped_fd null = open("/dev/null", O_RDWR | O_CLOEXEC);
 
         if (null < 0 || dup2(null, STDIN_FILENO) < 0 || dup2(null, STDOUT_FILENO) < 0 ||
-            descriptors_keep_only((int[]){ 0, 1, 2, null, first, second }, 6) < 0)
+            close_all_but((int[]){ 0, 1, 2, null, first, second }, 6) < 0)
                 return fail_errno(error, "cannot let go of the caller's descriptors");
         return 0;
 }

@@ -6,6 +6,7 @@
 #include "base/buffer.h"
 #include "base/path.h"
 #include "plan/placeholder.h"
+#include "plan/resolve.h"
 
 enum {
         DEEPEST_MODULE = 16
@@ -38,7 +39,7 @@ static bool resolve_from(const char *dir, const char *path, char *canonical)
 {
         char joined[PATH_MAX];
 
-        return path_join(joined, dir, path) && realpath(joined, canonical);
+        return path_join(joined, dir, path) && resolve_existing(joined, canonical);
 }
 
 /* Follows a file that holds one path, behind a prefix. */

@@ -281,7 +281,7 @@ static int list_directory(struct walk *walk, const struct visit *visit, int plac
 
         if (!dir) {
                 close_fd(&fd);
-                if (errno == EMFILE || errno == ENFILE || errno == ENOMEM)
+                if (is_shortage(errno))
                         return fail_errno(walk->error, "cannot search %s", visit->path);
                 /* Its owner could open it up. Someone else's closed directory stays closed in the sandbox. */
                 return fstat(place, &status) == 0 && plan_fears_closed(walk->plan, &status)
@@ -309,9 +309,7 @@ static int visit_directory(struct walk *walk, struct visit visit)
 
         scoped_fd dir = open_canonical(visit.path, O_PATH | O_DIRECTORY);
         if (dir < 0)
-                return errno == EMFILE || errno == ENFILE || errno == ENOMEM
-                               ? fail_errno(walk->error, "cannot search %s", visit.path)
-                               : 0;
+                return is_shortage(errno) ? fail_errno(walk->error, "cannot search %s", visit.path) : 0;
         for (size_t i = 0; i < visit.count; i++)
                 must_list |= !visit.steps[i]->is_literal;
         if (must_list)

@@ -33,17 +33,23 @@ int look_at(const char *path, struct stat *status)
 }
 
 /* Nearly every path is canonical already, which one call can show. */
-static bool resolve_at_once(struct resolved *resolved, const char *path)
+static bool resolve_at_once(const char *path, enum path_state *state)
 {
         if (strstr(path, "/..") || strstr(path, "/./") || strstr(path, "//") ||
             !strcmp(path_name(path), ".") || (path[1] && !*path_name(path)))
                 return false;
 
         scoped_fd fd = open_canonical(path, O_PATH);
-        if (fd < 0 && errno != ENOENT)
-                return false;
-        resolved->state = fd < 0 ? PATH_ABSENT : PATH_FOUND;
-        return path_set(resolved->path, path);
+        *state = fd < 0 ? PATH_ABSENT : PATH_FOUND;
+        return fd >= 0 || errno == ENOENT;
+}
+
+bool resolve_existing(const char *path, char *canonical)
+{
+        enum path_state state;
+
+        return resolve_at_once(path, &state) ? state == PATH_FOUND && path_set(canonical, path)
+                                             : realpath(path, canonical) != NULL;
 }
 
 /* Replaces the link at the end of the path by its target, which goes in front of what is left to walk. */
@@ -73,7 +79,7 @@ int resolve(struct resolved *resolved, const char *path, struct error *error)
         struct span rest = span_of(path), part;
         char name[PATH_MAX];
 
-        if (resolve_at_once(resolved, path))
+        if (resolve_at_once(path, &resolved->state) && path_set(resolved->path, path))
                 return 0;
         resolved->state = PATH_FOUND;
         path_set(resolved->path, "/");

@@ -6,14 +6,15 @@
 
 #include "policy/policy.h"
 
+enum path_state {
+        PATH_FOUND,
+        PATH_ABSENT,
+        PATH_BLOCKED, /* by a directory that can't be searched, or a file where a directory should be */
+        PATH_NOWHERE, /* a loop of links, or a process's own part of /proc */
+};
+
 struct resolved {
-        enum {
-                PATH_FOUND,
-                PATH_ABSENT,
-                PATH_BLOCKED, /* by a directory that can't be searched, or a file where a directory should be
-                               */
-                PATH_NOWHERE, /* a loop of links, or a process's own part of /proc */
-        } state;
+        enum path_state state;
         char path[PATH_MAX];   /* canonical as far as it exists */
         size_t blocker_length; /* of the prefix that blocks */
         string_list links;
@@ -31,6 +32,8 @@ int look_at(const char *path, struct stat *status);
 /* `path` is absolute. */
 int resolve(struct resolved *resolved, const char *path, struct error *error);
 void resolved_free(struct resolved *resolved);
+/* realpath(), which takes a call for each name, but mostly in one. */
+bool resolve_existing(const char *path, char *canonical);
 
 /*
  * The first of its links that a sandboxed command might have made, in this run's writable paths or in an

@@ -8,6 +8,7 @@
 #include "base/buffer.h"
 #include "base/kernel.h"
 #include "base/path.h"
+#include "plan/ssh.h"
 #include "policy/network.h"
 
 enum {
@@ -163,13 +164,12 @@ static int add_resolver_files(struct plan *plan, struct error *error)
 
 static int copy_ssh_includes(struct plan *plan, struct span config, unsigned depth, struct error *error);
 
-static int copy_ssh_files(struct plan *plan, struct span pattern, unsigned depth, struct error *error)
+static int copy_ssh_files(struct plan *plan, const char *pattern, unsigned depth, struct error *error)
 {
         scoped(globfree) glob_t found = { 0 };
         char path[PATH_MAX], name[PATH_MAX];
 
-        if (!span_to_string(pattern, name, sizeof(name)) || !path_join(path, "/etc/ssh", name) ||
-            glob(path, 0, NULL, &found))
+        if (!path_join(path, "/etc/ssh", pattern) || glob(path, 0, NULL, &found))
                 return 0;
         for (size_t i = 0; i < found.gl_pathc; i++) {
                 scoped_buffer text = { 0 };
@@ -192,15 +192,11 @@ static int copy_ssh_files(struct plan *plan, struct span pattern, unsigned depth
  * It accepts a copy that is the user's. */
 static int copy_ssh_includes(struct plan *plan, struct span config, unsigned depth, struct error *error)
 {
-        struct span line, pattern;
+        struct ssh_includes includes = { config };
+        char pattern[PATH_MAX];
 
-        while (depth < DEEPEST_INCLUDE && span_take_item(&config, '\n', &line)) {
-                line = span_trim(line);
-                if (span_take_prefix_nocase(&line, "include"))
-                        while (span_take_item(&line, ' ', &pattern))
-                                if (span_trim(pattern).length)
-                                        TRY(copy_ssh_files(plan, span_trim(pattern), depth, error));
-        }
+        while (depth < DEEPEST_INCLUDE && ssh_take_include(&includes, pattern))
+                TRY(copy_ssh_files(plan, pattern, depth, error));
         return 0;
 }
 

@@ -31,19 +31,20 @@ static int compare_devices(const void *a, const void *b)
         return strcmp(((const struct host_mount *)a)->device, ((const struct host_mount *)b)->device);
 }
 
-static int read_mounts(struct table *table)
+int table_read_file(struct table *table, const char *path)
 {
         __typeof__(table->mounts) *mounts = &table->mounts;
         struct arena *arena = &table->arena;
         scoped_buffer text = { 0 };
         struct span line, field;
 
-        TRY(buffer_read_file(&text, AT_FDCWD, "/proc/self/mountinfo", LARGEST_TABLE));
+        TRY(buffer_read_file(&text, AT_FDCWD, path, LARGEST_TABLE));
         for (struct span rest = buffer_span(&text); span_take_item(&rest, '\n', &line);) {
                 struct host_mount mount = { 0 };
 
-                span_take_item(&line, ' ', NULL);
-                span_take_item(&line, ' ', NULL);
+                span_to_number(span_take_word(&line), 10, UINT64_MAX, &mount.id);
+                span_take_word(&line); /* its parent's */
+                span_take_prefix(&line, " ");
                 mount.device = take_field(&line, arena);
                 mount.root = take_field(&line, arena);
                 mount.path = take_field(&line, arena);
@@ -62,7 +63,7 @@ static int read_mounts(struct table *table)
 
 int table_read(struct table *table, struct error *error)
 {
-        int outcome = read_mounts(table);
+        int outcome = table_read_file(table, "/proc/self/mountinfo");
 
         return outcome < 0 ? fail(error, -outcome,
                                   "cannot list the host's mounts: %s; as root, run mount -t proc proc /proc",

@@ -16,6 +16,7 @@ enum {
 struct walk {
         const struct workspace_search *search;
         const struct list *names;
+        const struct rule *git;
         size_t extra; /* unchanged directories listed below the search depth */
         char path[PATH_MAX];
 };
@@ -57,7 +58,7 @@ static int try_names(struct walk *walk, const char *entry, int levels)
         return is_one;
 }
 
-static int search_directory(struct walk *walk, int levels);
+static int search_directory(struct walk *walk, int parent, const char *name, int levels);
 
 static int search_entries(struct walk *walk, DIR *listing, int levels, bool is_bare)
 {
@@ -72,20 +73,21 @@ static int search_entries(struct walk *walk, DIR *listing, int levels, bool is_b
                     !strcmp(entry->d_name, is_bare ? "objects" : "node_modules") ||
                     !path_append(walk->path, entry->d_name))
                         continue;
-                TRY(search_directory(walk, levels - 1));
+                TRY(search_directory(walk, dirfd(listing), entry->d_name, levels - 1));
                 walk->path[length] = '\0';
         }
         return 0;
 }
 
-static int search_directory(struct walk *walk, int levels)
+/* It is at the walk's path. Most are only looked at, which is quicker from their parent. */
+static int search_directory(struct walk *walk, int parent, const char *name, int levels)
 {
         const struct workspace_search *search = walk->search;
-        const struct rule *git = workspace_git_rule(search->plan->policy);
         const struct place *place = &search->plan->policy->place;
         struct stat status;
 
-        if (levels < -DEEPEST || lstat(walk->path, &status) < 0 || !S_ISDIR(status.st_mode))
+        if (levels < -DEEPEST || fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+            !S_ISDIR(status.st_mode))
                 return 0;
         /* An unchanged directory has no new names, and with two links it has no subdirectories either. */
         bool is_leaf =
@@ -93,14 +95,15 @@ static int search_directory(struct walk *walk, int levels)
                                          (!search->changed_since || ++walk->extra > EXTRA_DIRECTORIES));
         if (search->changed_since && !has_changed(search, &status) && is_leaf)
                 return 0;
-        if (geteuid() != 0 && status.st_uid == geteuid() && (~status.st_mode & (S_IRUSR | S_IXUSR)))
+        if ((~status.st_mode & (S_IRUSR | S_IXUSR)) && geteuid() != 0 && status.st_uid == geteuid())
                 return search->closed(search->context, walk->path);
 
         /* It may only have been made to look so, to hide what is under it. */
         bool is_top = !strcmp(walk->path, place->workdir) || !strcmp(walk->path, place->project);
-        bool is_bare = git && (is_top ? git_is_directory_for_good(walk->path) : git_is_directory(walk->path));
+        bool is_bare =
+                walk->git && (is_top ? git_is_directory_for_good(walk->path) : git_is_directory(walk->path));
         if (is_bare)
-                TRY(search->found(search->context, walk->path, git));
+                TRY(search->found(search->context, walk->path, walk->git));
 
         scoped_dir listing = is_leaf && status.st_size > LARGE_DIRECTORY ? NULL : opendir(walk->path);
         return listing ? search_entries(walk, listing, levels, is_bare) : try_names(walk, NULL, levels);
@@ -108,9 +111,10 @@ static int search_directory(struct walk *walk, int levels)
 
 static int search_from(const struct workspace_search *search, const char *root, unsigned levels)
 {
-        struct walk walk = { search, &search->plan->policy->rules[PROTECT_NAME] };
+        const struct policy *policy = search->plan->policy;
+        struct walk walk = { search, &policy->rules[PROTECT_NAME], workspace_git_rule(policy) };
 
-        return path_set(walk.path, root) ? search_directory(&walk, (int)levels) : 0;
+        return path_set(walk.path, root) ? search_directory(&walk, AT_FDCWD, root, (int)levels) : 0;
 }
 
 static int on_gitlink(void *context, const char *work_tree)

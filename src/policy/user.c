@@ -10,6 +10,7 @@
 #include "base/buffer.h"
 #include "base/path.h"
 #include "base/powers.h"
+#include "base/proc.h"
 
 #define NO_ID UINT32_MAX
 
@@ -32,16 +33,13 @@ static uint32_t id_from(struct span text)
 static bool is_mapped(const char *map, uint32_t id)
 {
         scoped_buffer text = { 0 };
+        struct id_range range;
 
-        if (buffer_read_file(&text, AT_FDCWD, map, 1 << 16) < 0 || !buffer_string(&text))
+        if (buffer_read_file(&text, AT_FDCWD, map, 1 << 16) < 0)
                 return true; /* a kernel without user namespaces */
-        for (char *line = text.bytes; line[strspn(line, " \n")];) {
-                unsigned long first = strtoul(line, &line, 10);
-
-                strtoul(line, &line, 10);
-                if (id - first < strtoul(line, &line, 10))
+        for (struct span rest = buffer_span(&text); proc_take_id_range(&rest, &range);)
+                if (id - range.first < range.count)
                         return true;
-        }
         return false;
 }
 

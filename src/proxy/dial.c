@@ -78,15 +78,14 @@ bool dial_guard(const struct policy *policy, struct interfaces *interfaces, cons
                 return true;
 
         int is_own = interfaces_have(interfaces, address);
-        if (is_own <= 0) {
+        if (is_own <= 0)
                 verdict = decide_address(policy, address, port, false);
-                if (is_own < 0 && !verdict.refusal) {
-                        *result = (struct dial_result){ is_own == -EPERM ? EACCES : -is_own, *address };
-                        snprintf(result->why.text, sizeof(result->why.text),
-                                 "cannot tell whether %s is this machine: %s", address_text(address).text,
-                                 strerror(-is_own));
-                        return false;
-                }
+        if (is_own < 0 && !verdict.refusal) {
+                *result = (struct dial_result){ is_own == -EPERM ? EACCES : -is_own, *address };
+                snprintf(result->why.text, sizeof(result->why.text),
+                         "cannot tell whether %s is this machine: %s", address_text(address).text,
+                         strerror(-is_own));
+                return false;
         }
         if (verdict.refusal)
                 *result = (struct dial_result){ EPERM, *address, verdict.rule,

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/eventfd.h>
 
+#include "base/shortage.h"
 #include "base/thread.h"
 
 enum {
@@ -112,7 +113,7 @@ static void tell(struct lookup *lookup, const struct query *query)
         int cause = query->code == EAI_MEMORY ? ENOMEM : query->system_code;
 
         /* Without a descriptor to read its settings by, glibc may say that there is no such name. */
-        bool is_our_fault = cause == EMFILE || cause == ENFILE || cause == ENOMEM || cause == ENOBUFS;
+        bool is_our_fault = is_shortage(cause) || cause == ENOBUFS;
         if (query->code)
                 findings = (struct findings){ is_our_fault || query->code == EAI_SYSTEM
                                                       ? strerror(cause)

@@ -265,7 +265,7 @@ static int launch(struct command *command, const struct terms *terms, struct fd_
                 return fail(error, EMFILE, "cannot take the command's descriptors: too many are open");
         if (timer_is_running(&init->commands.stopping))
                 return fail(error, ECANCELED, "the sandbox is being stopped");
-        shortage_check(error); /* one that an earlier command brought about doesn't count */
+        shortage_forget(); /* one that an earlier command brought about doesn't count */
         TRY(descriptors_prepare(command, terms, fds, error));
         TRY(landlock_prepare(command, &ruleset, error));
         TRY(shortage_check(error));

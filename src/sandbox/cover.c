@@ -32,10 +32,10 @@ static void cover_again(struct init *init, const struct cover *cover)
         else if (cover->kind == MOUNT_SEAL)
                 outcome = tree_seal(target);
         else if (cover->kind == MOUNT_TEXT)
-                outcome = tree_attach(props_text(&init->props, cover->mount), target);
+                outcome = tree_attach(props_text(init->view.props, cover->mount), target);
         else
-                outcome = tree_attach(S_ISDIR(status.st_mode) ? props_empty_directory(&init->props)
-                                                              : props_blank_file(&init->props),
+                outcome = tree_attach(S_ISDIR(status.st_mode) ? props_empty_directory(init->view.props)
+                                                              : props_blank_file(init->view.props),
                                       target);
 
         /* What is absent, or has been replaced once more, will be another event. */

@@ -11,22 +11,6 @@
 #include "base/path.h"
 #include "sandbox/tree.h"
 
-static int compare_numbers(const void *a, const void *b)
-{
-        return *(const int *)a - *(const int *)b;
-}
-
-int descriptors_keep_only(int *kept, size_t count)
-{
-        int next = 0;
-
-        qsort(kept, count, sizeof(*kept), compare_numbers);
-        for (size_t i = 0; i < count; next = kept[i++] + 1)
-                if (kept[i] > next && syscall(SYS_close_range, next, kept[i] - 1, 0) < 0)
-                        return -1;
-        return (int)syscall(SYS_close_range, next, ~0u, 0);
-}
-
 static bool is_null_device(const struct stat *status)
 {
         return S_ISCHR(status->st_mode) && status->st_rdev == makedev(1, 3);

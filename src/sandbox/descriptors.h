@@ -3,9 +3,6 @@
 
 #include "sandbox/init.h"
 
-/* Closes all others, and sorts these. Like a system call, it returns -1 and sets errno. */
-int descriptors_keep_only(int *kept, size_t count);
-
 bool descriptor_needs_reopening(int fd);
 /* Before the view is entered: keeps a read-only copy of the host's tree, through which to do that. */
 int descriptors_keep_host_tree(struct init *init, struct error *error);

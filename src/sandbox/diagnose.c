@@ -7,15 +7,14 @@
 
 #include "base/buffer.h"
 #include "base/kernel.h"
+#include "base/proc.h"
+#include "plan/table.h"
 
 static bool starts_with(const char *file, const char *text)
 {
         scoped_buffer content = { 0 };
+        struct span rest = proc_read(&content, AT_FDCWD, file);
 
-        if (buffer_read_file(&content, AT_FDCWD, file, 4096) < 0)
-                return false;
-
-        struct span rest = buffer_span(&content);
         return span_take_prefix(&rest, text);
 }
 
@@ -35,34 +34,21 @@ static bool is_filtered_by_cordon(void)
         return is_filtered() && prlimit(-1, RLIMIT_CORE, &(struct rlimit){ 0 }, NULL) < 0 && errno == EPERM;
 }
 
-/* Finds a mount in a process's table: by its place if `id` is empty, else the place of the one with that id.
- */
-static bool find_mount(const char *table, char id[16], bool *is_root)
-{
-        scoped_buffer text = { 0 };
-        struct span line, number, place;
-
-        if (buffer_read_file(&text, AT_FDCWD, table, 64 << 20) < 0)
-                return false;
-        for (struct span rest = buffer_span(&text); span_take_item(&rest, '\n', &line);) {
-                span_take_item(&line, ' ', &number);
-                for (int field = 0; field < 4; field++)
-                        span_take_item(&line, ' ', &place);
-                *is_root = span_is(place, "/");
-                if (*id ? span_is(number, id) : *is_root)
-                        return span_to_string(number, id, 16);
-        }
-        return false;
-}
-
 /* Either our root is no mount, or it is one that PID 1 sees somewhere below its own. */
 static bool is_in_chroot(void)
 {
-        char id[16] = "";
-        bool is_root;
+        scoped_table ours = { 0 };
+        scoped_table firsts = { 0 };
+        const struct host_mount *root = NULL;
 
-        return !find_mount("/proc/self/mountinfo", id, &is_root) ||
-               (find_mount("/proc/1/mountinfo", id, &is_root) && !is_root);
+        table_read_file(&ours, "/proc/self/mountinfo");
+        table_read_file(&firsts, "/proc/1/mountinfo");
+        vector_each(mount, &ours.mounts)
+                root = strcmp(mount->path, "/") ? root : mount;
+        vector_each(mount, &firsts.mounts)
+                if (root && mount->id == root->id)
+                        return strcmp(mount->path, "/") != 0;
+        return !root;
 }
 
 static bool is_for_root_only(void)

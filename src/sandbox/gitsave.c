@@ -76,7 +76,7 @@ static int save_masked(struct init *init, int file, struct buffer *real, struct 
 {
         const struct plan *plan = init->plan;
         scoped_fd copy =
-                props_edit_text(&init->props, (size_t)(mount_holding(plan, path) - plan->mounts.items));
+                props_edit_text(init->view.props, (size_t)(mount_holding(plan, path) - plan->mounts.items));
         scoped_buffer shown = { 0 };
         scoped_buffer restored = { 0 };
 

@@ -2,44 +2,32 @@
 
 #include <fcntl.h>
 #include <grp.h>
+#include <inttypes.h>
 #include <linux/magic.h>
 #include <sched.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
-#include <sys/wait.h>
 
 #include "base/buffer.h"
 #include "base/kernel.h"
 #include "base/powers.h"
 #include "base/proc.h"
+#include "base/process.h"
 #include "sandbox/diagnose.h"
-#include "sandbox/init.h"
 
-pid_t ids_clone(unsigned long namespaces)
+pid_t ids_clone(void)
 {
-        /* With no exit signal, init can be waited for even if the caller left SIGCHLD ignored. */
-        pid_t init = (pid_t)syscall(SYS_clone, namespaces, NULL, NULL, NULL, NULL);
+        pid_t init = process_clone(INIT_NAMESPACES);
         int refusal = errno;
 
         /* Root's ids would map to themselves anyway, and the command loses every capability either way. */
         if (init < 0 && refusal != ENOMEM && refusal != EAGAIN && geteuid() == 0 &&
             powers_include(POWER(CAP_SYS_ADMIN) | POWER(CAP_NET_ADMIN) | POWER(CAP_SETPCAP)))
-                return (pid_t)syscall(SYS_clone, namespaces & ~(unsigned long)CLONE_NEWUSER, NULL, NULL, NULL,
-                                      NULL);
+                return process_clone(INIT_NAMESPACES & ~(unsigned long)CLONE_NEWUSER);
         errno = refusal;
         return init;
-}
-
-int ids_reap(pid_t child, int signal)
-{
-        int status = -1;
-
-        kill(child, signal);
-        while (waitpid(child, &status, __WALL) < 0 && errno == EINTR)
-                continue;
-        return status;
 }
 
 static int open_in_proc(pid_t process)
@@ -55,32 +43,21 @@ static int open_in_proc(pid_t process)
         return dir < 0 ? -errno : dir;
 }
 
-static int write_proc_file(int process, const char *name, struct span text)
-{
-        scoped_fd fd = openat(process, name, O_WRONLY | O_CLOEXEC);
-
-        return fd < 0 || write(fd, text.data, text.length) < 0 ? -errno : 0;
-}
-
 /* Maps every id that exists here to itself, so that root sees the real owners of files.
  * It takes CAP_SETUID. */
 static int map_all_ids(int process, const char *name)
 {
         scoped_buffer ours = { 0 };
         scoped_buffer map = { 0 };
+        struct id_range range;
         char path[64];
 
         snprintf(path, sizeof(path), "/proc/self/%s", name);
         TRY(buffer_read_file(&ours, AT_FDCWD, path, 1 << 16));
-        if (!buffer_string(&ours))
-                return -ENOMEM;
-        for (char *line = ours.bytes; line[strspn(line, " \n")];) {
-                unsigned long first = strtoul(line, &line, 10);
-
-                strtoul(line, &line, 10);
-                buffer_printf(&map, "%lu %lu %lu\n", first, first, strtoul(line, &line, 10));
-        }
-        return map.failed ? -ENOMEM : write_proc_file(process, name, buffer_span(&map));
+        for (struct span rest = buffer_span(&ours); proc_take_id_range(&rest, &range);)
+                buffer_printf(&map, "%" PRIu64 " %" PRIu64 " %" PRIu64 "\n", range.first, range.first,
+                              range.count);
+        return map.failed ? -ENOMEM : proc_write(process, name, buffer_span(&map));
 }
 
 static int map_ids(int process, const char *name, unsigned own)
@@ -90,9 +67,9 @@ static int map_ids(int process, const char *name, unsigned own)
         if (geteuid() == 0 && map_all_ids(process, name) == 0)
                 return 0;
         if (!strcmp(name, "gid_map"))
-                TRY(write_proc_file(process, "setgroups", span_of("deny")));
+                TRY(proc_write(process, "setgroups", span_of("deny")));
         snprintf(line, sizeof(line), "%u %u 1\n", own, own);
-        return write_proc_file(process, name, span_of(line));
+        return proc_write(process, name, span_of(line));
 }
 
 /* A new namespace starts with an empty map. A kernel without user namespaces has none at all. */
@@ -136,17 +113,13 @@ void ids_share_pipe(int fd)
                 fchmod(fd, 0666);
 }
 
-int ids_assume(struct init *init, struct error *error)
+int ids_assume(const struct user *user, struct error *error)
 {
-        const struct user *user = &init->plan->policy->place.user;
-
         if (!user->is_other)
                 return 0;
-        /* A change of ids cancels the signal. Should the supervisor die meanwhile, its line closes. */
         if (setgroups(user->group_count, user->groups) < 0 ||
             setresgid(user->gid, user->gid, user->gid) < 0 || prctl(PR_SET_KEEPCAPS, 1) < 0 ||
-            setresuid(user->uid, user->uid, user->uid) < 0 || powers_use(UINT64_MAX) < 0 ||
-            prctl(PR_SET_PDEATHSIG, init->plan->is_in_place ? 0 : SIGKILL) < 0)
+            setresuid(user->uid, user->uid, user->uid) < 0 || powers_use(UINT64_MAX) < 0)
                 return fail(error, errno, "cannot become user %u: %s; to stay root: --user root", user->uid,
                             strerror(errno));
         return 0;

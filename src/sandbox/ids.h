@@ -5,19 +5,16 @@
 #include <sys/types.h>
 
 #include "base/error.h"
-
-struct init;
+#include "policy/user.h"
 
 /* Init makes the network namespace itself: that is the slowest, and the supervisor has other things to do. */
 #define INIT_NAMESPACES \
         (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP)
 
-/* Like fork(), into these namespaces. Where no user namespace is to be had, root does without. */
-pid_t ids_clone(unsigned long namespaces);
-/* Sends such a child a signal, or 0, and waits for its end. Returns its wait status, or -1. */
-int ids_reap(pid_t child, int signal);
+/* process_clone(), into those. Where no user namespace is to be had, root does without. */
+pid_t ids_clone(void);
 int ids_map(pid_t init, struct error *error);
 /* Init takes the ids that the command is to have, and keeps its capabilities. */
-int ids_assume(struct init *init, struct error *error);
+int ids_assume(const struct user *user, struct error *error);
 /* Lets another user open a pipe of root's again, as `> /dev/stdout` does. In place, init couldn't. */
 void ids_share_pipe(int fd);

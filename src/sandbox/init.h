@@ -45,7 +45,7 @@ struct init {
         struct watch on_request;
 
         struct network network;
-        struct props props;
+        struct view view;
         int host_tree; /* a socket in which that waits, or -1 */
         struct commands commands;
         struct unix_broker unix_broker;
@@ -61,8 +61,6 @@ struct init {
 };
 
 int news_send(int socket, struct news_head head, const char *text, int fd);
-
-_Noreturn void init_main(const struct sandbox_config *config, int news, int requests);
 
 /* Best effort where the supervisor is not reading: it must never be able to stall init for long. */
 int init_tell(const struct init *init, enum news_kind kind, int value, const char *text, int fd);

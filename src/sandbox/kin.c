@@ -6,20 +6,20 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "base/proc.h"
 #include "base/scoped.h"
 #include "base/span.h"
 
 static pid_t parent_of(pid_t process)
 {
-        char path[32], status[512] = "";
+        char path[32], stat[512];
 
         snprintf(path, sizeof(path), "/proc/%d/stat", process);
 
-        /* Behind its name, which may hold anything, come its state and its parent. */
+        /* No buffer: init must be able to end the rest when memory is short. */
         scoped_fd file = open(path, O_RDONLY | O_CLOEXEC);
-        const char *rest =
-                file >= 0 && read(file, status, sizeof(status) - 1) > 0 ? strrchr(status, ')') : NULL;
-        return rest && strlen(rest) > 4 ? (pid_t)strtol(rest + 4, NULL, 10) : -1;
+        ssize_t length = file < 0 ? -1 : read(file, stat, sizeof(stat));
+        return length < 0 ? -1 : proc_parent_in((struct span){ stat, (size_t)length });
 }
 
 /* A thread's number will do too. */

@@ -26,23 +26,25 @@ bool landlock_scopes_signals(const struct init *init)
         return version_for_commands(init->plan) >= 6 && !init->config->is_lasting;
 }
 
-static struct handled choose_handled(const struct command *command)
+static struct handled handled_behind_mounts(const struct command *command)
 {
-        const struct init *init = command->init;
         struct handled handled = { BEHIND_MOUNTS };
-        bool truncates = init->plan->is_in_place;
 
         /* Only where it is needed: it makes every open, even for reading, walk up to a rule. */
         vector_each(passed, &command->passed)
-                truncates |= passed->is_exposed;
-        handled.files |= truncates ? RIGHT_TRUNCATE : 0;
-        if (!init->plan->is_in_place)
-                return handled;
-        handled.files |= RIGHT_READ_FILE | RIGHT_READ_DIR | RIGHT_CHANGE_ENTRIES;
-        /* A second wall: every connection that is to be made, init makes. */
-        handled.network = policy_number(init->plan->policy, NET) != NET_HOST ? RIGHT_CONNECT_TCP : 0;
-        handled.scopes = landlock_scopes_signals(init) ? SCOPE_SIGNALS : 0;
+                handled.files |= passed->is_exposed ? RIGHT_TRUNCATE : 0;
         return handled;
+}
+
+static struct handled handled_in_place(const struct init *init)
+{
+        return (struct handled){
+                .files = BEHIND_MOUNTS | RIGHT_TRUNCATE | RIGHT_READ_FILE | RIGHT_READ_DIR |
+                         RIGHT_CHANGE_ENTRIES,
+                /* A second wall: every connection that is to be made, init makes. */
+                .network = policy_number(init->plan->policy, NET) != NET_HOST ? RIGHT_CONNECT_TCP : 0,
+                .scopes = landlock_scopes_signals(init) ? SCOPE_SIGNALS : 0,
+        };
 }
 
 static bool is_writable(const struct mount *mount)
@@ -72,7 +74,7 @@ static int allow_grants(const struct ruleset *ruleset, const struct plan *plan, 
         vector_each(grant, &plan->grants) {
                 scoped_fd fd = open_canonical(grant->path, O_PATH);
 
-                if (fd < 0 ? errno == EMFILE || errno == ENFILE || errno == ENOMEM
+                if (fd < 0 ? is_shortage(errno)
                            : ruleset_allow(ruleset, fd, rights_of(grant->access)) < 0 && errno == ENOMEM)
                         return fail_errno(error, "cannot let Landlock allow %s", grant->path);
         }
@@ -123,14 +125,17 @@ static int check_truncation(const struct command *command, struct error *error)
 
 int landlock_prepare(const struct command *command, int *fd, struct error *error)
 {
+        const struct init *init = command->init;
+
         TRY(check_truncation(command, error));
-        if (!version_for_commands(command->init->plan))
+        if (!version_for_commands(init->plan))
                 return 0;
 
-        struct ruleset ruleset = { *fd, choose_handled(command) };
+        struct ruleset ruleset = { *fd, init->plan->is_in_place ? handled_in_place(init)
+                                                                : handled_behind_mounts(command) };
         if (*fd < 0 || ruleset.handled.files != BEHIND_MOUNTS) {
                 close_fd(fd);
-                TRY(create(&ruleset, command->init->plan, error));
+                TRY(create(&ruleset, init->plan, error));
                 *fd = ruleset.fd;
         }
 

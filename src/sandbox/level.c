@@ -7,6 +7,8 @@
 
 #include "base/kernel.h"
 #include "base/packet.h"
+#include "base/process.h"
+#include "base/shortage.h"
 #include "plan/system.h"
 #include "sandbox/ids.h"
 #include "sandbox/ruleset.h"
@@ -17,7 +19,7 @@ static int try_namespaces(void)
 {
         scoped_fd ours = -1;
         scoped_fd theirs = -1;
-        pid_t child = packet_pair(&ours, &theirs) < 0 ? -1 : ids_clone(INIT_NAMESPACES);
+        pid_t child = packet_pair(&ours, &theirs) < 0 ? -1 : ids_clone();
 
         if (child == 0) {
                 close(ours);
@@ -34,7 +36,7 @@ static int try_namespaces(void)
         int outcome = ids_map(child, &(struct error){ 0 });
         close_fd(&ours);
 
-        int status = ids_reap(child, 0);
+        int status = process_reap(child, 0);
         return outcome < 0 ? outcome : WIFEXITED(status) ? -WEXITSTATUS(status) : -EPERM;
 }
 
@@ -111,7 +113,7 @@ int level_choose(struct plan *plan, struct error *error)
         if (!refusal)
                 return check_landlock(plan, error);
         /* A passing shortage is no reason for a weaker level. */
-        if (refusal == ENOMEM || refusal == EAGAIN || refusal == EMFILE || refusal == ENFILE)
+        if (is_shortage(refusal) || refusal == EAGAIN)
                 return fail(error, refusal, "cannot tell whether this host grants namespaces: %s; try again",
                             strerror(refusal));
         if (!plan->landlock)

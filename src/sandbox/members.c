@@ -11,20 +11,20 @@
 static pid_t own_number(const struct init *init, int proc, const char *name)
 {
         scoped_buffer status = { 0 };
-        char path[PATH_MAX], ours[PATH_MAX];
+        char path[PATH_MAX];
         uint64_t number = 0;
 
-        if (!span_to_number(span_of(name), 10, INT_MAX, &number) || !init->props.borrows_proc)
+        if (!span_to_number(span_of(name), 10, INT_MAX, &number) || !init->view.borrows_proc)
                 return (pid_t)number;
         if (!path_join(path, "/proc", name) || !path_append(path, "ns/net") ||
-            !path_set(ours, "/proc/self/ns/net") || !is_same_file(path, ours) ||
-            !path_join(path, name, "status") || buffer_read_file(&status, proc, path, 1 << 20) < 0 ||
-            !buffer_string(&status))
+            !is_same_file(path, "/proc/self/ns/net") || !path_join(path, name, "status"))
                 return 0;
 
-        const char *line = strstr(buffer_string(&status), "\nNSpid:");
-        const char *last = line ? memrchr(line, '\t', strcspn(line + 1, "\n")) : NULL;
-        return last ? (pid_t)strtol(last, NULL, 10) : 0;
+        /* It has one in each PID namespace, the innermost last. */
+        struct span numbers = proc_field(proc_read(&status, proc, path), "NSpid:");
+        while (span_take_until(&numbers, '\t', NULL))
+                continue;
+        return span_to_number(numbers, 10, INT_MAX, &number) ? (pid_t)number : 0;
 }
 
 /* The next member's directory in /proc, or NULL. */

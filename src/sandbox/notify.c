@@ -119,7 +119,7 @@ static void on_notification(struct watch *watch, uint32_t events)
 
         struct call call = { watch->fd, notification.id, (pid_t)notification.pid,
                              .instruction = notification.data.instruction_pointer,
-                             .borrows_proc = listener->init->props.borrows_proc };
+                             .borrows_proc = listener->init->view.borrows_proc };
         memcpy(call.arguments, notification.data.args, sizeof(call.arguments));
 
         int result = dispatch(listener, &call, &notification.data);

@@ -12,6 +12,7 @@
 #include "base/kernel.h"
 #include "base/path.h"
 #include "base/powers.h"
+#include "base/process.h"
 #include "sandbox/descriptors.h"
 #include "sandbox/notify.h"
 #include "sandbox/ruleset.h"
@@ -37,7 +38,7 @@ static _Noreturn void give_up(const struct self *self, int status, const struct 
 /* Init's include other commands'. Close-on-exec would be too late: a path can lead through /proc/self/fd. */
 static int close_inits_descriptors(struct self *self)
 {
-        return descriptors_keep_only(&self->channel, 1);
+        return close_all_but(&self->channel, 1);
 }
 
 /* Every set, and the securebits that would give them back to uid 0 at exec. */
@@ -129,7 +130,7 @@ static _Noreturn void lead_session(const struct self *self, pid_t command, int c
         struct signalfd_siginfo signal;
         struct request request;
 
-        descriptors_keep_only((int[]){ self->channel, terminal, children }, 3);
+        close_all_but((int[]){ self->channel, terminal, children }, 3);
         news_send(self->channel, (struct news_head){ NEWS_STARTED, command }, "", -1);
         while (poll(waits, COUNT(waits), -1) > 0 || errno == EINTR) {
                 if (waits[0].revents && recv(self->channel, &request, sizeof(request), 0) != sizeof(request))
@@ -214,7 +215,7 @@ static int place_descriptors(struct self *self)
         kept[count++] = self->channel;
         if (self->started >= 0)
                 kept[count++] = self->started;
-        return descriptors_keep_only(kept, count);
+        return close_all_but(kept, count);
 }
 
 static int enter_directory(struct self *self)

@@ -6,10 +6,12 @@
 #include <sys/wait.h>
 
 #include "base/packet.h"
+#include "base/process.h"
 #include "sandbox/descriptors.h"
 #include "sandbox/diagnose.h"
 #include "sandbox/ids.h"
 #include "sandbox/init.h"
+#include "sandbox/startup.h"
 
 static int ask(const struct sandbox *sandbox, struct request request)
 {
@@ -28,12 +30,6 @@ static void order(const struct sandbox *sandbox, struct request request)
 {
         if (packet_send(sandbox->requests, &request, sizeof(request), -1) < 0)
                 shutdown(sandbox->requests, SHUT_WR);
-}
-
-void wipe_strings(char **list)
-{
-        for (; list && *list; list++)
-                explicit_bzero(*list, strlen(*list));
 }
 
 void hide_command_line(const struct policy *policy, char **command_line)
@@ -57,7 +53,7 @@ int sandbox_start(struct sandbox *sandbox, const struct sandbox_config *config, 
         if (packet_pair(&sandbox->news, &news) < 0 || packet_pair(&sandbox->requests, &requests) < 0)
                 return fail_errno(error, "cannot make a socket pair");
 
-        pid_t init = ids_clone(is_in_place ? 0 : INIT_NAMESPACES);
+        pid_t init = is_in_place ? process_clone(0) : ids_clone();
         if (init == 0)
                 init_main(config, news, requests);
         if (init < 0)
@@ -78,7 +74,7 @@ void sandbox_end(struct sandbox *sandbox)
         close_fd(&sandbox->requests);
         /* In place, only init can end the rest, which it does as the line closes. */
         if (sandbox->init > 0)
-                ids_reap(sandbox->init, sandbox->is_in_place ? SIGCONT : SIGKILL);
+                process_reap(sandbox->init, sandbox->is_in_place ? SIGCONT : SIGKILL);
         sandbox->init = 0;
 }
 

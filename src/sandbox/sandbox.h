@@ -68,7 +68,6 @@ struct news {
         char text[sizeof(struct error)];
 };
 
-void wipe_strings(char **list);
 /* With a borrowed /proc the command could read our arguments, and they may hold a proxy's password. */
 void hide_command_line(const struct policy *policy, char **command_line);
 

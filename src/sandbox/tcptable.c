@@ -25,15 +25,6 @@ struct reading {
         uint64_t digest;
 };
 
-static struct span take_field(struct span *line)
-{
-        struct span field = { "", 0 };
-
-        while (span_take_item(line, ' ', &field) && !field.length)
-                continue;
-        return field;
-}
-
 static bool port_of(struct span field, uint16_t *port)
 {
         uint64_t number;
@@ -49,7 +40,7 @@ bool tcp_row_parse(struct span line, struct tcp_row *row)
         struct span fields[INODE + 1];
 
         array_each(field, fields)
-                *field = take_field(&line);
+                *field = span_take_word(&line);
         row->is_listener = span_is(fields[STATE], "0A");
         return port_of(fields[LOCAL], &row->local) && port_of(fields[REMOTE], &row->remote) &&
                span_to_number(fields[INODE], 10, UINT64_MAX, &row->inode);

@@ -11,6 +11,7 @@
 
 #include "base/buffer.h"
 #include "base/path.h"
+#include "base/proc.h"
 #include "sandbox/errand.h"
 #include "sandbox/init.h"
 
@@ -62,15 +63,13 @@ static bool is_looking_for_nscd(const struct call *call)
                 STACK_FIELD = 7
         };
         scoped_buffer registers = { 0 };
+        struct span fields = proc_read(&registers, AT_FDCWD, call_proc(call, "syscall").text), field;
         uint64_t stack = 0, caller;
 
-        if (buffer_read_file(&registers, AT_FDCWD, call_proc(call, "syscall").text, 1024) < 0 ||
-            !buffer_string(&registers))
-                return true;
-
-        char *field = registers.bytes;
         for (int i = 0; i <= STACK_FIELD; i++)
-                stack = strtoull(field, &field, 0);
+                field = span_take_word(&fields);
+        if (span_take_prefix(&field, "0x"))
+                span_to_number(field, 16, UINT64_MAX, &stack);
         return !stack || (call_read(call, stack, &caller, sizeof(caller)) == 0 &&
                           caller > call->instruction && caller - call->instruction < NEARBY);
 #else

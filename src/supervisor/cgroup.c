@@ -15,6 +15,7 @@
 
 #include "base/buffer.h"
 #include "base/path.h"
+#include "base/proc.h"
 
 #define TOP "/sys/fs/cgroup"
 #define PREFIX "cordon-"
@@ -26,29 +27,30 @@ static const char *const controller_names[] = { "memory", "pids", "cpu" };
 
 static int put(int dir, const char *file, const char *text)
 {
-        scoped_fd fd = openat(dir, file, O_WRONLY | O_CLOEXEC);
-
-        return fd < 0 || write(fd, text, strlen(text)) < 0 ? -errno : 0;
-}
-
-/* Empty if the file can't be read. */
-static const char *get(int dir, const char *file, struct buffer *text)
-{
-        buffer_free(text);
-        return buffer_read_file(text, dir, file, 1 << 16) == 0 && buffer_string(text) ? text->bytes : "";
+        return proc_write(dir, file, span_of(text));
 }
 
 static unsigned controllers_in(int dir, const char *file)
 {
         scoped_buffer text = { 0 };
-        const char *list = get(dir, file, &text);
-        struct span rest = { list, strcspn(list, "\n") }, word;
+        struct span rest = proc_field(proc_read(&text, dir, file), "");
         unsigned found = 0;
 
-        while (span_take_item(&rest, ' ', &word))
+        for (struct span word; span_take_item(&rest, ' ', &word);)
                 for (size_t i = 0; i < COUNT(controller_names); i++)
                         found |= (unsigned)span_is(word, controller_names[i]) << i;
         return found;
+}
+
+/* 0 for "max", and for what isn't there. */
+static uint64_t number_in(int dir, const char *file, const char *key)
+{
+        scoped_buffer text = { 0 };
+        struct span field = proc_field(proc_read(&text, dir, file), key);
+        uint64_t number = 0;
+
+        span_to_number(span_take_word(&field), 10, UINT64_MAX, &number);
+        return number;
 }
 
 static void switch_controllers(int dir, char sign, unsigned controllers)
@@ -65,7 +67,7 @@ static void switch_controllers(int dir, char sign, unsigned controllers)
 static int open_own(void)
 {
         scoped_buffer text = { 0 };
-        struct span rest = span_of(get(AT_FDCWD, "/proc/self/cgroup", &text)), line;
+        struct span rest = proc_read(&text, AT_FDCWD, "/proc/self/cgroup"), line;
         scoped_fd top = open_canonical(TOP, O_RDONLY | O_DIRECTORY);
         char path[PATH_MAX];
         struct statfs system;
@@ -109,7 +111,7 @@ static bool make_room_below(struct cgroup *cgroup, int own, unsigned wanted)
                 return true;
         }
         snprintf(only_us, sizeof(only_us), "%d\n", getpid());
-        if (strcmp(get(own, "cgroup.procs", &text), only_us) != 0 ||
+        if (!span_is(proc_read(&text, own, "cgroup.procs"), only_us) ||
             (mkdirat(own, SUPERVISOR, 0755) < 0 && errno != EEXIST))
                 return false;
         if (put(own, SUPERVISOR "/cgroup.procs", "0") == 0)
@@ -125,12 +127,11 @@ static int open_room_beside(int own, unsigned wanted)
 {
         static const char *const limits[] = { "memory.max", "memory.high", "cpu.max" };
         scoped_fd above = is_same_file(fd_path(own).text, TOP) ? -1 : openat(own, "..", O_RDONLY | O_CLOEXEC);
-        scoped_buffer text = { 0 };
 
         if (above < 0 || !is_delegated(above))
                 return -1;
         array_each(file, limits)
-                if (strtoull(get(own, *file, &text), NULL, 10))
+                if (number_in(own, *file, ""))
                         return -1;
         switch_controllers(above, '+', wanted);
         return take_fd(&above);
@@ -182,7 +183,7 @@ void cgroup_open(struct cgroup *cgroup, unsigned wanted)
         if (cgroup->dir >= 0 && mkdirat(cgroup->dir, LEAF, 0755) == 0)
                 cgroup->controllers = wanted & controllers_in(cgroup->dir, "cgroup.controllers");
         if (cgroup->controllers && !is_below)
-                put(cgroup->dir, "pids.max", get(own, "pids.max", &text));
+                proc_write(cgroup->dir, "pids.max", proc_read(&text, own, "pids.max"));
         if (!cgroup->controllers)
                 cgroup_close(cgroup);
 }
@@ -211,14 +212,7 @@ int cgroup_add(const struct cgroup *cgroup, pid_t process)
 
 uint64_t cgroup_count(const struct cgroup *cgroup, const char *file, const char *key)
 {
-        scoped_buffer text = { 0 };
-        struct span rest = span_of(get(cgroup->dir, file, &text)), line;
-        uint64_t count;
-
-        while (span_take_item(&rest, '\n', &line))
-                if (span_take_prefix(&line, key) && span_to_number(span_trim(line), 10, UINT64_MAX, &count))
-                        return count;
-        return 0;
+        return number_in(cgroup->dir, file, key);
 }
 
 void cgroup_close(struct cgroup *cgroup)

@@ -248,3 +248,18 @@ void format_script(struct entries *entries, struct span text)
                         add(entries, span_of("url"), string);
         }
 }
+
+bool npmrc_take_variable(struct span *text, struct span *name)
+{
+        struct span inside;
+
+        while (span_take_until(text, '$', NULL)) {
+                if (!span_take_prefix(text, "{"))
+                        continue;
+                if (!span_take_until(text, '}', &inside))
+                        break;
+                *name = span_take_before_any(&inside, "?");
+                return true;
+        }
+        return false;
+}

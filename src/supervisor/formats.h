@@ -38,3 +38,6 @@ void entries_read(struct entries *entries, const char *file, struct span text, f
 /* Adds one that comes from no file. */
 void entries_add(struct entries *entries, const char *origin, struct span key, struct span value);
 void entries_free(struct entries *entries);
+
+/* The name in the next ${NAME} or ${NAME?} of an npmrc; false if there is none. */
+bool npmrc_take_variable(struct span *text, struct span *name);

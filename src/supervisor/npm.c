@@ -85,17 +85,15 @@ static uint64_t hash_text(uint64_t hash, const char *text)
 static uint64_t hash_config(const struct inquiry *inquiry, uint64_t hash, const char *path)
 {
         scoped_buffer text = { 0 };
-        struct span inside, name;
+        struct span name;
 
         if (path && path[0] == '/' && !inquiry_is_projects(inquiry, path))
                 buffer_read_file(&text, AT_FDCWD, path, LARGEST_TEXT);
 
         struct span rest = buffer_span(&text);
         hash = hash_more(hash_text(hash, path), rest);
-        while (span_take_until(&rest, '$', NULL))
-                if (span_take_prefix(&rest, "{") && span_take_until(&rest, '}', &inside) &&
-                    span_take_item(&inside, '?', &name))
-                        hash = hash_text(hash, inquiry_variable(inquiry, name));
+        while (npmrc_take_variable(&rest, &name))
+                hash = hash_text(hash, inquiry_variable(inquiry, name));
         return hash;
 }
 

@@ -1,6 +1,5 @@
 #include "supervisor/session.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
@@ -8,6 +7,7 @@
 
 #include "base/order.h"
 #include "base/path.h"
+#include "base/proc.h"
 #include "policy/place.h"
 
 enum {
@@ -78,37 +78,32 @@ int session_connect(const char *name, struct error *error)
         return take_fd(&fd);
 }
 
-/* What follows a label, or "". */
-static const char *status_field(pid_t process, const char *label, struct buffer *status)
+static struct span status_field(pid_t process, const char *label, struct buffer *status)
 {
         char path[64];
 
         snprintf(path, sizeof(path), "/proc/%d/status", process);
-        buffer_free(status);
-
-        const char *line = buffer_read_file(status, AT_FDCWD, path, 1 << 20) == 0 && buffer_string(status)
-                                   ? strstr(buffer_string(status), label)
-                                   : NULL;
-        return line ? line + strlen(label) : "";
+        return proc_field(proc_read(status, AT_FDCWD, path), label);
 }
 
 static bool is_stopped(pid_t process)
 {
         scoped_buffer status = { 0 };
+        struct span state = status_field(process, "State:", &status);
 
-        return toupper((unsigned char)*status_field(process, "\nState:\t", &status)) == 'T';
+        return span_take_prefix_nocase(&state, "T");
 }
 
 pid_t session_stopped_peer(int socket)
 {
         scoped_buffer status = { 0 };
         struct ucred usher;
+        uint64_t parent = 0;
 
         if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &usher, &(socklen_t){ sizeof(usher) }) < 0)
                 return 0;
-
-        pid_t supervisor = (pid_t)strtol(status_field(usher.pid, "\nPPid:\t", &status), NULL, 10);
-        return is_stopped(supervisor) ? supervisor : is_stopped(usher.pid) ? usher.pid : 0;
+        span_to_number(status_field(usher.pid, "PPid:", &status), 10, INT_MAX, &parent);
+        return is_stopped((pid_t)parent) ? (pid_t)parent : is_stopped(usher.pid) ? usher.pid : 0;
 }
 
 int session_list(string_list *names, struct arena *arena, struct error *error)

@@ -6,8 +6,7 @@
 #include <sys/wait.h>
 
 #include "base/packet.h"
-#include "sandbox/descriptors.h"
-#include "sandbox/ids.h"
+#include "base/process.h"
 #include "supervisor/session.h"
 
 enum {
@@ -42,7 +41,7 @@ static _Noreturn void keep(int socket, int channel, char **command_line)
         wipe_strings(environ);
 
         int problem = sigprocmask(SIG_SETMASK, &all, NULL) < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 ||
-                                      descriptors_keep_only((int[]){ socket, channel }, 2) < 0 ||
+                                      close_all_but((int[]){ socket, channel }, 2) < 0 ||
                                       listen(socket, SOMAXCONN) < 0
                               ? errno
                       : ours.digest ? 0
@@ -60,7 +59,7 @@ int usher_start(struct usher *usher, int socket, char **command_line, struct err
         scoped_fd ours = -1;
         scoped_fd theirs = -1;
         int problem = EPIPE, none;
-        pid_t child = packet_pair(&ours, &theirs) < 0 ? -1 : ids_clone(0);
+        pid_t child = packet_pair(&ours, &theirs) < 0 ? -1 : process_clone(0);
 
         if (child == 0)
                 keep(name, theirs, command_line);
@@ -76,7 +75,7 @@ void usher_stop(struct usher *usher)
 {
         if (!usher->pid)
                 return;
-        ids_reap(usher->pid, SIGKILL);
+        process_reap(usher->pid, SIGKILL);
         close_fd(&usher->channel);
         usher->pid = 0;
 }

@@ -152,7 +152,7 @@ static void start_sshd(void)
 
         /* ssh refuses an included file that is neither root's nor the user's,
          * as root's seem in a user namespace. */
-        put("/etc/ssh/ssh_config", "Include /etc/ssh/ssh_config.d/*.conf\n");
+        put("/etc/ssh/ssh_config", "include=none\t\"ssh_config.d/*.conf\" # as ssh_config(5) allows\n");
         put("/etc/ssh/ssh_config.d/site.conf",
             "BatchMode yes\nKexAlgorithms curve25519-sha256\nHost forge\nHostName git.test\n");
 }

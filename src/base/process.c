@@ -1,0 +1,46 @@
+#include "base/process.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "base/kernel.h"
+
+pid_t process_clone(unsigned long namespaces)
+{
+        return (pid_t)syscall(SYS_clone, namespaces, NULL, NULL, NULL, NULL);
+}
+
+int process_reap(pid_t child, int signal)
+{
+        int status = -1;
+
+        kill(child, signal);
+        while (waitpid(child, &status, __WALL) < 0 && errno == EINTR)
+                continue;
+        return status;
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+        return *(const int *)a - *(const int *)b;
+}
+
+int close_all_but(int *kept, size_t count)
+{
+        int next = 0;
+
+        qsort(kept, count, sizeof(*kept), compare_numbers);
+        for (size_t i = 0; i < count; next = kept[i++] + 1)
+                if (kept[i] > next && syscall(SYS_close_range, next, kept[i] - 1, 0) < 0)
+                        return -1;
+        return (int)syscall(SYS_close_range, next, ~0u, 0);
+}
+
+void wipe_strings(char **list)
+{
+        for (; list && *list; list++)
+                explicit_bzero(*list, strlen(*list));
+}

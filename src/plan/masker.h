@@ -1,0 +1,28 @@
+/* Turns one text that holds secrets into what the command is shown, and keeps the real values. */
+#pragma once
+
+#include "plan/finds.h"
+#include "plan/masks.h"
+
+struct masker {
+        struct masks *masks;
+        struct plan *plan;
+        struct policy *policy;
+        const struct rule *rule; /* the one at hand */
+        void *sources;           /* a tsearch(3) tree of the first rule of each */
+        find_list finds;
+        struct buffer text, shown;
+        struct error *error;
+};
+
+/* Makes `shown` of `text`, by the rule at hand. Returns whether it may be shown, or fails. */
+int masker_mask_text(struct masker *masker);
+/* The last step of that: each find gives way to its stand-in, or to nothing. */
+int masker_replace_finds(struct masker *masker);
+/* Wipes the text, because init will be a copy of this process. */
+void masker_forget(struct masker *masker);
+int masker_warn(struct masker *masker, const char *problem);
+
+/* Orders two rules by the variable or file that they name. */
+int compare_sources(const void *first, const void *second);
+bool is_netrc(const char *path);
