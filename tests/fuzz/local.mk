@@ -10,7 +10,9 @@ tests_fuzz_fuzzer_SOURCES = \
 	tests/fuzz/files.c tests/fuzz/fuzz.h tests/fuzz/invariants.c tests/fuzz/main.c \
 	tests/fuzz/dns_fuzz.c \
 	tests/fuzz/git_fuzz.c \
+	tests/fuzz/glob_fuzz.c \
 	tests/fuzz/hello_fuzz.c \
+	tests/fuzz/host_fuzz.c \
 	tests/fuzz/http_fuzz.c \
 	tests/fuzz/ini_fuzz.c \
 	tests/fuzz/json_fuzz.c \
