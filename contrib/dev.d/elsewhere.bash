@@ -1,5 +1,7 @@
 # Runs the end-to-end suite where users run cordon: in a container, and on an old kernel.
 
+readonly vm_packages=(busybox-static kmod qemu-system-x86)
+
 build_suite() {
         need_test_packages
         build build
@@ -15,7 +17,7 @@ dev_test_container() {
 }
 
 dev_test_vm() {
-        need_packages busybox-static kmod qemu-system-x86
+        need_packages "${vm_packages[@]}"
         build_suite
         cd build || return
         ../tests/vm/run "$@"

@@ -5,6 +5,7 @@ dev_mutants() {
                 need_packages python3
         else
                 need_test_packages
+                need_packages "${vm_packages[@]}"
         fi
         tests/mutants/run "$@"
 }

@@ -139,9 +139,6 @@ Test(resources, a_cgroup_limits_the_sum_and_knows_what_was_met)
         struct job *job = run_in("tree/shell", "cordon --pids 10 python3 -IS forks; true", 1);
         expect_stdout(job, "9");
         expect_said(job, "refused at the limit pids = 10");
-        expect_stdout(
-                run_in("tree/shell", "cordon --cpus 0.5 sh -c 'cat $GROUP/tree/cordon-*/cpu.max'; true", 0),
-                "50000 100000");
         expect_said(run_in("tree/shell",
                            "cordon --cpus 1 sh -c 'echo 0 >$GROUP/tree/shell/cgroup.procs'; true", 2),
                     "Read-only file system");
@@ -150,6 +147,27 @@ Test(resources, a_cgroup_limits_the_sum_and_knows_what_was_met)
                            "while ls -d $GROUP/tree/cordon-*; do sleep 0.1; done",
                            0),
                     "refused at the limit pids = 10");
+        remove_cgroups();
+}
+
+/* Runs a command in a sandbox, in the directory of the cgroup that holds its limits. */
+static void expect_in_cgroup(const char *flags, const char *command, const char *printed)
+{
+        expect_stdout(run_in("tree/shell",
+                             text("cordon %s sh -c 'cd $GROUP/tree/cordon-* && %s'; true", flags, command),
+                             0),
+                      printed);
+}
+
+Test(resources, a_cgroup_leaves_no_way_around_its_limits)
+{
+        if (!make_cgroups())
+                return;
+        as_admin("echo 30 >$GROUP/tree/shell/pids.max");
+        expect_in_cgroup("--pids 100", "cat pids.max", "30");
+        expect_in_cgroup("--memory 1G", "cat memory.swap.max || echo 0; cat pids.max", "0\n30");
+        /* A cgroup namespace inside would be rooted where the processes are. */
+        expect_in_cgroup("--cpus 0.5", "cat cpu.max cgroup.procs", "50000 100000");
         remove_cgroups();
 }
 

@@ -1,7 +1,8 @@
 # Each protection switched off in turn; `contrib/dev mutants` runs these. Included by tests/local.mk.
 
-EXTRA_DIST += tests/mutants/run tests/mutants/landlock.txt tests/mutants/plan.txt tests/mutants/policy.txt \
-	tests/mutants/proxy.txt tests/mutants/sandbox.txt tests/mutants/seccomp.txt tests/mutants/supervisor.txt
+EXTRA_DIST += tests/mutants/run tests/mutants/cgroup.txt tests/mutants/landlock.txt tests/mutants/plan.txt \
+	tests/mutants/policy.txt tests/mutants/proxy.txt tests/mutants/sandbox.txt tests/mutants/seccomp.txt \
+	tests/mutants/supervisor.txt
 EXTRA_PROGRAMS += tests/mutants/shelter
 
 tests_mutants_shelter_CPPFLAGS = $(tests_e2e_suite_CPPFLAGS)
