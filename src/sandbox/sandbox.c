@@ -55,7 +55,7 @@ int sandbox_start(struct sandbox *sandbox, const struct sandbox_config *config, 
 
         pid_t init = is_in_place ? process_clone(0) : ids_clone();
         if (init == 0)
-                init_main(config, news, requests);
+                startup_main(config, news, requests);
         if (init < 0)
                 return diagnose_namespaces(fail_errno(error, "cannot create the namespaces"), error);
         sandbox->init = init;

@@ -1,5 +1,6 @@
 #include "sandbox/startup.h"
 
+#include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -83,12 +84,14 @@ static int assume_ids(struct init *init, struct error *error)
         return ids_assume(&init->plan->policy->place.user, error);
 }
 
-/* Had it died before this, its line has closed, which ends init too. */
 static int die_with_supervisor(struct init *init, struct error *error)
 {
-        (void)init;
-        return prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 ? fail_errno(error, "cannot tie init to the supervisor")
-                                                    : 0;
+        struct pollfd line = { init->requests };
+
+        if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || poll(&line, 1, 0) < 0)
+                return fail_errno(error, "cannot tie init to the supervisor");
+        /* If that has died already, no signal comes, and its command may be waiting in the line. */
+        return line.revents ? fail(error, EPIPE, "the supervisor has gone") : 0;
 }
 
 /* In place, no kernel ends the rest. So init has to outlive the supervisor, and to stay their ancestor. */
@@ -174,7 +177,7 @@ static const struct step {
         { report_readiness, EITHER },
 };
 
-void init_main(const struct sandbox_config *config, int news, int requests)
+void startup_main(const struct sandbox_config *config, int news, int requests)
 {
         struct init init = {
                 .config = config,

@@ -3,4 +3,4 @@
 
 #include "sandbox/sandbox.h"
 
-_Noreturn void init_main(const struct sandbox_config *config, int news, int requests);
+_Noreturn void startup_main(const struct sandbox_config *config, int news, int requests);

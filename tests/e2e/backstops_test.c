@@ -107,6 +107,27 @@ Test(backstops, even_a_stopped_init_dies_with_the_supervisor)
         eventually("! ps -o state= $(cat ~/init) | grep -v Z");
 }
 
+Test(backstops, init_goes_no_further_if_the_supervisor_died_before_they_were_tied)
+{
+        needs("pgrep strace");
+        allow_for_inner_cordon();
+        for (int is_killed = 0; is_killed < 2; is_killed++) {
+                struct job *tracer = start("exec strace -f -o ~/calls -e inject=setsid:signal=STOP:when=1 "
+                                           "-e trace=setsid,sendmsg,move_mount cordon --net host true");
+
+                eventually("grep 'stopped by SIGSTOP' ~/calls && test $(grep -c ' sendmsg(' ~/calls) -ge 2");
+                succeeds("pgrep -P $(pgrep -ox cordon) >~/init");
+                if (is_killed) {
+                        succeeds("kill -KILL $(pgrep -ox cordon)");
+                        eventually("grep 'killed by SIGKILL' ~/calls");
+                }
+                succeeds("kill -CONT $(cat ~/init)");
+                finish(tracer, is_killed ? KILLED_BY(SIGKILL) : 0);
+                prints("grep -q move_mount ~/calls && echo on || echo off; rm ~/calls",
+                       is_killed ? "off" : "on");
+        }
+}
+
 Test(backstops, secrets_are_in_no_core_dump_and_what_was_read_is_wiped)
 {
         needs("pgrep");
