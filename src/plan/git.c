@@ -9,7 +9,9 @@
 #include "plan/resolve.h"
 
 enum {
-        DEEPEST_MODULE = 16
+        DEEPEST_MODULE = 64,  /* names in its path */
+        DEEPEST_INCLUDE = 10, /* as in git, which stops at a file beyond that */
+        MOST_INCLUDES = 1000
 };
 
 static bool has(const char *dir, const char *name)
@@ -71,6 +73,49 @@ int git_read_config(struct git_config *config, const char *path)
         if (outcome < 0)
                 return outcome == -EFBIG || outcome == -ENOMEM ? outcome : 0;
         return git_config_parse(config, buffer_span(&text));
+}
+
+const char *git_take_base(const char **value, const char *home, const char *otherwise)
+{
+        if (strncmp(*value, "~/", 2) != 0)
+                return **value == '/' ? "/" : otherwise;
+        *value += 2;
+        return home;
+}
+
+static int visit_config(const struct git_config_walk *walk, const char *path, unsigned depth)
+{
+        scoped_git_config config = { 0 };
+        char dir[PATH_MAX], included[PATH_MAX];
+        int outcome = git_read_config(&config, path);
+
+        if (outcome == -EFBIG || outcome == -ENOMEM)
+                return fail(walk->error, -outcome, "cannot read %s, to protect what it names: %s", path,
+                            strerror(-outcome));
+        TRY(walk->visit(walk->context, path, &config, depth > 0));
+        path_set(dir, path);
+        path_strip_name(dir);
+        vector_each(entry, &config.entries) {
+                const char *value = entry->value, *base;
+
+                if (depth > DEEPEST_INCLUDE || !value || !*value ||
+                    !(git_entry_is(entry, "include.path") || git_entry_is(entry, "includeif.*.path")) ||
+                    !(base = git_take_base(&value, walk->home, dir)))
+                        continue;
+                if (++*walk->includes > MOST_INCLUDES)
+                        return fail(walk->error, ELOOP,
+                                    "%s leads to more than %d included files; does it include itself?", path,
+                                    MOST_INCLUDES);
+                if (!path_join(included, base, value))
+                        return fail(walk->error, ENAMETOOLONG, "%s includes a path that is too long", path);
+                TRY(visit_config(walk, included, depth + 1));
+        }
+        return 0;
+}
+
+int git_each_config(const struct git_config_walk *walk, const char *path)
+{
+        return visit_config(walk, path, 0);
 }
 
 static bool is_submodule_of(const char *dir, const char *work_tree)

@@ -27,6 +27,19 @@ int git_each_directory(const char *dir, git_visitor *visit, void *context);
 
 /* A missing file gives no entries. Fails only as git_config_parse() does, or if the file is too large. */
 int git_read_config(struct git_config *config, const char *path);
+/* What a path in a configuration is relative to, once any ~/ is taken off; NULL if we can't tell. */
+const char *git_take_base(const char **value, const char *home, const char *otherwise);
+
+struct git_config_walk {
+        const char *home;
+        size_t *includes; /* how many have been followed, which is limited */
+        void *context;
+        int (*visit)(void *context, const char *path, const struct git_config *config, bool is_included);
+        struct error *error;
+};
+/* Visits a file and all that it includes, there or not, and whether or not the condition holds today. */
+int git_each_config(const struct git_config_walk *walk, const char *path);
+
 /* As git_config_objection(), but it also knows what the plan's other files define. */
 const struct git_entry *git_save_objection(const struct plan *plan, const struct git_config *old,
                                            struct git_config *new, const string_list *own);

@@ -23,7 +23,7 @@ int masker_warn(struct masker *masker, const char *problem)
         return policy_warn(masker->policy, masker->error, "%s: %s", rule_text(masker->rule).text, problem);
 }
 
-int compare_sources(const void *first, const void *second)
+int masker_compare_sources(const void *first, const void *second)
 {
         const struct rule *a = first, *b = second;
 
@@ -67,7 +67,7 @@ static int bind_value(struct masker *masker, const struct find *find, struct spa
         each_secret_rule(rule, masker->policy) {
                 bool is_known = false;
 
-                if (compare_sources(rule, masker->rule) || !is_for_host(rule, find))
+                if (masker_compare_sources(rule, masker->rule) || !is_for_host(rule, find))
                         continue;
                 TRY(keep_value(masker, find, &secret));
                 secret.rule = rule;
@@ -131,7 +131,7 @@ int masker_replace_finds(struct masker *masker)
         return masker->shown.failed ? fail_memory(masker->error) : 0;
 }
 
-bool is_netrc(const char *path)
+bool masker_is_netrc(const char *path)
 {
         return !strcmp(path_name(path), ".netrc");
 }
@@ -177,7 +177,7 @@ int masker_mask_text(struct masker *masker)
                 TRY(find_by_pattern(text, secret->extract, &masker->finds, masker->error));
         else if (masker->rule->setting == SECRET || !is_settings_file(secret->source))
                 TRY(find_whole(masker));
-        else if (find_in_settings(text, is_netrc(secret->source), &masker->finds) < 0)
+        else if (find_in_settings(text, masker_is_netrc(secret->source), &masker->finds) < 0)
                 return fail_memory(masker->error);
 
         if (secret->extract && !masker->finds.count) {

@@ -10,6 +10,7 @@ struct masker {
         struct policy *policy;
         const struct rule *rule; /* the one at hand */
         void *sources;           /* a tsearch(3) tree of the first rule of each */
+        size_t includes;         /* of git's, so far */
         find_list finds;
         struct buffer text, shown;
         struct error *error;
@@ -24,5 +25,5 @@ void masker_forget(struct masker *masker);
 int masker_warn(struct masker *masker, const char *problem);
 
 /* Orders two rules by the variable or file that they name. */
-int compare_sources(const void *first, const void *second);
-bool is_netrc(const char *path);
+int masker_compare_sources(const void *first, const void *second);
+bool masker_is_netrc(const char *path);

@@ -12,8 +12,7 @@
 #include "policy/request.h"
 
 enum {
-        LARGEST_MASKED = 1 << 20,
-        DEEPEST_INCLUDE = 2
+        LARGEST_MASKED = 1 << 20
 };
 
 /* Settings in a file are for many runs, and not each of those has the secret. */
@@ -128,7 +127,7 @@ static int mask_file(struct masker *masker)
 static int mask_source(struct masker *masker)
 {
         const struct rule *rule = masker->rule;
-        const struct rule *const *first = tsearch(rule, &masker->sources, compare_sources);
+        const struct rule *const *first = tsearch(rule, &masker->sources, masker_compare_sources);
 
         if (!first)
                 return fail_memory(masker->error);
@@ -150,7 +149,7 @@ static bool is_lifted(const struct masker *masker, const char *path)
         if (rule_is_firm(masker->rule))
                 return false;
         if (may_write && policy_number(masker->policy, ALLOW_GIT_CONFIG) &&
-            !strcmp(path_name(path), "config"))
+            span_is_among(span_of(path_name(path)), "config config.worktree"))
                 return true;
         vector_each(entry, &masker->plan->rules)
                 if (!strcmp(entry->path, path) && !rule_is_built_in(entry->rule) &&
@@ -183,7 +182,7 @@ static int blank_file(struct masker *masker, const char *named)
         int outcome = buffer_read_file(&masker->text, AT_FDCWD, path, LARGEST_MASKED);
         if (outcome < 0)
                 return outcome == -EINVAL || outcome == -EISDIR ? 0 : fail_to_read(masker, path, outcome);
-        if (find_in_settings(buffer_span(&masker->text), is_netrc(named), &masker->finds) < 0)
+        if (find_in_settings(buffer_span(&masker->text), masker_is_netrc(named), &masker->finds) < 0)
                 return fail_memory(masker->error);
         if (!masker->finds.count)
                 return 0;
@@ -193,33 +192,23 @@ static int blank_file(struct masker *masker, const char *named)
         return add_file(masker, path);
 }
 
-static int blank_git_config(struct masker *masker, const char *dir, const char *name, unsigned depth)
+static int blank_git_config(void *masker, const char *path, const struct git_config *config, bool is_included)
 {
-        scoped_git_config config = { 0 };
-        char path[PATH_MAX];
-
-        if (!path_join(path, dir, name))
-                return 0;
-        TRY(blank_file(masker, path));
-        if (depth == DEEPEST_INCLUDE)
-                return 0;
-        if (git_read_config(&config, path) == -ENOMEM)
-                return fail_memory(masker->error);
-        path_strip_name(path);
-        vector_each(entry, &config.entries) {
-                struct span value = span_of(entry->value ? entry->value : "");
-                const char *base = span_take_prefix(&value, "~/") ? masker->policy->place.home : path;
-
-                if (value.length && base &&
-                    (git_entry_is(entry, "include.path") || git_entry_is(entry, "includeif.*.path")))
-                        TRY(blank_git_config(masker, base, value.data, depth + 1));
-        }
-        return 0;
+        (void)config;
+        (void)is_included;
+        return blank_file(masker, path);
 }
 
 static int blank_git_directory(void *context, const char *dir, enum git_role role)
 {
-        return role == GIT_REPOSITORY ? blank_git_config(context, dir, "config", 0) : 0;
+        struct masker *masker = context;
+        const struct git_config_walk walk = { masker->policy->place.home, &masker->includes, masker,
+                                              blank_git_config, masker->error };
+        char path[PATH_MAX];
+
+        if (role == GIT_REPOSITORY && path_join(path, dir, "config"))
+                TRY(git_each_config(&walk, path));
+        return path_join(path, dir, "config.worktree") ? git_each_config(&walk, path) : 0;
 }
 
 static int blank(struct masker *masker)
@@ -250,7 +239,7 @@ static int hide_source(struct masker *masker)
 {
         const struct rule *rule = masker->rule;
 
-        if (rule->setting == SECRET_FILE && tfind(rule, &masker->sources, compare_sources))
+        if (rule->setting == SECRET_FILE && tfind(rule, &masker->sources, masker_compare_sources))
                 return 0;
         return hide(masker, rule->setting == SECRET_FILE ? rule->secret->source : rule->text);
 }

@@ -8,16 +8,12 @@
 #include "plan/workspace.h"
 #include "policy/place.h"
 
-enum {
-        DEEPEST_INCLUDE = 10 /* as in git */,
-        MOST_INCLUDES = 1000
-};
-
 struct protector {
         struct plan *plan;
         const struct rule *git;
         const char *work_tree; /* of the repository at hand, or NULL */
         bool only_existing;    /* it lies in a work tree, where a file as a placeholder would show */
+        bool is_global;        /* the configuration at hand is not a repository's */
         size_t includes;
         string_list global_hooks;
         struct error *error;
@@ -82,57 +78,45 @@ static int protect_hooks(struct protector *protector, const char *dir, const cha
         return 0;
 }
 
-/* What a path in git's configuration is relative to; NULL if we can't tell. */
-static const char *take_base(const struct protector *protector, const char **value, const char *otherwise)
+static int protect_named(void *context, const char *file, const struct git_config *config, bool is_included)
 {
-        if (strncmp(*value, "~/", 2) != 0)
-                return **value == '/' ? "/" : otherwise;
-        *value += 2;
-        return protector->plan->policy->place.home;
-}
+        struct protector *protector = context;
+        struct plan *plan = protector->plan;
 
-/* Protects what a configuration file names. A conditional include counts whether or not it applies today. */
-static int follow_config(struct protector *protector, const char *file, bool is_global, unsigned depth)
-{
-        scoped_git_config config = { 0 };
-        char dir[PATH_MAX], included[PATH_MAX];
-        int outcome = git_read_config(&config, file);
-
-        if (outcome == -EFBIG || outcome == -ENOMEM)
-                return fail(protector->error, -outcome, "cannot read %s, to protect what it names: %s", file,
-                            strerror(-outcome));
-        path_set(dir, file);
-        path_strip_name(dir);
-        vector_each(entry, &config.entries) {
-                const char *value = entry->value, *base;
+        if (is_included)
+                TRY(protect(protector, file, "", protector->git, PLACEHOLDER_COMMENT));
+        vector_each(entry, &config->entries) {
+                const char *value = entry->value;
 
                 if (!value || !*value)
                         continue;
                 if (git_entry_is(entry, "remote.*.url") &&
-                    (is_global || depth || strcmp(path_name(file), "config") != 0)) {
-                        value = git_entry_key(entry, &protector->plan->arena);
-                        if (!value || vector_push(&protector->plan->git_urls, value) < 0)
+                    (protector->is_global || is_included || strcmp(path_name(file), "config") != 0)) {
+                        value = git_entry_key(entry, &plan->arena);
+                        if (!value || vector_push(&plan->git_urls, value) < 0)
                                 return fail_memory(protector->error);
                 } else if (git_entry_is(entry, "core.hookspath")) {
-                        base = take_base(protector, &value, protector->work_tree);
+                        const char *base =
+                                git_take_base(&value, plan->policy->place.home, protector->work_tree);
+
                         if (base)
                                 TRY(protect_hooks(protector, base, value));
-                        else if (is_global && (!(value = arena_string(&protector->plan->arena, value)) ||
-                                               vector_push(&protector->global_hooks, value) < 0))
+                        else if (protector->is_global && (!(value = arena_string(&plan->arena, value)) ||
+                                                          vector_push(&protector->global_hooks, value) < 0))
                                 return fail_memory(protector->error);
-                } else if ((git_entry_is(entry, "include.path") || git_entry_is(entry, "includeif.*.path")) &&
-                           (base = take_base(protector, &value, dir))) {
-                        TRY(protect(protector, base, value, protector->git, PLACEHOLDER_COMMENT));
-                        if (++protector->includes > MOST_INCLUDES)
-                                return fail(
-                                        protector->error, ELOOP,
-                                        "%s leads to more than %d included files; does it include itself?",
-                                        file, MOST_INCLUDES);
-                        if (depth < DEEPEST_INCLUDE && path_join(included, base, value))
-                                TRY(follow_config(protector, included, is_global, depth + 1));
                 }
         }
         return 0;
+}
+
+/* Protects what a configuration file includes, and the hooks that any of those names. */
+static int follow_config(struct protector *protector, const char *file, bool is_global)
+{
+        const struct git_config_walk walk = { protector->plan->policy->place.home, &protector->includes,
+                                              protector, protect_named, protector->error };
+
+        protector->is_global = is_global;
+        return git_each_config(&walk, file);
 }
 
 static int protect_config(struct protector *protector, const char *dir, const char *name)
@@ -153,7 +137,7 @@ static int protect_config(struct protector *protector, const char *dir, const ch
                 if (!copy || vector_push(&plan->git_configs, copy) < 0)
                         return fail_memory(protector->error);
         }
-        return follow_config(protector, path, false, 0);
+        return follow_config(protector, path, false);
 }
 
 static int protect_git_directory(void *context, const char *dir, enum git_role role)
@@ -231,7 +215,7 @@ static int follow_global_configs(struct protector *protector)
 
         array_each(file, files)
                 if ((*file)[0] && (*file)[0][0] == '/' && path_join(path, (*file)[0], (*file)[1]))
-                        TRY(follow_config(protector, path, true, 0));
+                        TRY(follow_config(protector, path, true));
         return 0;
 }
 

@@ -154,6 +154,25 @@ Test(blanking, a_project_cannot_use_it_to_read_what_the_command_could_not)
         prints("cordon cat /srv/closed", "other\ntoken=");
 }
 
+Test(blanking, every_file_that_git_would_read_is_blanked)
+{
+        needs("git");
+        succeeds("git init -q; git config include.path ~/1; for n in $(seq 10); do"
+                 " git config -f ~/$n include.path $((n + 1)); git config -f ~/$n remote.$n.url "
+                 "https://ci:token@a.test;"
+                 "done; git config extensions.worktreeConfig true;"
+                 "git config --worktree remote.own.url https://ci:token@a.test");
+        prints("git config --list | grep -c ci:token@a.test", "11");
+        prints("cordon git config --list | grep -c =https://a.test", "11");
+        prints("cordon --allow-git-config git config remote.own.url", "https://ci:token@a.test");
+
+        succeeds("deep=.git/modules/$(seq -s/ 60); mkdir -p $deep; cp ~/1 $deep/config");
+        prints("cordon git config -f .git/modules/$(seq -s/ 60)/config remote.1.url", "https://a.test");
+
+        succeeds("printf '[include]\\npath = 1\\n%.0s' 1 2 3 >>~/1");
+        stops("cordon true", "does it include itself?");
+}
+
 Test(blanking, a_checkouts_token_is_gone_and_harmless_keys_are_still_saved)
 {
         needs("git");
