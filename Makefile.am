@@ -58,6 +58,7 @@ libcore_a_SOURCES = \
 	src/plan/devices.c src/plan/devices.h \
 	src/plan/entrances.c src/plan/entrances.h \
 	src/plan/environment.c src/plan/environment.h \
+	src/plan/etc.c src/plan/etc.h \
 	src/plan/finds.c src/plan/finds.h \
 	src/plan/git.c src/plan/git.h \
 	src/plan/gitindex.c src/plan/gitindex.h \

@@ -24,12 +24,34 @@ int proc_write(int dir, const char *path, struct span text)
         return fd < 0 || write(fd, text.data, text.length) < 0 ? -errno : 0;
 }
 
-struct span proc_field(struct span text, const char *label)
+struct span proc_line(struct span text, const char *label)
 {
         for (struct span line; span_take_item(&text, '\n', &line);)
                 if (span_take_prefix(&line, label))
-                        return span_trim(line);
+                        return line;
         return span_of("");
+}
+
+struct span proc_field(struct span text, const char *label)
+{
+        return span_trim(proc_line(text, label));
+}
+
+bool proc_has_word(struct span field, const char *word)
+{
+        while (field.length)
+                if (span_is(span_take_word(&field), word))
+                        return true;
+        return false;
+}
+
+size_t proc_count_words(struct span field)
+{
+        size_t count = 0;
+
+        while (span_take_word(&field).length)
+                count++;
+        return count;
 }
 
 long proc_read_number(const char *path, const char *label, unsigned base)

@@ -10,10 +10,15 @@ struct span proc_read(struct buffer *text, int dir, const char *path);
 /* In one write, as they require. Returns 0 or a negative errno. */
 int proc_write(int dir, const char *path, struct span text);
 
-/* What follows `label` on the first line that starts with it, without the blanks around; or nothing. */
+/* What follows `label` on the first line that starts with it; or nothing. */
+struct span proc_line(struct span text, const char *label);
+/* The same, without the blanks around. */
 struct span proc_field(struct span text, const char *label);
 /* Such a field as a number that is not negative, or else a negative errno. */
 long proc_read_number(const char *path, const char *label, unsigned base);
+/* Whether a field, such as a cgroup's controllers, has this word; and how many it has. */
+bool proc_has_word(struct span field, const char *word);
+size_t proc_count_words(struct span field);
 /* The parent that a process's `stat` names, or -1. */
 pid_t proc_parent_in(struct span stat);
 

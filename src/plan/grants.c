@@ -192,7 +192,7 @@ static int grant_all(struct granter *granter, struct error *error)
 }
 
 /* The ways to a denied path matter as much as the path. */
-static int compare_pins(struct plan *plan)
+static int note_pins_for_comparing(struct plan *plan)
 {
         vector_each(pin, &plan->pins)
                 if (access_above(plan, pin->path) == ACCESS_WRITE)
@@ -253,5 +253,5 @@ int grants_plan(struct plan *plan, struct error *error)
                 if ((mount->kind == MOUNT_DEVICE || mount->kind == MOUNT_PROC) &&
                     add(plan, mount->path, mount->kind == MOUNT_PROC ? ACCESS_READ : ACCESS_WRITE) < 0)
                         return fail_memory(error);
-        return compare_pins(plan) < 0 ? fail_memory(error) : 0;
+        return note_pins_for_comparing(plan) < 0 ? fail_memory(error) : 0;
 }

@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "plan/devices.h"
+#include "plan/etc.h"
 #include "plan/placeholder.h"
 #include "plan/resolve.h"
 #include "plan/system.h"
@@ -254,6 +255,7 @@ static int check_overlays(const struct plan *plan, struct error *error)
 int mounts_plan(struct plan *plan, struct error *error)
 {
         TRY(system_add_mounts(plan, error));
+        TRY(etc_add_mounts(plan, error));
         TRY(devices_add_mounts(plan, error));
         vector_sort(&plan->mounts, compare_mounts);
 

@@ -1,20 +1,12 @@
 #include "plan/system.h"
 
 #include <fcntl.h>
-#include <glob.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
-#include "base/buffer.h"
 #include "base/kernel.h"
 #include "base/path.h"
-#include "plan/ssh.h"
 #include "policy/network.h"
-
-enum {
-        LARGEST_FILE = 1 << 20,
-        DEEPEST_INCLUDE = 4
-};
 
 static const struct mount fixed[] = {
         { "/dev", MOUNT_EMPTY, ACCESS_HIDDEN, .is_directory = true },
@@ -101,118 +93,11 @@ int system_add_rules(struct policy *policy, struct error *error)
         return 0;
 }
 
-/* It goes over the name itself, so that it makes no difference where a symlink there leads. */
-static int add_text(struct plan *plan, const char *dir, const char *name, struct buffer *text,
-                    struct error *error)
-{
-        struct mount mount = { .kind = MOUNT_TEXT, .access = ACCESS_READ };
-        struct stat status;
-        char path[PATH_MAX];
-
-        if (!realpath(dir, path) || !path_append(path, name) || lstat(path, &status) < 0 ||
-            S_ISDIR(status.st_mode))
-                return 0;
-
-        /* A rule that hides all of /etc doesn't mean ours, but one that names the file does. */
-        struct path_verdict verdict = plan_decide(plan, path);
-        if (verdict.access == ACCESS_HIDDEN && plan_decide(plan, dir).rule != verdict.rule)
-                return 0;
-
-        mount.path = arena_string(&plan->arena, path);
-        mount.text = buffer_string(text) ? arena_string(&plan->arena, buffer_string(text)) : NULL;
-        buffer_free(text);
-        return !mount.path || !mount.text || vector_push(&plan->mounts, mount) < 0 ? fail_memory(error) : 0;
-}
-
-static int add_nsswitch(struct plan *plan, struct error *error)
-{
-        scoped_buffer original = { 0 };
-        scoped_buffer text = { 0 };
-        struct span line, database;
-        bool is_plain = false;
-
-        if (buffer_read_file(&original, AT_FDCWD, "/etc/nsswitch.conf", LARGEST_FILE) < 0)
-                return 0; /* glibc's default is then files and DNS */
-        for (struct span rest = buffer_span(&original); span_take_item(&rest, '\n', &line);) {
-                struct span services = line;
-
-                if (span_take_until(&services, ':', &database) && span_is(span_trim(database), "hosts"))
-                        is_plain = span_is(span_trim(services), "files dns");
-                else
-                        buffer_printf(&text, "%.*s\n", SPAN_ARGS(line));
-        }
-        buffer_printf(&text, "hosts: files dns\n");
-        return is_plain ? 0 : add_text(plan, "/etc", "nsswitch.conf", &text, error);
-}
-
-/* Every name goes to the DNS stub, even one in the host's /etc/hosts:
- * its real address is of no use inside. */
-static int add_resolver_files(struct plan *plan, struct error *error)
-{
-        scoped_buffer resolver = { 0 };
-        scoped_buffer hosts = { 0 };
-        struct utsname machine = { 0 };
-
-        uname(&machine);
-        buffer_printf(&resolver, "nameserver 127.0.0.1\nsearch .\noptions ndots:0\n");
-        buffer_printf(&hosts, "127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n127.0.1.1 %s\n",
-                      machine.nodename);
-        TRY(add_text(plan, "/etc", "resolv.conf", &resolver, error));
-        TRY(add_text(plan, "/etc", "hosts", &hosts, error));
-        return add_nsswitch(plan, error);
-}
-
-static int copy_ssh_includes(struct plan *plan, struct span config, unsigned depth, struct error *error);
-
-static int copy_ssh_files(struct plan *plan, const char *pattern, unsigned depth, struct error *error)
-{
-        scoped(globfree) glob_t found = { 0 };
-        char path[PATH_MAX], name[PATH_MAX];
-
-        if (!path_join(path, "/etc/ssh", pattern) || glob(path, 0, NULL, &found))
-                return 0;
-        for (size_t i = 0; i < found.gl_pathc; i++) {
-                scoped_buffer text = { 0 };
-                struct stat status;
-
-                /* Only what ssh would have accepted outside. */
-                if (!realpath(found.gl_pathv[i], path) || plan_decide(plan, path).access < ACCESS_READ ||
-                    stat(path, &status) < 0 || status.st_uid != 0 || (status.st_mode & 022) ||
-                    buffer_read_file(&text, AT_FDCWD, path, LARGEST_FILE) < 0)
-                        continue;
-                TRY(copy_ssh_includes(plan, buffer_span(&text), depth + 1, error));
-                path_set(name, path_name(path));
-                path_strip_name(path);
-                TRY(add_text(plan, path, name, &text, error));
-        }
-        return 0;
-}
-
-/* Inside, root's files belong to nobody, and ssh refuses to include those.
- * It accepts a copy that is the user's. */
-static int copy_ssh_includes(struct plan *plan, struct span config, unsigned depth, struct error *error)
-{
-        struct ssh_includes includes = { config };
-        char pattern[PATH_MAX];
-
-        while (depth < DEEPEST_INCLUDE && ssh_take_include(&includes, pattern))
-                TRY(copy_ssh_files(plan, pattern, depth, error));
-        return 0;
-}
-
 int system_add_mounts(struct plan *plan, struct error *error)
 {
-        bool shares_network = policy_number(plan->policy, NET) == NET_HOST;
-        scoped_buffer ssh_config = { 0 };
-
         array_each(mount, fixed)
                 if ((mount->is_directory || plan_decide(plan, mount->path).access != ACCESS_HIDDEN) &&
                     vector_push(&plan->mounts, *mount) < 0)
                         return fail_memory(error);
-        if (!shares_network)
-                TRY(add_resolver_files(plan, error));
-        if (geteuid() != 0 && (shares_network || policy_has_network(plan->policy)) &&
-            buffer_read_file(&ssh_config, AT_FDCWD, "/etc/ssh/ssh_config", LARGEST_FILE) == 0)
-                return copy_ssh_includes(plan, buffer_span(&ssh_config), 0, error);
         return 0;
 }

@@ -1,4 +1,4 @@
-/* What every sandbox has of its own, whatever the rules: /dev, /proc, and the resolver's files. */
+/* What every sandbox has of its own, whatever the rules: /dev and /proc; and what it needs of the kernel. */
 #pragma once
 
 #include "plan/plan.h"

@@ -68,7 +68,7 @@ enum progress hear_request(struct connection *connection)
                 return refuse_http2(connection);
 
         enum parsed parsed =
-                http_parse_request_to(connection->inner ? &connection->order.target : NULL, &input, &head);
+                http_parse_request(connection->inner ? &connection->order.target : NULL, &input, &head);
         if (parsed == PARSE_MORE)
                 return hear_more(connection);
         if (parsed == PARSE_BAD) {

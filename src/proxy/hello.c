@@ -1,5 +1,7 @@
 #include "proxy/hello.h"
 
+#include <ctype.h>
+
 enum {
         CHANGE_CIPHER = 20,
         ALERT = 21,
@@ -84,4 +86,19 @@ enum parsed hello_find_name(struct span bytes, char name[HOST_SIZE])
                         return read_hello(hello, name);
         }
         return PARSE_BAD;
+}
+
+bool starts_like_http(struct span bytes, bool must_be_sure)
+{
+        while (bytes.length && isalpha((unsigned char)bytes.data[0]))
+                span_take(&bytes, 1, NULL);
+        return must_be_sure ? span_take_prefix(&bytes, " /") : !bytes.length || bytes.data[0] == ' ';
+}
+
+bool hello_find_protocol(struct span offered, const char *wanted, struct span *name)
+{
+        while (span_take_counted(&offered, 1, name))
+                if (span_is(*name, wanted))
+                        return true;
+        return false;
 }

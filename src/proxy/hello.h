@@ -1,4 +1,5 @@
-/* Finds the server name in what a client sends first, if that is a TLS ClientHello (RFC 8446, RFC 6066). */
+/* What a client sends first in a tunnel: HTTP, or a TLS ClientHello (RFC 8446, RFC 6066) with a server name.
+ */
 #pragma once
 
 #include "policy/host.h"
@@ -15,3 +16,7 @@ enum parsed hello_find_name(struct span bytes, char name[HOST_SIZE]);
 /* Whether a record could start like this, however few of its bytes there are.
  * Servers hardly check the version. */
 bool may_be_tls_record(struct span bytes);
+/* Where another protocol may pass, it takes more to be sure. */
+bool starts_like_http(struct span bytes, bool must_be_sure);
+/* In the list of an ALPN extension (RFC 7301). */
+bool hello_find_protocol(struct span offered, const char *wanted, struct span *name);

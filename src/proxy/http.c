@@ -234,12 +234,7 @@ static enum parsed read_path(struct span path, const struct target *target, stru
         return read_framing(head);
 }
 
-enum parsed http_parse_request(struct span *bytes, struct http_head *head)
-{
-        return http_parse_request_to(NULL, bytes, head);
-}
-
-enum parsed http_parse_request_to(const struct target *target, struct span *bytes, struct http_head *head)
+enum parsed http_parse_request(const struct target *target, struct span *bytes, struct http_head *head)
 {
         struct span rest = *bytes, line, url;
         enum parsed parsed = take_head(&rest, false, &line, head);

@@ -42,10 +42,9 @@ struct http_head {
         unsigned fault_status; /* with 403, `target` has the junk that it named */
 };
 
-/* A request to a proxy: CONNECT, or any method with an http:// URL. */
-enum parsed http_parse_request(struct span *bytes, struct http_head *head);
-/* With a target: a request as to a server, inside a tunnel that leads there. */
-enum parsed http_parse_request_to(const struct target *target, struct span *bytes, struct http_head *head);
+/* Without a target, a request to a proxy: CONNECT, or any method with an http:// URL.
+ * With one, a request as to a server, inside a tunnel that leads there. */
+enum parsed http_parse_request(const struct target *target, struct span *bytes, struct http_head *head);
 enum parsed http_parse_response(struct span *bytes, struct http_head *head, bool to_head_request);
 /* Consumes as much as is known to be body. PARSE_DONE when that was its end. */
 enum parsed http_scan_body(struct span *bytes, struct http_body *body);

@@ -1,5 +1,4 @@
 /* A tunnel that has to be looked into: its TLS is ended here, and made anew to the server. */
-#include <ctype.h>
 #include <stdio.h>
 
 #include "proxy/connection.h"
@@ -88,14 +87,6 @@ static enum progress terminate(struct connection *connection, const char *name, 
         connection_enter(connection, secure_client);
         connection_set_deadline(connection, policy_number(proxy->policy, TLS_HANDSHAKE_TIMEOUT));
         return PROGRESS_AGAIN;
-}
-
-/* Where another protocol may pass, it takes more to be sure. */
-static bool starts_like_http(struct span bytes, bool must_be_sure)
-{
-        while (bytes.length && isalpha((unsigned char)bytes.data[0]))
-                span_take(&bytes, 1, NULL);
-        return must_be_sure ? span_take_prefix(&bytes, " /") : !bytes.length || bytes.data[0] == ' ';
 }
 
 enum progress hear_opening(struct connection *connection)

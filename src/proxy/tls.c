@@ -3,6 +3,7 @@
 #ifdef HAVE_OPENSSL
 
 #include "proxy/authority.h"
+#include "proxy/hello.h"
 
 struct tls {
         struct openssl ssl;
@@ -199,12 +200,11 @@ static int choose_protocol(SSL *state, const unsigned char **chosen, unsigned ch
         (void)state;
         (void)context;
         array_each(each, known)
-                for (struct span rest = { (const char *)offered, size }; span_take_counted(&rest, 1, &name);)
-                        if (span_is(name, *each)) {
-                                *chosen = (const unsigned char *)name.data;
-                                *length = (unsigned char)name.length;
-                                return SSL_TLSEXT_ERR_OK;
-                        }
+                if (hello_find_protocol((struct span){ (const char *)offered, size }, *each, &name)) {
+                        *chosen = (const unsigned char *)name.data;
+                        *length = (unsigned char)name.length;
+                        return SSL_TLSEXT_ERR_OK;
+                }
         return SSL_TLSEXT_ERR_NOACK;
 }
 

@@ -9,6 +9,7 @@
 #include "base/kernel.h"
 #include "base/proc.h"
 #include "plan/table.h"
+#include "sandbox/ids.h"
 
 static bool starts_with(const char *file, const char *text)
 {
@@ -21,10 +22,8 @@ static bool starts_with(const char *file, const char *text)
 /* The kernel's own answer to these arguments is EINVAL, whoever asks. */
 static bool is_filtered(void)
 {
-        const unsigned long flags = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS |
-                                    CLONE_NEWCGROUP | CLONE_FS;
-
-        return (syscall(SYS_clone, flags, NULL, NULL, NULL, NULL) < 0 && errno != EINVAL) ||
+        return (syscall(SYS_clone, INIT_NAMESPACES | CLONE_FS, NULL, NULL, NULL, NULL) < 0 &&
+                errno != EINVAL) ||
                (syscall(SYS_mount_setattr, -1, "", -1, NULL, 0) < 0 && errno != EINVAL);
 }
 
@@ -65,10 +64,10 @@ static bool has_dockers_apparmor_profile(void)
 /* Under cordon's profile, a command's label is "cordon//&cordon-command". */
 static bool is_command_under_apparmor(void)
 {
-        scoped_buffer label = { 0 };
+        scoped_buffer text = { 0 };
+        struct span label = proc_read(&text, AT_FDCWD, "/proc/self/attr/current");
 
-        return buffer_read_file(&label, AT_FDCWD, "/proc/self/attr/current", 4096) == 0 &&
-               buffer_string(&label) && strstr(label.bytes, "cordon-command");
+        return memmem(label.data, label.length, "cordon-command", strlen("cordon-command"));
 }
 
 static bool is_restricted_by_apparmor(void)

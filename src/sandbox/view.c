@@ -24,7 +24,8 @@ enum {
 
 struct builder {
         const struct plan *plan;
-        int props; /* on the host's /proc, the one place that nothing is ever taken from */
+        int workshop; /* the props, mounted on the host's /proc, the one place that nothing is ever taken from
+                       */
         int root;
         int proc;          /* made at the outset, while the host's can still be copied */
         struct view *view; /* the result; its props are a second mount, backstage */
@@ -90,9 +91,9 @@ static int make_directory(const struct builder *builder, const struct mount *mou
         bool is_shared = !strcmp(mount->path, "/tmp") || !strcmp(mount->path, "/dev/shm");
         mode_t mode = mount->access != ACCESS_PRIVATE ? 0555 : is_shared ? 01777 : 0755;
 
-        if (mkdirat(builder->props, prop_name(builder, mount).text, mode) < 0)
+        if (mkdirat(builder->workshop, prop_name(builder, mount).text, mode) < 0)
                 return -1;
-        return tree_copy(builder->props, prop_name(builder, mount).text,
+        return tree_copy(builder->workshop, prop_name(builder, mount).text,
                          mount->access == ACCESS_PRIVATE ? 0 : ATTR_READ_ONLY);
 }
 
@@ -104,7 +105,7 @@ static struct span text_of(const struct mount *mount)
 static int make_text(const struct builder *builder, const struct mount *mount)
 {
         struct span text = text_of(mount);
-        scoped_fd file = openat(builder->props, prop_name(builder, mount).text,
+        scoped_fd file = openat(builder->workshop, prop_name(builder, mount).text,
                                 O_WRONLY | O_CREAT | O_CLOEXEC, mount->bytes ? 0600 : 0644);
 
         if (file < 0 || write(file, text.data, text.length) != (ssize_t)text.length)
@@ -136,7 +137,7 @@ static int make_tree(const struct builder *builder, const struct mount *mount, i
         case MOUNT_PTS:
                 return tree_new("devpts", pts_options, ATTR_NO_SUID | ATTR_NO_EXEC);
         default:
-                return props_blank_file(builder->props);
+                return props_blank_file(builder->workshop);
         }
 }
 
@@ -151,9 +152,9 @@ static int make_entry(const struct builder *builder, const struct mount *mount)
                 return errno = ENAMETOOLONG, -1;
         path_strip_name(above);
 
-        scoped_fd dir = open_beneath(builder->props, above, O_PATH | O_DIRECTORY);
+        scoped_fd dir = open_beneath(builder->workshop, above, O_PATH | O_DIRECTORY);
         if (dir < 0 && errno == ENOENT)
-                dir = make_directories(builder->props, above, 0755);
+                dir = make_directories(builder->workshop, above, 0755);
         if (dir < 0)
                 return -1;
         if (mount->kind == MOUNT_LINK)
@@ -208,7 +209,8 @@ static int guard_proc(const struct builder *builder)
         array_each(name, revealing) {
                 scoped_fd entry = open_beneath(proc, *name, O_PATH);
 
-                if (entry >= 0 ? tree_attach(props_blank_file(builder->props), entry) < 0 : errno != ENOENT)
+                if (entry >= 0 ? tree_attach(props_blank_file(builder->workshop), entry) < 0
+                               : errno != ENOENT)
                         return -1;
         }
         return builder->view->borrows_proc ? 0 : seal_machine_entries(proc);
@@ -277,7 +279,7 @@ static int pin_names(struct builder *builder, const struct mount *mount)
                 /* What can't be looked at is the top of a stale mount. */
                 bool is_file = name >= 0 && fstat(name, &status) == 0 && !S_ISDIR(status.st_mode);
                 if (name < 0 ||
-                    tree_attach(tree_copy(builder->props, is_file ? "blank" : "empty", 0), name) < 0)
+                    tree_attach(tree_copy(builder->workshop, is_file ? "blank" : "empty", 0), name) < 0)
                         return fail_errno(builder->error, "cannot keep %s from being renamed",
                                           builder->next_pin->path);
         }
@@ -363,10 +365,11 @@ static int set_the_stage(struct builder *builder)
                                                  builder->error);
 
         TRY(make_proc(builder));
-        builder->props = make_props(builder->plan);
-        if (builder->props < 0 || tree_attach(fcntl(builder->props, F_DUPFD_CLOEXEC, 0), place) < 0 ||
-            mknodat(builder->props, "blank", S_IFREG, 0) < 0 || mkdirat(builder->props, "empty", 0555) < 0 ||
-            (builder->view->props = tree_copy(builder->props, "", 0)) < 0)
+        builder->workshop = make_props(builder->plan);
+        if (builder->workshop < 0 || tree_attach(fcntl(builder->workshop, F_DUPFD_CLOEXEC, 0), place) < 0 ||
+            mknodat(builder->workshop, "blank", S_IFREG, 0) < 0 ||
+            mkdirat(builder->workshop, "empty", 0555) < 0 ||
+            (builder->view->props = tree_copy(builder->workshop, "", 0)) < 0)
                 return fail_errno(builder->error, "cannot mount a tmpfs");
         TRY(make_overlays(builder));
 
@@ -422,7 +425,7 @@ int view_enter(struct view *view, const struct plan *plan, struct error *error)
         int outcome = build(&builder);
 
         umask(mask);
-        close_fd(&builder.props);
+        close_fd(&builder.workshop);
         close_fd(&builder.root);
         close_fd(&builder.proc);
         vector_each(overlay, &builder.overlays)

@@ -33,12 +33,11 @@ static int put(int dir, const char *file, const char *text)
 static unsigned controllers_in(int dir, const char *file)
 {
         scoped_buffer text = { 0 };
-        struct span rest = proc_field(proc_read(&text, dir, file), "");
+        struct span names = proc_field(proc_read(&text, dir, file), "");
         unsigned found = 0;
 
-        for (struct span word; span_take_item(&rest, ' ', &word);)
-                for (size_t i = 0; i < COUNT(controller_names); i++)
-                        found |= (unsigned)span_is(word, controller_names[i]) << i;
+        for (size_t i = 0; i < COUNT(controller_names); i++)
+                found |= (unsigned)proc_has_word(names, controller_names[i]) << i;
         return found;
 }
 
@@ -67,18 +66,15 @@ static void switch_controllers(int dir, char sign, unsigned controllers)
 static int open_own(void)
 {
         scoped_buffer text = { 0 };
-        struct span rest = proc_read(&text, AT_FDCWD, "/proc/self/cgroup"), line;
+        struct span own = proc_line(proc_read(&text, AT_FDCWD, "/proc/self/cgroup"), "0::");
         scoped_fd top = open_canonical(TOP, O_RDONLY | O_DIRECTORY);
         char path[PATH_MAX];
         struct statfs system;
 
-        if (top < 0 || fstatfs(top, &system) < 0 || system.f_type != CGROUP2_SUPER_MAGIC)
+        if (top < 0 || fstatfs(top, &system) < 0 || system.f_type != CGROUP2_SUPER_MAGIC || !own.length ||
+            !span_to_string(own, path, sizeof(path)) || strstr(path, "/.."))
                 return -1;
-        while (span_take_item(&rest, '\n', &line))
-                if (span_take_prefix(&line, "0::") && span_to_string(line, path, sizeof(path)) &&
-                    !strstr(path, "/.."))
-                        return open_beneath(top, path, O_RDONLY | O_DIRECTORY);
-        return -1;
+        return open_beneath(top, path, O_RDONLY | O_DIRECTORY);
 }
 
 /* Root could write anywhere, so it goes by systemd's mark, or takes the top of its container or machine. */

@@ -249,17 +249,15 @@ void format_script(struct entries *entries, struct span text)
         }
 }
 
+/* As npm finds them: a name holds none of ${}?, so in ${x${y} it is y. */
 bool npmrc_take_variable(struct span *text, struct span *name)
 {
-        struct span inside;
-
         while (span_take_until(text, '$', NULL)) {
                 if (!span_take_prefix(text, "{"))
                         continue;
-                if (!span_take_until(text, '}', &inside))
-                        break;
-                *name = span_take_before_any(&inside, "?");
-                return true;
+                *name = span_take_before_any(text, "${}?");
+                if (span_take_prefix(text, "}") || span_take_prefix(text, "?}"))
+                        return true;
         }
         return false;
 }

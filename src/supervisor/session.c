@@ -132,24 +132,18 @@ int session_list(string_list *names, struct arena *arena, struct error *error)
  * least. */
 static struct standing standing_of(const char *process)
 {
-        scoped_buffer status = { 0 };
-        uint64_t digest = HASH_START;
-        struct span line, label;
+        scoped_buffer text = { 0 };
         char path[64];
 
         snprintf(path, sizeof(path), "%s/status", process);
-        if (buffer_read_file(&status, AT_FDCWD, path, 1 << 20) < 0)
-                return (struct standing){ 0 };
-        for (struct span rest = buffer_span(&status); span_take_item(&rest, '\n', &line);) {
-                if (!span_take_until(&line, ':', &label))
-                        continue;
-                if (span_is(label, "NoNewPrivs") || span_is(label, "Seccomp_filters"))
-                        digest = hash_more(digest, line);
-                /* It has a number in each PID namespace. */
-                for (struct span number; span_is(label, "NSpid") && span_take_item(&line, '\t', &number);)
-                        digest = hash_more(digest, label);
-        }
-        return (struct standing){ digest };
+
+        struct span status = proc_read(&text, AT_FDCWD, path);
+        uint64_t digest =
+                HASH_START + proc_count_words(proc_field(status, "NSpid:")); /* its PID namespaces */
+
+        digest = hash_more(digest, proc_line(status, "NoNewPrivs:"));
+        digest = hash_more(digest, proc_line(status, "Seccomp_filters:"));
+        return (struct standing){ status.length ? digest : 0 };
 }
 
 struct standing session_own_standing(void)

@@ -13,6 +13,9 @@ static void check_fields(struct span input, const char *label)
         scoped_buffer line = { 0 };
 
         require(!field.length || (lies_in(field, input) && holds(input, label) && !span_has(field, '\n')));
+        require(span_equal(span_trim(proc_line(input, label)), field));
+        require(proc_count_words(field) <= (field.length + 1) / 2);
+        require(!proc_has_word(field, "cpu") || (holds(field, "cpu") && proc_count_words(field)));
         files_hold("", input);
 
         long number = proc_read_number("status", label, 8);
@@ -73,6 +76,16 @@ static void check_npmrc_variables(struct span input)
         for (struct span rest = input, name; npmrc_take_variable(&rest, &name);)
                 require(lies_in(name, input) && !memcmp(name.data - 2, "${", 2) && !span_has(name, '}') &&
                         strchr("?}", name.data[name.length]));
+
+        /* Nothing in front hides one. */
+        scoped_buffer text = { 0 };
+        struct span name, last = { 0 };
+
+        buffer_add_span(&text, input);
+        buffer_printf(&text, "${x${TOKEN?}");
+        for (struct span rest = buffer_span(&text); npmrc_take_variable(&rest, &name);)
+                last = name;
+        require(span_is(last, "TOKEN"));
 }
 
 struct conversation {

@@ -19,7 +19,7 @@ static void require_same_when_passed_on(const struct http_head *head, bool to_pr
         struct span bytes = buffer_span(&out);
         if (bytes.length > HTTP_LARGEST_HEAD || head->field_count >= HTTP_MOST_FIELDS - 1)
                 return;
-        require(http_parse_request_to(to_proxy ? NULL : &head->target, &bytes, &again) == PARSE_DONE &&
+        require(http_parse_request(to_proxy ? NULL : &head->target, &bytes, &again) == PARSE_DONE &&
                 !bytes.length);
         require(target_equal(&again.target, &head->target));
         require(again.body.state == head->body.state && again.body.left == head->body.left);
@@ -29,8 +29,8 @@ static void require_same_when_passed_on(const struct http_head *head, bool to_pr
 static enum parsed take_head(struct span *bytes, enum role role, struct http_head *head, struct buffer *log)
 {
         size_t before = bytes->length;
-        enum parsed parsed =
-                role == REQUESTS ? http_parse_request(bytes, head) : http_parse_response(bytes, head, false);
+        enum parsed parsed = role == REQUESTS ? http_parse_request(NULL, bytes, head)
+                                              : http_parse_response(bytes, head, false);
 
         require((parsed == PARSE_DONE) == (bytes->length < before));
         require(parsed != PARSE_MORE || before < HTTP_LARGEST_HEAD);

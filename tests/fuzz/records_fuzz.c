@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 #include "fuzz.h"
+#include "plan/etc.h"
 #include "plan/journal.h"
 #include "plan/roots.h"
-#include "plan/system.h"
 #include "plan/table.h"
 #include "policy/trust.h"
 #include "sandbox/launch.h"
@@ -141,7 +141,7 @@ static void check_nsswitch(struct span input)
         struct error error;
 
         files_hold("", input);
-        require(system_add_mounts(&plan, &error) == 0);
+        require(etc_add_mounts(&plan, &error) == 0);
 
         const struct mount *mount = mount_at(&plan, "/etc/nsswitch.conf");
         const char *hosts = mount ? strstr(mount->text, "\nhosts:") : NULL;

@@ -73,7 +73,7 @@ static void check_allowed(const struct http_head *head)
         struct span bytes = buffer_span(&out);
         if (bytes.length > HTTP_LARGEST_HEAD)
                 return;
-        require(http_parse_request_to(&target, &bytes, &again) == PARSE_DONE && !bytes.length);
+        require(http_parse_request(&target, &bytes, &again) == PARSE_DONE && !bytes.length);
         require(again.body.state == head->body.state && again.body.left == head->body.left);
         require(again.field_count <= head->field_count + 1);
 }
@@ -85,7 +85,7 @@ static void check_exchange(struct inspector *inspector, struct span input, bool 
         struct request_verdict verdict;
         scoped_buffer body = { 0 };
 
-        if (http_parse_request_to(&target, &input, &head) != PARSE_DONE)
+        if (http_parse_request(&target, &input, &head) != PARSE_DONE)
                 return;
         require(inspect_request(inspector, &head, is_secure, &inspection, &verdict) == 0);
         require(!inspection.swapped || (is_secure && verdict.is_allowed));

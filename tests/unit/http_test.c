@@ -10,7 +10,7 @@ static struct http_head head;
 
 static enum parsed request(struct span bytes)
 {
-        return http_parse_request(&bytes, &head);
+        return http_parse_request(NULL, &bytes, &head);
 }
 
 Test(http, a_request_gives_its_parts_and_leaves_what_follows)
@@ -18,7 +18,7 @@ Test(http, a_request_gives_its_parts_and_leaves_what_follows)
         struct span bytes = span_of("\r\nPUT HTTP://A.test:8080?q HTTP/1.1\r\nHost: a.test\r\n"
                                     "content-length:\t4 \n\r\nbodynext");
 
-        cr_assert_eq(http_parse_request(&bytes, &head), PARSE_DONE);
+        cr_assert_eq(http_parse_request(NULL, &bytes, &head), PARSE_DONE);
         expect_span(head.method, "PUT");
         expect_span(head.path, "?q");
         cr_expect_str_eq(target_text(&head.target).text, "a.test:8080");
@@ -33,7 +33,7 @@ Test(http, part_of_a_head_waits_for_more_and_consumes_nothing)
         for (size_t length = 0; length < whole.length; length++) {
                 struct span part = { whole.data, length };
 
-                cr_expect_eq(http_parse_request(&part, &head), PARSE_MORE);
+                cr_expect_eq(http_parse_request(NULL, &part, &head), PARSE_MORE);
                 cr_expect_eq(part.length, length);
         }
         cr_assert_eq(request(whole), PARSE_DONE);
@@ -252,7 +252,7 @@ static enum parsed request_in_tunnel(const char *text)
         const struct target target = target_of("a.test:443");
         struct span bytes = span_of(text);
 
-        return http_parse_request_to(&target, &bytes, &head);
+        return http_parse_request(&target, &bytes, &head);
 }
 
 Test(http, a_tunnel_takes_each_form_of_target_for_its_own_host_only)
