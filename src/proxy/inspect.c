@@ -32,7 +32,6 @@ struct review {
         struct http_head *head;
         struct inspection *inspection;
         VECTOR(const struct secret *) secrets; /* that go to this host */
-        const struct rule *guard;
 };
 
 static const char *find(struct span text, struct span part)
@@ -279,30 +278,34 @@ static int review_secrets(struct review *review, bool is_secure, struct request_
         const struct policy *policy = review->inspector->policy;
         const struct http_head *head = review->head;
         const struct http_field *other;
+        const struct rule *named = NULL, *guard = NULL;
 
-        vector_each(secret, review->inspector->secrets)
-                if (secret_goes_to(policy, secret->rule, &head->target)) {
-                        TRY(vector_push(&review->secrets, secret));
-                        if (secret_guards(policy, secret->rule, &head->target))
-                                review->guard = secret->rule;
+        /* By the rules: a host whose secret is missing today is no more open for that. */
+        each_secret_rule(rule, policy)
+                if (secret_goes_to(policy, rule, &head->target)) {
+                        named = named ? named : rule;
+                        guard = secret_guards(policy, rule, &head->target) ? rule : guard;
                 }
-        if (!review->secrets.count)
-                return 0;
+        vector_each(secret, review->inspector->secrets)
+                if (secret_goes_to(policy, secret->rule, &head->target))
+                        TRY(vector_push(&review->secrets, secret));
 
-        if (http_is_echoed(head->method)) {
+        if ((guard || review->secrets.count) && http_is_echoed(head->method)) {
                 *verdict = (struct request_verdict){ false,
-                                                     review->secrets.items[0]->rule,
+                                                     named,
                                                      { "that method would have the server echo a secret" } };
                 return 0;
         }
-        if (review->guard && (other = find_other_credential(review))) {
-                *verdict = (struct request_verdict){ false, review->guard };
+        if (guard && (other = find_other_credential(review))) {
+                *verdict = (struct request_verdict){ false, guard };
                 snprintf(verdict->why.text, sizeof(verdict->why.text),
                          "its %.*s header holds a credential other than this host's secret (to allow: "
                          "--allow-other-credentials %s)",
                          (int)smaller(other->name.length, LONGEST_NAME), other->name.data, head->target.host);
                 return 0;
         }
+        if (!review->secrets.count)
+                return 0;
         if (is_secure || policy_number(policy, SECRET_IN_PLAINTEXT))
                 TRY(swap_secrets(review));
         return expect_echoes(review);

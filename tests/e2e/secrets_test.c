@@ -320,6 +320,24 @@ Test(swapping, another_credential_is_refused)
                         CURL "-u them:theirs https://allowed.test/"));
 }
 
+Test(swapping, a_host_whose_secret_is_missing_is_no_more_open)
+{
+        static const char *const rules[] = { "--secret ABSENT@allowed.test",
+                                             "--secret-file absent@allowed.test",
+                                             "--secret-file .netrc@allowed.test" };
+
+        start_with_secret();
+        put(".netrc", "machine other.test login me password for-another-host\n");
+        array_each(rule, rules) {
+                fails(inside(*rule, CURL "-u them:theirs https://allowed.test/"), "a credential other than");
+                says(inside(*rule, CURL "https://allowed.test/"), "hello");
+        }
+        succeeds("! grep -i Authorization " SERVER_HEADERS);
+        succeeds(inside("--secret ABSENT@allowed.test --allow-other-credentials allowed.test",
+                        CURL "-u them:theirs https://allowed.test/"));
+        expect_received("Authorization: Basic dGhlbTp0aGVpcnM=");
+}
+
 Test(swapping, an_echo_is_swapped_back)
 {
         start_with_secret();
