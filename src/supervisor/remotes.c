@@ -28,6 +28,7 @@ struct remote {
         unsigned number;   /* as init does; 0 once it has ended */
         struct policy grants;
         struct output outputs[2];
+        bool is_announced; /* until then its output waits */
 };
 
 #define remotes_each(each, run)                                                         \
@@ -85,6 +86,8 @@ static void on_output(struct watch *watch, uint32_t events)
         struct output *output = holder_of(watch, struct output, watch);
 
         (void)events;
+        if (!output->remote->is_announced)
+                return;
         relay(output);
         rearm(output);
         free_if_done(output->remote);
@@ -202,10 +205,25 @@ int remotes_steer(struct peer *peer, json_t *message, struct error *error)
         return 0;
 }
 
+static void release_output(struct remote *remote)
+{
+        remote->is_announced = true;
+        array_each(output, remote->outputs)
+                rearm(output);
+}
+
+static void announce(struct remote *remote, int pid)
+{
+        peer_send(remote->peer, json_pack("{ss sI si}", "type", "started", "id", remote->id, "pid", pid));
+        release_output(remote);
+}
+
 static void finish(struct remote *remote, json_t *message)
 {
         struct run *run = remote->run;
 
+        if (!remote->is_announced)
+                release_output(remote);
         /* All that it wrote comes before its end; what it has left running may write more. */
         array_each(output, remote->outputs) {
                 int waiting = 0;
@@ -256,8 +274,7 @@ void remotes_hear(struct run *run, const struct news *news, int fd)
                 if (head->kind == NEWS_ENDED && remote->peer)
                         review(remote, news_exit_status(head));
                 if (head->kind == NEWS_STARTED)
-                        peer_send(remote->peer, json_pack("{ss sI si}", "type", "started", "id", remote->id,
-                                                          "pid", head->value));
+                        announce(remote, head->value);
                 else if (head->kind == NEWS_STOPPED)
                         peer_send(remote->peer, json_pack("{ss sI si}", "type", "stopped", "id", remote->id,
                                                           "signal", head->value));

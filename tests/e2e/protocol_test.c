@@ -20,6 +20,18 @@ Test(protocol, runs_commands_with_input_and_captured_output)
         prints("ls -A", "");
 }
 
+Test(protocol, output_comes_between_started_and_exited)
+{
+        expect_stdout(
+                talk("",
+                     "orders = set()\n"
+                     "for i in range(200):\n"
+                     "    box.spawn(i, 'echo hi')\n"
+                     "    orders.add(' '.join(json.loads(box.lines.readline())['type'] for _ in range(3)))\n"
+                     "print(*orders)\n"),
+                "started output exited");
+}
+
 Test(protocol, a_client_that_is_slow_loses_no_output)
 {
         expect_stdout(talk("", "box.spawn(1, 'head -c 5000000 /dev/urandom | tee copy')\n"
