@@ -163,7 +163,7 @@ Test(resources, a_cgroup_leaves_no_way_around_its_limits)
 {
         if (!make_cgroups())
                 return;
-        as_admin("echo 30 >$GROUP/tree/shell/pids.max");
+        as_admin("cd $GROUP/tree; echo +pids >cgroup.subtree_control; echo 30 >shell/pids.max");
         expect_in_cgroup("--pids 100", "cat pids.max", "30");
         expect_in_cgroup("--memory 1G", "cat memory.swap.max || echo 0; cat pids.max", "0\n30");
         /* A cgroup namespace inside would be rooted where the processes are. */
