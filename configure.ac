@@ -13,6 +13,7 @@ AC_USE_SYSTEM_EXTENSIONS
 AC_PROG_LN_S
 AM_PROG_AR
 LT_INIT([disable-static])
+m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg.m4 is missing; install pkg-config])])
 PKG_PROG_PKG_CONFIG
 
 AS_CASE([$host_cpu-$host_os],

@@ -259,6 +259,9 @@ int show_verdict(const struct plan *plan, const char *subject, struct error *err
                 print_line(stdout, "  by %s", rule_text(verdict.rule).text);
         if (verdict.reason.text[0])
                 print_line(stdout, "  %s", verdict.reason.text);
+        if (*subject != '.' && strchr(subject, '.') && !strpbrk(subject, "/:") &&
+            access(verdict.subject, F_OK) < 0)
+                print_message("%s was taken for a file; for a host, add a port: %s:443", subject, subject);
         return !verdict.is_open;
 }
 

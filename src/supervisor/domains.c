@@ -95,7 +95,8 @@ int domains_take_lists(struct run *run, json_t *message, struct error *error)
 
         if (json_unpack_ex(message, &problem, JSON_STRICT, "{ss s?o so so}", "type", &type, "id", &id,
                            "allow", &allow, "deny", &deny) < 0)
-                return fail(error, EINVAL, "not new domain lists: %s", problem.text);
+                return fail(error, EINVAL, "new domain lists need the arrays \"allow\" and \"deny\": %s",
+                            problem.text);
         if (policy_number(run->policy, NET) == NET_HOST)
                 return fail(error, ENOTSUP, "with --net host, nothing is filtered");
         TRY(domains_add(&update, ALLOW_DOMAIN, allow, "control", error));

@@ -81,6 +81,8 @@ Test(explain, a_host_gets_its_verdict_and_rule)
         says("cordon --explain bücher.test:443", "xn--bcher-kva.test:443: reachable");
         says("cordon --explain '[2001:db8::1]:443'", "reachable");
         exits("cordon --explain '[2001:db8::1]:80'", 1, "blocked");
+        says("cordon --explain a.test", "for a host, add a port: a.test:443");
+        expect_stderr(succeeds("touch a.test; cordon --explain a.test; cordon --explain ./b.test"), "");
 }
 
 Test(explain, a_bad_question_is_neither_yes_nor_no)
