@@ -33,6 +33,7 @@ nodist_libcore_a_SOURCES = generated/embedded.c generated/filters.c
 libcore_a_SOURCES = \
 	seccomp/filter.c seccomp/filter.h \
 	src/base/address.c src/base/address.h \
+	src/base/bailout.c src/base/bailout.h \
 	src/base/base64.c src/base/base64.h \
 	src/base/buffer.c src/base/buffer.h \
 	src/base/error.c src/base/error.h \

@@ -1,6 +1,6 @@
 #include "policy/json.h"
 
-#include <setjmp.h>
+#include "base/bailout.h"
 
 enum {
         DEEPEST = 32
@@ -11,33 +11,29 @@ struct scanner {
         unsigned line, depth;
 };
 
-static _Thread_local jmp_buf *way_out; /* while jansson reads; its allocator takes no context */
+struct reading {
+        struct span text;
+        size_t flags;
+        json_error_t *problem;
+        json_t *value;
+};
 
-static void *allocate(size_t size)
+static void load(void *context)
 {
-        void *memory = malloc(size);
+        struct reading *reading = context;
 
-        if (!memory && way_out)
-                longjmp(*way_out, 1);
-        return memory;
+        reading->value =
+                json_loadb(reading->text.data, reading->text.length, reading->flags, reading->problem);
 }
 
 json_t *json_read(struct span text, size_t flags, json_error_t *problem)
 {
-        jmp_buf here;
+        struct reading reading = { text, flags, problem };
 
-        if (setjmp(here)) {
-                way_out = NULL;
-                if (problem)
-                        *problem = (json_error_t){ .line = 1, .text = "out of memory" };
-                return NULL;
-        }
-        json_set_alloc_funcs(allocate, free);
-        way_out = &here;
-
-        json_t *value = json_loadb(text.data, text.length, flags, problem);
-        way_out = NULL;
-        return value;
+        json_set_alloc_funcs(bailout_malloc, free);
+        if (!bailout_call(load, &reading) && problem)
+                *problem = (json_error_t){ .line = 1, .text = "out of memory" };
+        return reading.value;
 }
 
 /* Passes the next key, scalar or opening bracket. False at the end. */

@@ -2,6 +2,7 @@
 
 #ifdef HAVE_OPENSSL
 
+#include "base/bailout.h"
 #include "proxy/authority.h"
 #include "proxy/hello.h"
 
@@ -23,6 +24,40 @@ struct session {
 
 static const unsigned char HTTP_1_1[] = "\x08http/1.1";
 
+static void *allocate(size_t size, const char *file, int line)
+{
+        (void)file, (void)line;
+        return bailout_malloc(size);
+}
+
+static void *reallocate(void *memory, size_t size, const char *file, int line)
+{
+        (void)file, (void)line;
+        return bailout_realloc(memory, size);
+}
+
+struct opening {
+        struct authority *authority;
+        const char *certificate, *key;
+        struct buffer *pem;
+        struct error *error;
+        int outcome;
+};
+
+static void open_authority(void *context)
+{
+        struct opening *opening = context;
+        struct authority *authority = opening->authority;
+
+        /* Freeing its tables would only delay the exit. */
+        authority->ssl->OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
+        opening->outcome = opening->certificate ? authority_read(authority, opening->certificate,
+                                                                 opening->key, opening->error)
+                                                : authority_make(authority, opening->error);
+        if (opening->outcome >= 0)
+                authority_write_certificate(authority, opening->pem);
+}
+
 int tls_open(struct tls **tls, const char *certificate, const char *key, struct buffer *pem,
              struct error *error)
 {
@@ -33,15 +68,17 @@ int tls_open(struct tls **tls, const char *certificate, const char *key, struct 
         if (!(*tls = calloc(1, sizeof(**tls))))
                 return fail_memory(error);
         (*tls)->ssl = ssl;
-        ssl.OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT,
-                                NULL); /* freeing its tables would only delay the exit */
+        (*tls)->authority.ssl = &(*tls)->ssl;
 
-        struct authority *authority = &(*tls)->authority;
-        authority->ssl = &(*tls)->ssl;
-        TRY(certificate ? authority_read(authority, certificate, key, error)
-                        : authority_make(authority, error));
-        authority_write_certificate(authority, pem);
-        return pem->failed ? fail_memory(error) : 0;
+        /* OpenSSL 3.0 crashes if an allocation fails while it sets itself up. */
+        struct opening opening = { &(*tls)->authority, certificate, key, pem, error };
+        ssl.CRYPTO_set_mem_functions(allocate, reallocate, NULL);
+        if (!bailout_call(open_authority, &opening)) {
+                free(*tls); /* it may hold its locks, so nothing more is asked of it */
+                *tls = NULL;
+                return fail_memory(error);
+        }
+        return pem->failed ? fail_memory(error) : opening.outcome;
 }
 
 void tls_trust(struct tls *tls, struct span certificates, const char *directories)

@@ -87,6 +87,12 @@ Test(calls, the_trusted_roots)
               "sh -c 'grep -c BEGIN $SSL_CERT_FILE; exec \"$@\"' -");
 }
 
+/* It would crash on these. */
+Test(allocations, openssl_setting_itself_up)
+{
+        sweep("--allocations --commonest 60 -- --tls-terminate " DOMAIN);
+}
+
 /* The judge can fail: calls are left out behind cordon's back, or the command stands in for a bad cordon. */
 Test(judge, notices_a_missing_protection_a_silent_end_litter_and_a_crash)
 {
