@@ -48,8 +48,12 @@ static _Noreturn void keep(int socket, int channel, char **command_line)
                                     : EIO;
         if (packet_send(channel, &problem, sizeof(problem), -1) < 0 || problem)
                 _exit(1);
-        while (poll(waits, COUNT(waits), -1) > 0 && !waits[1].revents)
-                admit(socket, channel, &ours);
+        /* Our end would be that of the session, and of all its commands. */
+        for (int ready; (ready = poll(waits, COUNT(waits), -1)) < 0 || !waits[1].revents;)
+                if (ready < 0)
+                        poll(NULL, 0, RETRY_DELAY);
+                else
+                        admit(socket, channel, &ours);
         _exit(0);
 }
 

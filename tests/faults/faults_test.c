@@ -87,6 +87,11 @@ Test(calls, the_trusted_roots)
               "sh -c 'grep -c BEGIN $SSL_CERT_FILE; exec \"$@\"' -");
 }
 
+Test(calls, a_sessions_waits)
+{
+        sweep("--only '*:*poll:*' -- --session s " DOMAIN);
+}
+
 /* It would crash on these. */
 Test(allocations, openssl_setting_itself_up)
 {
