@@ -66,14 +66,16 @@ static int serve(struct policy *policy, struct usher usher, int starter, char **
         struct server server = { { policy, &plan, NULL, arguments }, starter };
         struct run *run = &server.run;
 
-        if (!rules)
-                return fail_memory(error);
         run->resident = (struct resident){ run, usher, rules, session_digest_rules(policy) };
         run->front = (struct front){ &server, on_warning, on_event, NULL, on_end, on_ready };
-        TRY(survey_and_warn(&plan, &masks, policy, error));
-        run_prepare(run);
 
-        int outcome = run_command(run, error);
+        int outcome = rules ? survey_and_warn(&plan, &masks, policy, error) : fail_memory(error);
+        if (outcome < 0) {
+                usher_stop(&usher); /* so that the name is free by the time that the starter exits */
+                return outcome;
+        }
+        run_prepare(run);
+        outcome = run_command(run, error);
         run_close(run);
         return outcome;
 }

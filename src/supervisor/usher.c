@@ -72,7 +72,10 @@ int usher_start(struct usher *usher, int socket, char **command_line, struct err
         close_fd(&theirs);
         *usher = (struct usher){ child, take_fd(&ours) };
         packet_receive(usher->channel, &problem, sizeof(problem), &none);
-        return problem ? fail(error, problem, "cannot open the session: %s", strerror(problem)) : 0;
+        if (!problem)
+                return 0;
+        usher_stop(usher);
+        return fail(error, problem, "cannot open the session: %s", strerror(problem));
 }
 
 void usher_stop(struct usher *usher)
