@@ -31,6 +31,15 @@ int masker_compare_sources(const void *first, const void *second)
                                         : (int)a->setting - (int)b->setting;
 }
 
+int masker_keep_guard(struct masker *masker)
+{
+        each_secret_rule(rule, masker->policy)
+                if (!masker_compare_sources(rule, masker->rule) &&
+                    vector_push(&masker->masks->secrets, (struct secret){ rule }) < 0)
+                        return fail_memory(masker->error);
+        return 0;
+}
+
 static bool is_for_host(const struct rule *rule, const struct find *find)
 {
         struct target target;
@@ -162,9 +171,10 @@ static int find_whole(struct masker *masker)
                 TRY(masker_warn(
                         masker,
                         "a value of several lines fits in no header; pick the secret out with extract="));
-        return value.length && vector_push(&masker->finds, (struct find){ value, value }) < 0
-                       ? fail_memory(masker->error)
-                       : 0;
+        if (!value.length)
+                return masker_keep_guard(masker);
+        return vector_push(&masker->finds, (struct find){ value, value }) < 0 ? fail_memory(masker->error)
+                                                                              : 0;
 }
 
 int masker_mask_text(struct masker *masker)
@@ -184,7 +194,7 @@ int masker_mask_text(struct masker *masker)
                 if (secret->unmatched == UNMATCHED_ERROR)
                         return fail(masker->error, EINVAL, "the extract pattern matches nothing");
                 if (secret->unmatched == UNMATCHED_DENY)
-                        return false;
+                        return masker_keep_guard(masker);
                 TRY(masker_warn(masker,
                                 "the extract pattern matches nothing, so the command sees all of it"));
         }

@@ -20,6 +20,8 @@ struct masker {
 int masker_mask_text(struct masker *masker);
 /* The last step of that: each find gives way to its stand-in, or to nothing. */
 int masker_replace_finds(struct masker *masker);
+/* The rule at hand has no value, and the command gets none. Its hosts are to be no more open for that. */
+int masker_keep_guard(struct masker *masker);
 /* Wipes the text, because init will be a copy of this process. */
 void masker_forget(struct masker *masker);
 int masker_warn(struct masker *masker, const char *problem);

@@ -18,6 +18,7 @@ enum {
 /* Settings in a file are for many runs, and not each of those has the secret. */
 static int note_absence(struct masker *masker, const char *problem)
 {
+        TRY(masker_keep_guard(masker));
         return masker->rule->origin.layer == LAYER_FLAGS && !masker->rule->origin.from_preset
                        ? masker_warn(masker, problem)
                        : 0;
@@ -227,6 +228,7 @@ static int blank(struct masker *masker)
 static int take_rule(struct masker *masker, const struct rule *rule, int (*take)(struct masker *))
 {
         masker->rule = rule;
+        masker->includes = 0;
 
         int outcome = take(masker);
         masker_forget(masker);

@@ -25,7 +25,7 @@ static bool take_argument(struct span *rest, char *text)
         for (struct span byte;
              span_take(rest, 1, &byte) && (quote || !span_has(span_of(" \t"), *byte.data));) {
                 if (quote ? *byte.data == quote : span_has(span_of("\"'"), *byte.data)) {
-                        quote ^= *byte.data;
+                        quote = (char)(quote ? '\0' : *byte.data);
                         continue;
                 }
                 if (*byte.data == '\\' && rest->length &&

@@ -17,7 +17,8 @@ struct secret_rule {
         bool allows_host;
 };
 
-/* One value, bound to the host of one rule. */
+/* One value, bound to the host of one rule. If the value is missing, this is empty, and only guards the host.
+ */
 struct secret {
         const struct rule *rule;
         struct span real, stand_in; /* equally long, unless the real one is short */

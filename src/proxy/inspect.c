@@ -32,6 +32,7 @@ struct review {
         struct http_head *head;
         struct inspection *inspection;
         VECTOR(const struct secret *) secrets; /* that go to this host */
+        const struct rule *guard;
 };
 
 static const char *find(struct span text, struct span part)
@@ -278,26 +279,22 @@ static int review_secrets(struct review *review, bool is_secure, struct request_
         const struct policy *policy = review->inspector->policy;
         const struct http_head *head = review->head;
         const struct http_field *other;
-        const struct rule *named = NULL, *guard = NULL;
 
-        /* By the rules: a host whose secret is missing today is no more open for that. */
-        each_secret_rule(rule, policy)
-                if (secret_goes_to(policy, rule, &head->target)) {
-                        named = named ? named : rule;
-                        guard = secret_guards(policy, rule, &head->target) ? rule : guard;
-                }
         vector_each(secret, review->inspector->secrets)
-                if (secret_goes_to(policy, secret->rule, &head->target))
-                        TRY(vector_push(&review->secrets, secret));
-
-        if ((guard || review->secrets.count) && http_is_echoed(head->method)) {
+                if (secret_goes_to(policy, secret->rule, &head->target)) {
+                        if (secret->stand_in.length)
+                                TRY(vector_push(&review->secrets, secret));
+                        if (secret_guards(policy, secret->rule, &head->target))
+                                review->guard = secret->rule;
+                }
+        if (review->secrets.count && http_is_echoed(head->method)) {
                 *verdict = (struct request_verdict){ false,
-                                                     named,
+                                                     review->secrets.items[0]->rule,
                                                      { "that method would have the server echo a secret" } };
                 return 0;
         }
-        if (guard && (other = find_other_credential(review))) {
-                *verdict = (struct request_verdict){ false, guard };
+        if (review->guard && (other = find_other_credential(review))) {
+                *verdict = (struct request_verdict){ false, review->guard };
                 snprintf(verdict->why.text, sizeof(verdict->why.text),
                          "its %.*s header holds a credential other than this host's secret (to allow: "
                          "--allow-other-credentials %s)",

@@ -322,12 +322,15 @@ Test(swapping, another_credential_is_refused)
 
 Test(swapping, a_host_whose_secret_is_missing_is_no_more_open)
 {
-        static const char *const rules[] = { "--secret ABSENT@allowed.test",
-                                             "--secret-file absent@allowed.test",
-                                             "--secret-file .netrc@allowed.test" };
+        static const char *const rules[] = {
+                "--secret ABSENT@other.test,allowed.test",
+                "--secret EMPTY@allowed.test",
+                "--secret-file absent@allowed.test",
+                "--secret 'TOKEN@allowed.test unmatched=deny extract=nothing(.)'",
+        };
 
         start_with_secret();
-        put(".netrc", "machine other.test login me password for-another-host\n");
+        set_variable("EMPTY", "");
         array_each(rule, rules) {
                 fails(inside(*rule, CURL "-u them:theirs https://allowed.test/"), "a credential other than");
                 says(inside(*rule, CURL "https://allowed.test/"), "hello");
@@ -336,6 +339,17 @@ Test(swapping, a_host_whose_secret_is_missing_is_no_more_open)
         succeeds(inside("--secret ABSENT@allowed.test --allow-other-credentials allowed.test",
                         CURL "-u them:theirs https://allowed.test/"));
         expect_received("Authorization: Basic dGhlbTp0aGVpcnM=");
+}
+
+Test(swapping, a_value_that_is_shown_as_it_is_can_be_used)
+{
+        start_with_secret();
+        put(".npmrc", "//allowed.test/:_authToken=${TOKEN}\n");
+        says(inside("--secret-file .npmrc@allowed.test", CURL BEARER "https://allowed.test/private/"),
+             "hello");
+        says(inside("--secret 'TOKEN@allowed.test unmatched=warn extract=nothing(.)'",
+                    CURL BEARER "https://allowed.test/private/"),
+             "hello");
 }
 
 Test(swapping, an_echo_is_swapped_back)
