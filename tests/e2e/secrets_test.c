@@ -325,7 +325,7 @@ Test(swapping, a_host_whose_secret_is_missing_is_no_more_open)
         static const char *const rules[] = {
                 "--secret ABSENT@other.test,allowed.test",
                 "--secret EMPTY@allowed.test",
-                "--secret-file absent@allowed.test",
+                "--secret-file ~/absent@allowed.test",
                 "--secret 'TOKEN@allowed.test unmatched=deny extract=nothing(.)'",
         };
 

@@ -224,16 +224,26 @@ Test(terminal, a_background_run_writes_and_leaves_the_keyboard_alone)
         expect_not_said(shell, "Stopped");
 }
 
+/* Before it reads, and after. bash's `fg` loses any job that stops in that very moment. */
 Test(terminal, a_background_run_reads_once_it_is_in_the_foreground)
 {
         struct job *shell = start_shell();
 
-        type(shell, "cordon -c 'echo $((6 * 7)); read word; echo got $word' &\n");
+        put("ask", "echo $((6 * 7)); until [ -e go ]; do sleep 0.01; done; read word; echo got $word");
+        type(shell, "set -b; cordon sh ask &\n");
         await(shell, "42");
         type(shell, "fg\n");
-        await(shell, "read word");
-        type(shell, "back\n");
-        await(shell, "got back");
+        await(shell, "cordon sh ask");
+        eventually("ps -o stat= -C cordon | grep +");
+        put("go", "");
+        type(shell, "early\n");
+        await(shell, "got early");
+        await(shell, PROMPT);
+
+        type(shell, "cordon sh ask &\n");
+        await(shell, "Stopped");
+        type(shell, "fg\nlate\n");
+        await(shell, "got late");
 }
 
 Test(terminal, a_pager_downstream_keeps_the_keyboard)
