@@ -193,8 +193,10 @@ int masker_mask_text(struct masker *masker)
         if (secret->extract && !masker->finds.count) {
                 if (secret->unmatched == UNMATCHED_ERROR)
                         return fail(masker->error, EINVAL, "the extract pattern matches nothing");
-                if (secret->unmatched == UNMATCHED_DENY)
-                        return masker_keep_guard(masker);
+                if (secret->unmatched == UNMATCHED_DENY) {
+                        TRY(masker_keep_guard(masker));
+                        return false;
+                }
                 TRY(masker_warn(masker,
                                 "the extract pattern matches nothing, so the command sees all of it"));
         }
