@@ -153,7 +153,7 @@ static void start_sshd(void)
         /* ssh refuses an included file that is neither root's nor the user's,
          * as root's seem in a user namespace. */
         put("/etc/ssh/ssh_config", "include=none\t\"ssh_config.d/*.conf\" # as ssh_config(5) allows\n");
-        put("/etc/ssh/ssh_config.d/site.conf", "Include 2\n");
+        put("/etc/ssh/ssh_config.d/site.conf", "Include /etc/ssh/2\n");
         as_admin("for n in $(seq 2 15); do echo Include $((n + 1)) >/etc/ssh/$n; done");
         put("/etc/ssh/16", "BatchMode yes\nKexAlgorithms curve25519-sha256\nHost forge\nHostName git.test\n");
 }
