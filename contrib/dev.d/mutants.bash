@@ -6,6 +6,7 @@ dev_mutants() {
         else
                 need_heavy_packages
                 need_packages "${vm_packages[@]}"
+                fetch_heavy_tools build
         fi
         tests/mutants/run "$@"
 }
