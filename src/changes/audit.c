@@ -116,7 +116,7 @@ static void audit_old_remotes(const struct audit *audit, const char *dir, const 
 {
         char path[PATH_MAX];
 
-        if (path_join(path, dir, name) && was_writable(audit, path) && placeholder_has_company(path))
+        if (path_join(path, dir, name) && was_writable(audit, path) && placeholder_has_others(path))
                 audit->found(audit->context, path, "a remote in git's old format", NULL);
 }
 

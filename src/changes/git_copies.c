@@ -55,7 +55,7 @@ static int can_use_branches(const struct plan *plan, const char *path, struct er
                 return false;
         if (!FOUND(probe_lstat(path, &status, error)))
                 return plan_placeholder_at(&plan->mount_points, path) != NULL;
-        return S_ISDIR(status.st_mode) && !FOUND(placeholder_probe_company(path, error)) &&
+        return S_ISDIR(status.st_mode) && !FOUND(placeholder_probe_others(path, error)) &&
                (plan_placeholder_at(&plan->mount_points, path) || FOUND(placeholder_probe_real(path, error)));
 }
 

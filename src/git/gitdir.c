@@ -1,19 +1,15 @@
 #include "git/gitdir.h"
 
 #include <fcntl.h>
-#include <pwd.h>
 #include <sys/stat.h>
 
 #include "base/buffer.h"
 #include "base/path.h"
 #include "base/probe.h"
 #include "base/walk.h"
-#include "git/gitenv.h"
 
 enum {
-        MAX_MODULE_DEPTH = 64,  /* path components below modules/ */
-        MAX_INCLUDE_DEPTH = 10, /* git's own limit: it fails on the next file */
-        MAX_INCLUDES = 1000
+        MAX_MODULE_DEPTH = 64 /* path components below modules/ */
 };
 
 static int refuse_size(const char *path, size_t limit, struct error *error)
@@ -26,7 +22,7 @@ static int refuse_size(const char *path, size_t limit, struct error *error)
                     path, limit >> (is_large ? 20 : 10), is_large ? "MiB" : "KiB");
 }
 
-/* But not the caller's own pipe, as in GIT_CONFIG_GLOBAL=<(...). */
+/* The caller's own pipe is allowed, as in GIT_CONFIG_GLOBAL=<(...). */
 static int refuse_fifo(const char *path, const struct stat *status, struct error *error)
 {
         if (!S_ISFIFO(status->st_mode) || path_is_within(path, "/dev/fd") || path_is_within(path, "/proc"))
@@ -66,7 +62,7 @@ static int has(const char *dir, const char *name, struct error *error)
         return path_join(path, dir, name) ? probe_lstat(path, NULL, error) : false;
 }
 
-static int has_store(const char *dir, struct error *error)
+static int has_objects_and_refs(const char *dir, struct error *error)
 {
         return (FOUND(has(dir, "objects", error)) && FOUND(has(dir, "refs", error))) ||
                FOUND(has(dir, "commondir", error));
@@ -74,7 +70,7 @@ static int has_store(const char *dir, struct error *error)
 
 int git_is_directory(const char *dir, struct error *error)
 {
-        return FOUND(has(dir, "HEAD", error)) && FOUND(has_store(dir, error));
+        return FOUND(has(dir, "HEAD", error)) && FOUND(has_objects_and_refs(dir, error));
 }
 
 static int resolve_from(const char *dir, const char *path, char *canonical, struct error *error)
@@ -84,20 +80,24 @@ static int resolve_from(const char *dir, const char *path, char *canonical, stru
         return path_join(joined, dir, path) ? probe_resolve(joined, canonical, error) : false;
 }
 
-/* Resolves a pointer file, such as .git or commondir: a prefix, and then one path. */
+/*
+ * Resolves a pointer file, such as .git or commondir: a prefix, and then one path. As in git, only the line
+ * ends at the very end are dropped, and the path stops at a NUL. Blanks and inner newlines are part of it.
+ */
 static int follow_pointer(const char *dir, const char *name, const char *prefix, char *canonical,
                           struct error *error)
 {
         scoped_buffer text = { 0 };
         char path[PATH_MAX];
-        struct span line = { "", 0 };
 
         if (!path_join(path, dir, name) || !FOUND(git_read_file(&text, path, MAX_POINTER_SIZE, error)))
                 return false;
 
         struct span rest = buffer_span(&text);
-        return span_take_prefix(&rest, prefix) && span_take_item(&rest, '\n', &line) &&
-               span_to_string(span_trim(line), path, sizeof(path)) &&
+        while (rest.length && span_has(span_of("\r\n"), rest.data[rest.length - 1]))
+                rest.length--;
+        rest.length = strnlen(rest.data, rest.length);
+        return span_take_prefix(&rest, prefix) && rest.length && span_to_string(rest, path, sizeof(path)) &&
                FOUND(resolve_from(dir, path, canonical, error));
 }
 
@@ -133,6 +133,20 @@ int git_each_hook(const char *hooks, int (*visit)(void *context, const char *pat
         return errno ? -EACCES : 0;
 }
 
+static int stop_at_hook(void *context, const char *path)
+{
+        (void)context;
+        (void)path;
+        return -EEXIST;
+}
+
+bool git_may_have_hooks(const char *dir)
+{
+        char hooks[PATH_MAX];
+
+        return !path_join(hooks, dir, "hooks") || git_each_hook(hooks, stop_at_hook, NULL) < 0;
+}
+
 int git_probe_config(struct git_config *config, const char *path, struct error *error)
 {
         scoped_buffer text = { 0 };
@@ -141,10 +155,9 @@ int git_probe_config(struct git_config *config, const char *path, struct error *
                 return false;
 
         int outcome = git_config_parse(config, buffer_span(&text));
-        if (outcome == -EFBIG || outcome == -ENOMEM)
-                return fail(error, -outcome, "cannot read %s, to protect what it names: %s", path,
-                            strerror(-outcome));
-        return outcome >= 0;
+        return outcome == -ENOMEM ? fail(error, ENOMEM, "cannot read %s, to protect what it names: %s", path,
+                                         strerror(ENOMEM))
+                                  : outcome >= 0;
 }
 
 int git_read_config(struct git_config *config, const char *path)
@@ -155,166 +168,6 @@ int git_read_config(struct git_config *config, const char *path)
         return FOUND(git_read_file(&text, path, MAX_GIT_CONFIG_SIZE, &ignored))
                        ? git_config_parse(config, buffer_span(&text))
                        : 0;
-}
-
-/* The install prefix of the first git on PATH: the parent of its bin directory. */
-static int find_prefix(char *prefix, struct error *error)
-{
-        const char *search = getenv("PATH");
-        char dir[PATH_MAX], program[PATH_MAX];
-
-        for (struct span rest = span_of(search ? search : ""), item; span_take_item(&rest, ':', &item);)
-                if (span_to_string(item, dir, sizeof(dir)) && dir[0] == '/' &&
-                    path_join(program, dir, "git") && FOUND(probe_access(program, X_OK, error)))
-                        return FOUND(probe_resolve(program, prefix, error)) && path_strip_name(prefix) &&
-                               path_strip_name(prefix);
-        return false;
-}
-
-static int find_home(struct span name, const char *own, char *home, struct error *error)
-{
-        char user[LOGIN_NAME_MAX];
-
-        if (!name.length)
-                return own && path_set(home, own);
-
-        /* Start-up avoids NSS elsewhere, for speed. Here the answer must match git's, which uses it. */
-        errno = 0;
-
-        const struct passwd *account = span_to_string(name, user, sizeof(user)) ? getpwnam(user) : NULL;
-        TRY(probe(account, error));
-        return account && account->pw_dir[0] == '/' && path_set(home, account->pw_dir);
-}
-
-int git_expand_path(const char *value, const char *home, const char *relative_to, char *path,
-                    struct error *error)
-{
-        struct span rest = span_of(value);
-
-        span_take_prefix(&rest, GIT_OPTIONAL);
-        if (span_take_prefix(&rest, "~"))
-                return FOUND(find_home(span_take_before_any(&rest, "/"), home, path, error)) &&
-                       path_append(path, rest.data + strspn(rest.data, "/"));
-        if (span_take_prefix(&rest, "%(prefix)/") && rest.data[0] != '/')
-                return FOUND(find_prefix(path, error)) && path_append(path, rest.data);
-        return rest.data[0] == '/' ? path_set(path, rest.data)
-                                   : rest.length && relative_to && path_join(path, relative_to, rest.data);
-}
-
-static int visit_config(const struct git_config_walk *walk, const char *path, unsigned depth);
-
-/* `from` is the including file, or NULL for the environment. */
-static int visit_include(const struct git_config_walk *walk, const char *from, const char *value,
-                         unsigned depth)
-{
-        char dir[PATH_MAX] = "", included[PATH_MAX];
-
-        if (!value || !*value)
-                return 0;
-        if (++*walk->includes > MAX_INCLUDES)
-                return fail(walk->error, ELOOP,
-                            "%s leads to more than %d included files; does it include itself?",
-                            from ? from : "git's environment", MAX_INCLUDES);
-        if (from && path_set(dir, from))
-                path_strip_name(dir);
-        if (strlen(value) + (*value == '/' ? 0 : strlen(dir) + 1) >= PATH_MAX)
-                return fail(walk->error, ENAMETOOLONG, "%s includes a path that is too long",
-                            from ? from : "git's environment");
-        /* For an include, git takes ":(optional)" as part of the file name: includes are optional anyway. */
-        if (strncmp(value, GIT_OPTIONAL, strlen(GIT_OPTIONAL))
-                    ? FOUND(git_expand_path(value, walk->home, from ? dir : NULL, included, walk->error))
-                    : from && path_join(included, dir, value))
-                return visit_config(walk, included, depth + 1);
-        return 0;
-}
-
-static int visit_parsed(const struct git_config_walk *walk, const char *path, const struct git_config *config,
-                        unsigned depth)
-{
-        unsigned unused = 0, *conditions = walk->conditions ? walk->conditions : &unused;
-
-        TRY(walk->visit(walk->context, path, config, depth > 0));
-        vector_each(entry, &config->entries) {
-                bool has_condition = git_entry_is(entry, "includeif.*.path");
-
-                if (depth > MAX_INCLUDE_DEPTH || !(has_condition || git_entry_is(entry, "include.path")))
-                        continue;
-                has_condition |= entry->spaced_value != NULL; /* depends on git's version */
-                *conditions += has_condition;
-                TRY(visit_include(walk, path, entry->value, depth));
-                TRY(visit_include(walk, path, entry->spaced_value, depth));
-                *conditions -= has_condition;
-        }
-        return 0;
-}
-
-void git_config_cache_clear(struct git_config_cache *cache)
-{
-        while (cache->count)
-                git_config_free(&cache->files[--cache->count].config);
-}
-
-static int visit_config(const struct git_config_walk *walk, const char *path, unsigned depth)
-{
-        struct git_config_cache *cache = walk->cache;
-        scoped_git_config config = { 0 };
-
-        for (size_t i = 0; cache && i < cache->count; i++)
-                if (!strcmp(cache->files[i].path, path))
-                        return visit_parsed(walk, path, &cache->files[i].config, depth);
-        TRY(git_probe_config(&config, path, walk->error));
-        if (!cache || cache->count == COUNT(cache->files))
-                return visit_parsed(walk, path, &config, depth);
-
-        const char *copy = arena_string(&config.arena, path);
-        if (!copy)
-                return fail_memory(walk->error);
-
-        struct cached_git_config *file = &cache->files[cache->count++];
-        *file = (struct cached_git_config){ .path = copy, .config = config };
-        config = (struct git_config){ 0 };
-        return visit_parsed(walk, path, &file->config, depth);
-}
-
-int git_each_environment_config(const struct git_config_walk *walk)
-{
-        scoped_git_config config = { 0 };
-
-        return git_config_from_environment(&config) < 0 ? fail_memory(walk->error)
-                                                        : visit_parsed(walk, NULL, &config, 0);
-}
-
-int git_each_config(const struct git_config_walk *walk, const char *path)
-{
-        return visit_config(walk, path, 0);
-}
-
-int git_each_global_config(const struct git_config_walk *walk, struct git_prefix *prefix)
-{
-        char path[PATH_MAX];
-
-        if (!prefix->is_known && !FOUND(find_prefix(prefix->path, walk->error)))
-                prefix->path[0] = '\0';
-        prefix->is_known = true;
-
-        /* Visit all, whichever the variables select now: the user's next shell may set them differently. */
-        const char *const files[][2] = {
-                { "/etc", "gitconfig" },
-                { strcmp(prefix->path, "/usr") != 0 ? prefix->path : NULL, "etc/gitconfig" },
-                { walk->directory, getenv("GIT_CONFIG_SYSTEM") },
-                { walk->home, ".config/git/config" },
-                { getenv("XDG_CONFIG_HOME"), "git/config" },
-                { walk->home, ".gitconfig" },
-                { walk->directory, getenv("GIT_CONFIG_GLOBAL") },
-        };
-
-        array_each(file, files) {
-                const char *dir = (*file)[0] ? (*file)[0] : "", *name = (*file)[1];
-
-                if (name && *name && (*dir == '/' || *name == '/') && path_join(path, dir, name))
-                        TRY(git_each_config(walk, path));
-        }
-        return 0;
 }
 
 static int is_submodule_of(const char *dir, const char *work_tree, struct error *error)
@@ -337,7 +190,7 @@ int git_shared_directory(const char *work_tree, char *shared, struct error *erro
         if (!FOUND(git_directory_of(work_tree, shared, error)) || !path_join(own, work_tree, ".git"))
                 return false;
         if (!strcmp(shared, own) || FOUND(is_submodule_of(shared, work_tree, error)))
-                return has_store(shared, error);
+                return has_objects_and_refs(shared, error);
         /* Derive the main directory from the path. commondir is one more pointer that could be forged. */
         return FOUND(follow_pointer(shared, "gitdir", "", back, error)) && !strcmp(back, own) &&
                path_strip_name(shared) && !strcmp(path_name(shared), "worktrees") &&

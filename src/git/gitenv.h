@@ -3,7 +3,5 @@
 
 #include "git/gitconfig.h"
 
-/*
- * Reads GIT_CONFIG_COUNT, GIT_CONFIG_PARAMETERS, and variables such as GIT_EDITOR. Fails only with -ENOMEM.
- */
+/* Reads GIT_CONFIG_COUNT, GIT_CONFIG_PARAMETERS, and those such as GIT_EDITOR. Fails only with -ENOMEM. */
 int git_config_from_environment(struct git_config *config);

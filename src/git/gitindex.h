@@ -42,8 +42,7 @@ void git_index_free(struct git_index *index);
 
 typedef int gitlink_visitor(void *context, const char *work_tree);
 
-/* Visits the work tree of each gitlink in the index, recursively. Past a limit it fails, and names the index.
- */
+/* Visits the work tree of each gitlink in the index, recursively. Past a limit it fails, naming the index. */
 int git_each_gitlink(const char *work_tree, gitlink_visitor *visit, void *context, struct error *error);
 
 struct git_query {

@@ -2,28 +2,6 @@
 
 typedef VECTOR(const struct git_entry *) entry_refs;
 
-static void entry_refs_free(entry_refs *refs)
-{
-        vector_free(refs);
-}
-
-void git_keys_free(git_keys *keys)
-{
-        vector_free(keys);
-}
-
-static int compare_texts(const char *a, const char *b)
-{
-        return a && b ? strcmp(a, b) : !!a - !!b;
-}
-
-int git_key_compare(const void *first, const void *second)
-{
-        const struct git_entry *a = first, *b = second;
-
-        return strcmp(a->section, b->section) ?: compare_texts(a->subsection, b->subsection) ?: strcmp(a->name, b->name);
-}
-
 const struct git_entry *git_keys_find(const git_keys *keys, const struct git_entry *key)
 {
         return keys->count ? bsearch(key, keys->items, keys->count, sizeof(*key), git_key_compare) : NULL;
@@ -78,8 +56,8 @@ static const struct git_entry *take_if_key(const entry_refs *refs, size_t *next,
 
 int git_changed_keys(const struct git_config *old, const struct git_config *new, git_keys *keys)
 {
-        scoped(entry_refs_free) entry_refs before = { 0 };
-        scoped(entry_refs_free) entry_refs after = { 0 };
+        scoped_vector entry_refs before = { 0 };
+        scoped_vector entry_refs after = { 0 };
 
         TRY(sort_entries(old, &before));
         TRY(sort_entries(new, &after));
@@ -96,8 +74,7 @@ int git_changed_keys(const struct git_config *old, const struct git_config *new,
 
                         if (!a && !b)
                                 break;
-                        differs |= !a || !b || compare_texts(a->value, b->value) ||
-                                   compare_texts(a->spaced_value, b->spaced_value);
+                        differs |= !a || !b || git_entry_compare(a, b);
                         key = b ? b : key;
                 }
                 if (differs)
@@ -126,6 +103,14 @@ static void add_value(struct buffer *text, const char *value)
                 buffer_add_span(text, span_of(value));
 }
 
+static bool has_same_header(const struct git_entry *a, const struct git_entry *b)
+{
+        struct git_entry renamed = *a;
+
+        renamed.name = b->name;
+        return !git_key_compare(&renamed, b);
+}
+
 void git_config_write(const struct git_config *config, const git_keys *keys, struct buffer *out)
 {
         const struct git_entry *last = NULL;
@@ -133,8 +118,7 @@ void git_config_write(const struct git_config *config, const git_keys *keys, str
         vector_each(entry, &config->entries) {
                 if (!git_keys_find(keys, entry))
                         continue;
-                if (!last || strcmp(last->section, entry->section) != 0 ||
-                    compare_texts(last->subsection, entry->subsection)) {
+                if (!last || !has_same_header(last, entry)) {
                         buffer_printf(out, "[%s%s", entry->section, entry->subsection ? " " : "");
                         if (entry->subsection)
                                 add_quoted(out, entry->subsection);
@@ -154,7 +138,7 @@ struct editor {
         struct buffer *out;
 };
 
-/* Takes back the last line if that is a header alone, and no entry is left under it. */
+/* Removes the last line of the output if that is a section header with no entry left under it. */
 static void drop_empty_section(struct editor *editor)
 {
         struct span out = buffer_span(editor->out), next = span_trim(editor->rest);
@@ -226,8 +210,7 @@ int git_config_edit(struct span text, const git_keys *keys, const struct git_con
         if (out->failed || added.failed)
                 return -ENOMEM;
 
-        /* A backslash at the very end would join the old text to the new lines. Other keys must not change.
-         */
+        /* Check that no other key has changed: a final backslash would continue into the new lines. */
         TRY(git_config_parse(&new, buffer_span(out)));
         TRY(list_changes(&old, &new, &needed, false, &stray));
         return stray.count ? -EINVAL : 0;

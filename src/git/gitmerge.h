@@ -6,11 +6,8 @@
 /* Sorted by git_key_compare(), each key once. The strings belong to the configs that they came from. */
 typedef VECTOR(struct git_entry) git_keys;
 
-void git_keys_free(git_keys *keys);
-#define scoped_git_keys scoped(git_keys_free) git_keys
+#define scoped_git_keys scoped_vector git_keys
 
-/* Orders two `struct git_entry` by section, subsection and name. */
-int git_key_compare(const void *first, const void *second);
 /* The set's own entry for that key, or NULL. */
 const struct git_entry *git_keys_find(const git_keys *keys, const struct git_entry *key);
 int git_keys_add(git_keys *keys, const struct git_entry *key);

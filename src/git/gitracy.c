@@ -6,14 +6,9 @@
 #include "base/probe.h"
 #include "base/timespec.h"
 
-/* File times come from a clock that lags by up to one tick. */
 enum {
-        MAX_TICK_NS = 10000000
-};
-
-/* The command can write the index, and so choose what is hashed. */
-enum {
-        MAX_HASHED_SIZE = 128 << 20
+        MAX_TICK_NS = 10000000,     /* file times come from a clock that lags by up to one tick */
+        MAX_HASHED_SIZE = 128 << 20 /* the command can write the index, and so choose what is hashed */
 };
 
 struct check {
@@ -59,7 +54,7 @@ static int has_blob(const struct git_stat *entry, const char *path, struct error
         return !memcmp(name, entry->blob, sizeof(name));
 }
 
-/* The times come first also so that a forged entry is no way to test a guess at a hidden file's contents. */
+/* Checking the times first also keeps a forged entry from testing a guess at a hidden file's contents. */
 int git_file_is_intact(const struct git_stat *entry, const char *path, const struct stat *real,
                        struct error *error)
 {

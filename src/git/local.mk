@@ -8,4 +8,6 @@ libcore_a_SOURCES += \
 	src/git/gitindex.c src/git/gitindex.h \
 	src/git/gitracy.c src/git/gitracy.h \
 	src/git/gitmerge.c src/git/gitmerge.h \
+	src/git/gitsafe.c src/git/gitsafe.h \
+	src/git/gitscopes.c src/git/gitscopes.h \
 	src/git/giturl.c src/git/giturl.h

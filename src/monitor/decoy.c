@@ -171,7 +171,7 @@ static int add_root(struct decoys *decoys, const char *dir, struct error *error)
         char path[PATH_MAX];
 
         if (path_join(path, decoys->plan->policy->place.project, ".git") &&
-            !FOUND(probe_lstat(path, NULL, error)) && !FOUND(placeholder_probe_company(dir, error)))
+            !FOUND(probe_lstat(path, NULL, error)) && !FOUND(placeholder_probe_others(dir, error)))
                 return 0;
         return add_site(decoys, dir, false, error);
 }

@@ -4,6 +4,7 @@
  */
 #include "base/path.h"
 #include "changes/held.h"
+#include "git/gitsafe.h"
 #include "monitor/git_config_state.h"
 #include "monitor/git_files.h"
 

@@ -1,6 +1,7 @@
 /* The command's side of a git config: its copy, and what is saved from that. */
 #include "base/path.h"
 #include "changes/held_git.h"
+#include "git/gitsafe.h"
 #include "monitor/git_config_state.h"
 #include "monitor/git_files.h"
 #include "monitor/git_vet.h"

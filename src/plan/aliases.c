@@ -7,17 +7,17 @@
 #include "plan/system.h"
 
 /* The mounts of each file system that is mounted more than once. */
-struct twins {
+struct shared_mounts {
         struct arena arena;
         ancestry by_path;
         ancestry by_source; /* /DEVICE/ROOT: the part of the file system that it shows */
 };
 
-static void twins_free(struct twins *twins)
+static void shared_mounts_free(struct shared_mounts *shared)
 {
-        vector_free(&twins->by_path);
-        vector_free(&twins->by_source);
-        arena_free(&twins->arena);
+        vector_free(&shared->by_path);
+        vector_free(&shared->by_source);
+        arena_free(&shared->arena);
 }
 
 static bool source_of(const struct host_mount *mount, char *source)
@@ -26,7 +26,7 @@ static bool source_of(const struct host_mount *mount, char *source)
                path_append(source, mount->root + (mount->root[0] == '/'));
 }
 
-static int list_twins(struct twins *twins, const struct mountinfo *table)
+static int list_shared_mounts(struct shared_mounts *shared, const struct mountinfo *table)
 {
         char source[PATH_MAX];
 
@@ -34,12 +34,12 @@ static int list_twins(struct twins *twins, const struct mountinfo *table)
                 if (!mount->has_twin || !source_of(mount, source))
                         continue;
 
-                const char *copy = arena_string(&twins->arena, source);
-                TRY(copy ? vector_push(&twins->by_source, (struct ancestor){ copy, mount }) : -ENOMEM);
-                TRY(vector_push(&twins->by_path, (struct ancestor){ mount->path, mount }));
+                const char *copy = arena_string(&shared->arena, source);
+                TRY(copy ? vector_push(&shared->by_source, (struct ancestor){ copy, mount }) : -ENOMEM);
+                TRY(vector_push(&shared->by_path, (struct ancestor){ mount->path, mount }));
         }
-        ancestry_sort(&twins->by_source);
-        ancestry_sort(&twins->by_path);
+        ancestry_sort(&shared->by_source);
+        ancestry_sort(&shared->by_path);
         return 0;
 }
 
@@ -56,15 +56,15 @@ static int is_same_place(const char *path, const char *alias, struct error *erro
         return probe_same(a, b, error);
 }
 
-/* `holder` may itself be mounted over, and so not be what shows the path. Then no alias is the same file. */
-static int deny_elsewhere(struct plan *plan, const struct twins *twins, const struct host_mount *holder,
-                          struct path_rule entry, struct error *error)
+/* If `holder` is itself mounted over, is_same_place() rejects every alias. */
+static int deny_elsewhere(struct plan *plan, const struct shared_mounts *shared,
+                          const struct host_mount *holder, struct path_rule entry, struct error *error)
 {
         char inside[PATH_MAX], alias[PATH_MAX];
 
         if (!source_of(holder, inside) || !path_append(inside, path_below(entry.path, holder->path)))
                 return 0;
-        each_ancestor(source, &twins->by_source, inside) {
+        each_ancestor(source, &shared->by_source, inside) {
                 const struct host_mount *mount = source->item;
 
                 if (!path_join(alias, mount->path, path_below(inside, source->path)) ||
@@ -83,16 +83,16 @@ static int deny_elsewhere(struct plan *plan, const struct twins *twins, const st
 
 static int repeat_denies(struct plan *plan, const struct mountinfo *table, struct error *error)
 {
-        scoped(twins_free) struct twins twins = { 0 };
+        scoped(shared_mounts_free) struct shared_mounts shared = { 0 };
 
-        if (list_twins(&twins, table) < 0)
+        if (list_shared_mounts(&shared, table) < 0)
                 return fail_memory(error);
         for (size_t i = 0; i < plan->sorted; i++) {
                 struct path_rule entry = plan->rules.items[i];
 
                 if (entry.setting == DENY_READ || entry.setting == DENY_WRITE)
-                        each_ancestor(holder, &twins.by_path, entry.path)
-                                TRY(deny_elsewhere(plan, &twins, holder->item, entry, error));
+                        each_ancestor(holder, &shared.by_path, entry.path)
+                                TRY(deny_elsewhere(plan, &shared, holder->item, entry, error));
         }
         return 0;
 }

@@ -3,8 +3,5 @@
 
 #include "plan/plan.h"
 
-/*
- * Hides every other /proc, and repeats each deny wherever a directory above its path is mounted a second
- * time.
- */
+/* Hides every other /proc, and repeats each deny wherever one of its ancestors is mounted a second time. */
 int aliases_deny(struct plan *plan, struct policy *policy, struct error *error);

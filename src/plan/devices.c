@@ -46,8 +46,7 @@ static bool is_addable(const char *path)
                !path_is_within(path, "/dev/pts") && !path_is_within(path, "/dev/fd");
 }
 
-/* Adds a node, or a link to one. Returns whether `path`, which is canonical but for its name, is to be
- * listed. */
+/* Adds a node, or a link to one. Returns whether `path` is a directory to list. Its parent is canonical. */
 static int add_node(struct adder *adder, const char *path)
 {
         char node[PATH_MAX];

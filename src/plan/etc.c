@@ -30,9 +30,7 @@ static int add_text(struct plan *plan, const char *dir, const char *name, struct
             !FOUND(probe_lstat(path, &status, error)) || S_ISDIR(status.st_mode))
                 return 0;
 
-        /*
-         * A rule that hides all of /etc doesn't apply to cordon's version, but one that names the file does.
-         */
+        /* A rule that hides all of /etc spares cordon's version; one that names the file does not. */
         struct path_verdict verdict = plan_decide(plan, path);
         if (verdict.access == ACCESS_HIDDEN && plan_decide(plan, dir).rule != verdict.rule)
                 return 0;
@@ -136,14 +134,14 @@ static bool is_copied(const struct plan *plan, const char *path)
  */
 struct ssh_copier {
         struct plan *plan;
-        const char *dir; /* where a relative Include starts */
-        bool adjusts;    /* dir/config gets FOR_OUR_AGENT in front */
-        unsigned files;  /* read so far: files can include each other */
+        const char *dir;         /* where a relative Include starts */
+        bool adds_agent_options; /* dir/config gets AGENT_OPTIONS in front */
+        unsigned files;          /* read so far: files can include each other */
         struct error *error;
 };
 
 /* ssh exits if it can't make its control socket, and can't reach another agent. The first value counts. */
-static const char FOR_OUR_AGENT[] =
+static const char AGENT_OPTIONS[] =
         "ControlPath none # added by cordon\nIdentityAgent SSH_AUTH_SOCK # likewise\n";
 
 static int copy_ssh_includes(struct ssh_copier *copier, struct span config, unsigned depth);
@@ -165,8 +163,8 @@ static int copy_ssh_file(struct ssh_copier *copier, const char *named, unsigned 
                 return 0;
         path_set(name, path_name(path));
         path_strip_name(path);
-        if (copier->adjusts && !depth) {
-                buffer_printf(&adjusted, "%s%.*s", FOR_OUR_AGENT, SPAN_ARGS(buffer_span(&text)));
+        if (copier->adds_agent_options && !depth) {
+                buffer_printf(&adjusted, "%s%.*s", AGENT_OPTIONS, SPAN_ARGS(buffer_span(&text)));
                 TRY(add_text(plan, copier->dir, "config", &adjusted, copier->error));
         } else if (status.st_uid == 0 && geteuid() != 0) {
                 TRY(add_text(plan, path, name, &text, copier->error));
@@ -194,7 +192,7 @@ static int copy_ssh_includes(struct ssh_copier *copier, struct span config, unsi
         return 0;
 }
 
-/* ssh finds it by /etc/passwd, whatever $HOME says. */
+/* ssh finds ~/.ssh through /etc/passwd, whatever $HOME says. */
 static int copy_users_ssh_config(struct plan *plan, struct error *error)
 {
         const struct place *place = &plan->policy->place;
@@ -205,12 +203,12 @@ static int copy_users_ssh_config(struct plan *plan, struct error *error)
             !path_join(path, dir, "config"))
                 return 0;
 
-        /* Not a file that git would commit so, that is to be edited, or that root would read for another
-         * user. */
+        /* Leave it unchanged if it is in the project or writable, or if root would read it for --user. */
         struct ssh_copier copier = { .plan = plan, .dir = dir, .error = error };
-        copier.adjusts = policy_rule(plan->policy, SSH_AGENT) && !place->user.is_other &&
-                         FOUND(probe_resolve(dir, real, error)) && path_append(real, "config") &&
-                         !is_in_project(place, real) && plan_decide(plan, real).access == ACCESS_READ;
+        copier.adds_agent_options = policy_rule(plan->policy, SSH_AGENT) && !place->user.is_other &&
+                                    FOUND(probe_resolve(dir, real, error)) && path_append(real, "config") &&
+                                    !is_in_project(place, real) &&
+                                    plan_decide(plan, real).access == ACCESS_READ;
         return copy_ssh_file(&copier, path, 0);
 }
 

@@ -16,7 +16,7 @@ struct progress {
         const struct step *first;
         const struct step *contents; /* with `each_file`: takes all below a match, to find the links in it */
         bool is_bounded;
-        bool spares_git; /* a deny that does not name .git */
+        bool skips_git;  /* a deny that does not name .git */
         size_t tried[2]; /* names, elsewhere and at home */
         struct unsearched unsearched;
 };
@@ -38,7 +38,7 @@ struct visit {
         const char *path;
         const struct step **steps;
         size_t count;
-        bool in_full;
+        bool is_unbounded;
         bool is_behind_link;
 };
 
@@ -54,7 +54,7 @@ struct walk {
         struct progress *progress;
         size_t count;
         string_list starts; /* sorted; each is queued at the outset, and not again from above */
-        ancestry full;      /* the places that are searched without a bound */
+        ancestry unbounded; /* the places that are searched without a bound */
         ancestry bases;     /* of each pattern, with its progress */
         VECTOR(struct visit) queue;
         step_set next;
@@ -76,7 +76,7 @@ static int compile(struct progress *progress, struct arena *arena)
                 return -ENOMEM;
         progress->first = step;
         progress->unsearched.rule = rule;
-        progress->spares_git = !rule_widens(rule) && !strstr(rule->text, "/.git/");
+        progress->skips_git = !rule_widens(rule) && !strstr(rule->text, "/.git/");
         for (; span_take_item(&rest, '/', &name); step++) {
                 *step = (struct step){ progress, name, .is_literal = !text_has_wildcard(name),
                                        .is_last = !rest.length };
@@ -140,10 +140,10 @@ static int advance(step_set *set, const struct step *const *steps, size_t count,
 }
 
 /* Queues a directory with the steps in `walk->next`, and empties that. */
-static int enqueue(struct walk *walk, const char *path, bool in_full, bool is_behind_link)
+static int enqueue(struct walk *walk, const char *path, bool is_unbounded, bool is_behind_link)
 {
         struct visit visit = { .count = walk->next.count,
-                               .in_full = in_full,
+                               .is_unbounded = is_unbounded,
                                .is_behind_link = is_behind_link };
         size_t size = visit.count * sizeof(const struct step *);
 
@@ -161,44 +161,39 @@ static int enqueue(struct walk *walk, const char *path, bool in_full, bool is_be
 static int add_steps_at(struct walk *walk, const struct progress *progress, const char *start)
 {
         struct span rest = span_of(path_below(start, progress->pattern->base)), name;
-        step_set here = { 0 };
-        int outcome = add_step(&here, progress->first);
+        scoped_vector step_set here = { 0 };
 
-        while (outcome >= 0 && span_take_item(&rest, '/', &name)) {
-                step_set inside = { 0 };
+        TRY(add_step(&here, progress->first));
+        while (span_take_item(&rest, '/', &name)) {
+                scoped_vector step_set above = here;
 
-                outcome = advance(&inside, here.items, here.count, name);
-                vector_free(&here);
-                here = inside;
+                here = (step_set){ 0 };
+                TRY(advance(&here, above.items, above.count, name));
         }
         vector_each(step, &here)
-                if (outcome >= 0)
-                        outcome = add_step(&walk->next, *step);
-        vector_free(&here);
-        return outcome;
+                TRY(add_step(&walk->next, *step));
+        return 0;
 }
 
-/*
- * Starting at the places that are searched in full reaches them even if a bounded search from above does not.
- */
+/* The unbounded places are starts of their own, since a bounded search from above may not reach them. */
 static int list_starts(struct walk *walk)
 {
         const struct place *place = &walk->plan->policy->place;
 
         vector_each(rule, &walk->plan->rules)
                 if (rule->setting == ALLOW_WRITE)
-                        TRY(vector_push(&walk->full, (struct ancestor){ rule->path }));
+                        TRY(vector_push(&walk->unbounded, (struct ancestor){ rule->path }));
         if (!place_is_broad(place, place->project))
-                TRY(vector_push(&walk->full, (struct ancestor){ place->project }));
-        vector_each(full, &walk->full)
-                TRY(vector_push(&walk->starts, full->path));
+                TRY(vector_push(&walk->unbounded, (struct ancestor){ place->project }));
+        vector_each(each, &walk->unbounded)
+                TRY(vector_push(&walk->starts, each->path));
         for (const struct progress *each = walk->progress; each < walk->progress + walk->count; each++) {
                 TRY(vector_push(&walk->bases, (struct ancestor){ each->pattern->base, each }));
                 TRY(vector_push(&walk->starts, each->pattern->base));
         }
         if (place->home)
                 TRY(vector_push(&walk->starts, place->home));
-        ancestry_sort(&walk->full);
+        ancestry_sort(&walk->unbounded);
         ancestry_sort(&walk->bases);
         vector_sort(&walk->starts, compare_strings);
         return 0;
@@ -212,12 +207,12 @@ static int enqueue_starts(struct walk *walk)
                         continue;
                 each_ancestor(base, &walk->bases, *start)
                         TRY(add_steps_at(walk, base->item, *start));
-                TRY(enqueue(walk, *start, ancestry_find(&walk->full, *start), false));
+                TRY(enqueue(walk, *start, ancestry_find(&walk->unbounded, *start), false));
         }
         return 0;
 }
 
-static int report(struct walk *walk, const struct pattern *pattern, const char *path, unsigned type)
+static int add_match(struct walk *walk, const struct pattern *pattern, const char *path, unsigned type)
 {
         const struct rule *rule = pattern->rule;
         path_rules *rules = &walk->plan->rules;
@@ -236,8 +231,19 @@ static int deny_unknown(struct walk *walk, const struct visit *visit)
 {
         for (size_t i = 0; i < visit->count; i++)
                 if (!rule_widens(visit->steps[i]->progress->pattern->rule))
-                        TRY(report(walk, visit->steps[i]->progress->pattern, visit->path, DT_DIR));
+                        TRY(add_match(walk, visit->steps[i]->progress->pattern, visit->path, DT_DIR));
         return 0;
+}
+
+/* For a directory that gave EACCES. Its owner could chmod it; another user's stays closed in the sandbox. */
+static int deny_if_enterable(struct walk *walk, const struct visit *visit, int dir)
+{
+        struct stat status;
+
+        return FOUND(probe(fstat(dir, &status) == 0, walk->error)) &&
+                               plan_may_enter_unsearchable(walk->plan, &status)
+                       ? deny_unknown(walk, visit)
+                       : 0;
 }
 
 static bool is_srt_deny(const struct rule *rule)
@@ -261,10 +267,7 @@ static int cross(struct walk *walk, const struct step *step, const char *dir, co
         const char *base = progress->pattern->base;
         struct crossing key = { step, target }, *crossing;
 
-        /*
-         * Like srt, follow no link to an ancestor. And a leading ** reaches everything under its base without
-         * links.
-         */
+        /* Like srt, follow no link to an ancestor. A leading ** needs no link within its base. */
         if (path_is_within(dir, target) || path_is_within(base, target) ||
             (progress->first->is_any_depth && step <= progress->first + 1 && path_is_within(target, base)) ||
             tfind(&key, &walk->crossings, compare_crossings))
@@ -309,7 +312,7 @@ static int follow_link(struct walk *walk, const struct visit *visit, int dir, co
                         walk->next.items[kept++] = *step;
         }
         walk->next.count = kept;
-        return enqueue(walk, target.path, ancestry_find(&walk->full, target.path), true) < 0
+        return enqueue(walk, target.path, ancestry_find(&walk->unbounded, target.path), true) < 0
                        ? fail_memory(walk->error)
                        : 0;
 }
@@ -334,12 +337,12 @@ static enum git_part git_part_of(const char *dir, struct span name, unsigned typ
         return is_nested && type == DT_DIR && !span_is_among(name, "hooks info") ? GIT_NESTED : GIT_OTHER;
 }
 
-static void drop_steps_that_spare_git(step_set *set)
+static void drop_steps_that_skip_git(step_set *set)
 {
         size_t kept = 0;
 
         vector_each(step, set)
-                if (!(*step)->progress->spares_git)
+                if (!(*step)->progress->skips_git)
                         set->items[kept++] = *step;
         set->count = kept;
 }
@@ -347,17 +350,14 @@ static void drop_steps_that_spare_git(step_set *set)
 static int examine(struct walk *walk, const struct visit *visit, int dir, const char *name, unsigned type)
 {
         struct span text = span_of(name);
-        bool in_full = visit->in_full;
+        bool is_unbounded = visit->is_unbounded;
         struct stat status;
         char path[PATH_MAX];
         const char *key = path;
 
         if (type == DT_UNKNOWN) {
                 if (!FOUND(probe(fstatat(dir, name, &status, AT_SYMLINK_NOFOLLOW) == 0, walk->error)))
-                        return errno == EACCES && FOUND(probe(fstat(dir, &status) == 0, walk->error)) &&
-                                               plan_may_enter_unsearchable(walk->plan, &status)
-                                       ? deny_unknown(walk, visit)
-                                       : 0;
+                        return errno == EACCES ? deny_if_enterable(walk, visit, dir) : 0;
                 type = IFTODT(status.st_mode);
         }
 
@@ -365,7 +365,7 @@ static int examine(struct walk *walk, const struct visit *visit, int dir, const 
         for (size_t i = 0; i < visit->count; i++) {
                 const struct step *step = visit->steps[i];
 
-                if (!step->is_last || (part != GIT_OTHER && step->progress->spares_git) ||
+                if (!step->is_last || (part != GIT_OTHER && step->progress->skips_git) ||
                     !step_matches(step, text))
                         continue;
 
@@ -373,9 +373,9 @@ static int examine(struct walk *walk, const struct visit *visit, int dir, const 
                 if (type != DT_LNK &&
                     (step == step->progress->contents || (rule->path.only_directories && type != DT_DIR)))
                         continue;
-                TRY(path_join(path, visit->path, name) ? report(walk, step->progress->pattern, path, type)
+                TRY(path_join(path, visit->path, name) ? add_match(walk, step->progress->pattern, path, type)
                                                        : deny_unknown(walk, visit));
-                in_full |= rule->setting == ALLOW_WRITE;
+                is_unbounded |= rule->setting == ALLOW_WRITE;
         }
         if (type != DT_DIR)
                 return type == DT_LNK ? follow_link(walk, visit, dir, name) : 0;
@@ -387,8 +387,8 @@ static int examine(struct walk *walk, const struct visit *visit, int dir, const 
         if (advance(&walk->next, visit->steps, visit->count, text) < 0)
                 return fail_memory(walk->error);
         if (part == GIT_HISTORY)
-                drop_steps_that_spare_git(&walk->next);
-        return enqueue(walk, path, in_full, visit->is_behind_link) < 0 ? fail_memory(walk->error) : 0;
+                drop_steps_that_skip_git(&walk->next);
+        return enqueue(walk, path, is_unbounded, visit->is_behind_link) < 0 ? fail_memory(walk->error) : 0;
 }
 
 static size_t *tried_in(const struct walk *walk, struct progress *progress, const char *path)
@@ -403,7 +403,7 @@ static bool is_first_of_pattern(const struct visit *visit, size_t i)
         return !i || visit->steps[i - 1]->progress != visit->steps[i]->progress;
 }
 
-static void drop_spent_patterns(struct walk *walk, struct visit *visit)
+static void drop_patterns_over_bound(struct walk *walk, struct visit *visit)
 {
         const struct progress *dropped = NULL;
         size_t kept = 0;
@@ -411,7 +411,7 @@ static void drop_spent_patterns(struct walk *walk, struct visit *visit)
         for (size_t i = 0; i < visit->count; i++) {
                 struct progress *progress = visit->steps[i]->progress;
 
-                if (visit->in_full || !progress->is_bounded ||
+                if (visit->is_unbounded || !progress->is_bounded ||
                     *tried_in(walk, progress, visit->path) < SEARCH_BOUND)
                         visit->steps[kept++] = visit->steps[i];
                 else if (progress != dropped && (dropped = progress) && !progress->unsearched.directories++)
@@ -424,26 +424,18 @@ static int list_directory(struct walk *walk, const struct visit *visit, int plac
 {
         int fd = openat(place, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
         scoped_dir dir = fd < 0 ? NULL : fdopendir(fd);
-        struct stat status;
         size_t names = 0;
 
         if (!dir) {
                 close_fd(&fd);
                 TRY(probe(false, walk->error));
-                /*
-                 * Its owner could chmod it. Another user's unreadable directory stays unreadable in the
-                 * sandbox.
-                 */
-                return FOUND(probe(fstat(place, &status) == 0, walk->error)) &&
-                                       plan_may_enter_unsearchable(walk->plan, &status)
-                               ? deny_unknown(walk, visit)
-                               : 0;
+                return deny_if_enterable(walk, visit, place);
         }
         for (const struct dirent *entry; FOUND(probe_next(dir, &entry, walk->error)); names++)
                 TRY(examine(walk, visit, fd, entry->d_name, entry->d_type));
         if (errno && errno != ENOENT)
                 return deny_unknown(walk, visit);
-        for (size_t i = 0; i < visit->count && !visit->in_full; i++)
+        for (size_t i = 0; i < visit->count && !visit->is_unbounded; i++)
                 if (is_first_of_pattern(visit, i))
                         *tried_in(walk, visit->steps[i]->progress, visit->path) += names;
         return 0;
@@ -456,7 +448,7 @@ static int deny_file_as_base(struct walk *walk, const struct visit *visit)
                 const struct pattern *pattern = visit->steps[i]->progress->pattern;
 
                 if (is_srt_deny(pattern->rule) && !strcmp(pattern->base, visit->path))
-                        TRY(report(walk, pattern, visit->path, DT_REG));
+                        TRY(add_match(walk, pattern, visit->path, DT_REG));
         }
         return 0;
 }
@@ -476,7 +468,7 @@ static int visit_directory(struct walk *walk, struct visit visit)
         char name[NAME_MAX + 1];
         bool must_list = false;
 
-        drop_spent_patterns(walk, &visit);
+        drop_patterns_over_bound(walk, &visit);
         if (!visit.count)
                 return 0;
         TRY(examine_pending(walk, &visit));
@@ -536,7 +528,7 @@ int glob_search(struct plan *plan, const patterns *wanted, struct error *error)
         int outcome = wanted->count ? search(&walk, wanted) : 0;
 
         vector_free(&walk.starts);
-        vector_free(&walk.full);
+        vector_free(&walk.unbounded);
         vector_free(&walk.bases);
         vector_free(&walk.queue);
         vector_free(&walk.next);

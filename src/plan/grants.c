@@ -102,14 +102,6 @@ static int show(struct granter *granter)
         return 0;
 }
 
-static enum access access_above(const struct plan *plan, const char *path)
-{
-        char above[PATH_MAX];
-
-        path_set(above, path);
-        return path_strip_name(above) ? plan_decide(plan, above).access : ACCESS_HIDDEN;
-}
-
 static int refuse(const struct rule *rule, const char *path, const char *writable, struct error *error)
 {
         return fail(error, ENOTSUP,
@@ -155,9 +147,8 @@ static int compare_or_refuse(const struct granter *granter, const char *path, st
                                ? 0
                                : fail(error, ENOTSUP,
                                       "%s holds other projects' files, and without namespaces it can't be "
-                                      "hidden in %s, "
-                                      "which is writable; remove it, or let the command see it: --allow-read "
-                                      "%s",
+                                      "hidden in %s, which is writable; remove it, or let the command see "
+                                      "it: --allow-read %s",
                                       path, writable, path);
         if (!rule_is_built_in(verdict.rule) && !verdict.rule->origin.from_preset)
                 return refuse(verdict.rule, path, writable, error);
@@ -185,7 +176,7 @@ static int list_paths(struct granter *granter, struct error *error)
                         return fail(error, ENOTSUP, "%s: hiding a part of /proc needs namespaces",
                                     rule_text(verdict.rule).text);
                 /* A path in a hidden directory may lie in one that is shown again. */
-                if (access_above(plan, entry->path) != ACCESS_HIDDEN || !strcmp(entry->path, "/"))
+                if (plan_access_above(plan, entry->path) != ACCESS_HIDDEN || !strcmp(entry->path, "/"))
                         if (vector_push(&granter->hidden, entry->path) < 0)
                                 return fail_memory(error);
         }
@@ -207,7 +198,7 @@ static int grant_all(struct granter *granter, struct error *error)
         TRY(show_from(granter, "/"));
         vector_each(entry, &plan->rules) {
                 struct path_verdict verdict = plan_decide(plan, entry->path);
-                enum access above = access_above(plan, entry->path);
+                enum access above = plan_access_above(plan, entry->path);
 
                 if (!strcmp(entry->path, last) || system_owns(entry->path) || verdict.access == above)
                         continue;
@@ -230,7 +221,7 @@ static int grant_all(struct granter *granter, struct error *error)
 static int note_pins_for_comparing(struct plan *plan)
 {
         vector_each(pin, &plan->view.pins)
-                if (access_above(plan, pin->path) == ACCESS_WRITE)
+                if (plan_access_above(plan, pin->path) == ACCESS_WRITE)
                         TRY(vector_push(&plan->landlock_only.compared_names, pin->path));
         return 0;
 }

@@ -77,18 +77,14 @@ static int hide_windows_profiles(struct policy *policy, struct error *error)
         return 0;
 }
 
-/* Returns whether `names` has them all. */
+/* Returns whether the listing is complete. */
 static int list_names(struct plan *plan, const char *dir, string_list *names, struct error *error)
 {
         scoped_dir listing = NULL;
 
         TRY(probe_list(dir, &listing, error));
-        for (const struct dirent *entry; FOUND(probe_next(listing, &entry, error));) {
-                const char *name = arena_string(&plan->arena, entry->d_name);
-
-                if (!name || vector_push(names, name) < 0)
-                        return fail_memory(error);
-        }
+        for (const struct dirent *entry; FOUND(probe_next(listing, &entry, error));)
+                TRY(plan_append(plan, names, entry->d_name, error));
 
         bool is_whole = !errno;
         if (!is_whole)

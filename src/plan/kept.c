@@ -130,7 +130,7 @@ int kept_add_home(struct plan *plan, struct policy *policy, struct error *error)
         TRY(keep(plan, place->home, arena_printf(&plan->arena, "%s/HOME", store), error));
         if (kept_at(&plan->home, place->home))
                 plan->view.kept_home = place->home;
-        /* As a mount point in each of the project's runs, the way to the project can't be renamed either. */
+        /* The project's ancestors become mount points, so that no run can rename them. */
         return hide_project_ancestors(plan, policy, error);
 }
 
@@ -220,7 +220,7 @@ static int compare_with_mount(const void *dir, const void *mount)
         return path_is_within(path, dir) ? 0 : path_compare(dir, path);
 }
 
-/* Whether this run would make the directory again. On a disk, that and its removal take a while. */
+/* Whether this run would create the directory again. Keeping it saves a slow rmdir() and mkdir(). */
 static bool is_still_needed(const struct plan *plan, const struct kept_directory *kept, int dir,
                             const char *name)
 {
@@ -243,7 +243,7 @@ static int remove_mount_points(const struct plan *plan, const struct kept_direct
 {
         scoped_buffer text = { 0 };
         scoped_buffer needed = { 0 };
-        string_list unneeded = { 0 };
+        scoped_vector string_list unneeded = { 0 };
 
         if (flock(kept->lock, LOCK_EX | LOCK_NB) < 0)
                 return errno == EWOULDBLOCK ? 0 : -errno;
@@ -257,7 +257,6 @@ static int remove_mount_points(const struct plan *plan, const struct kept_direct
                         outcome = vector_push(&unneeded, name.data);
         while (outcome >= 0 && unneeded.count)
                 remove_mount_point(dir, unneeded.items[--unneeded.count]);
-        vector_free(&unneeded);
         if (outcome < 0 || buffer_length(&needed) == buffer_length(&text))
                 return outcome;
         return ftruncate(kept->lock, 0) < 0 ? -errno : buffer_write(&needed, kept->lock);
@@ -304,7 +303,7 @@ static int move_aside(int parent, const char *name)
         return renameat(parent, name, parent, fresh);
 }
 
-/* A command may have taken its owner's rights to a directory away. */
+/* A command may have removed the owner's permissions. */
 static void restore_access(int dir)
 {
         struct stat status;
@@ -314,8 +313,8 @@ static void restore_access(int dir)
 }
 
 /*
- * `name` is relative to the directory. With no `mount`, it is a directory on the way to one. In a home, tools
- * make the very names that the host may come to have, so what is in the way there doesn't stop the run.
+ * `name` is relative to the directory. With no `mount`, it is an ancestor of one. In a home, a tool may have
+ * created a name that later appears on the host too, so a file that is in the way is renamed.
  */
 static int add_mount_point(const struct opened *in, const char *name, const struct mount *mount)
 {

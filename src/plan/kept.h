@@ -12,9 +12,7 @@ int kept_survey(struct plan *plan, struct policy *policy, struct error *error);
 int kept_add_home(struct plan *plan, struct policy *policy, struct error *error);
 /* Creates them on the host. One that can't be kept there is dropped, and so thrown away with the run. */
 int kept_create(struct plan *plan, struct error *error);
-/*
- * Makes the mount points in them, after removing those of runs that have ended. The mounts must be planned.
- */
+/* Makes the mount points in them, after removing those of ended runs. Call it after mounts_plan(). */
 int kept_add_mount_points(struct plan *plan, struct error *error);
 /* The landlock level's counterpart: points $HOME at the kept home, and links to what is shown from there. */
 int kept_link_home(struct plan *plan, struct error *error);

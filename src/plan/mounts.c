@@ -50,24 +50,24 @@ static int choose(struct plan *plan, const struct path_rule *entry, const struct
                   struct mount *mount, struct error *error)
 {
         struct path_verdict verdict = plan_decide(plan, mount->path);
-        bool parent_is_ours = parent && parent->kind == MOUNT_EMPTY;
+        bool parent_is_empty = parent && parent->kind == MOUNT_EMPTY;
         struct stat status;
         char target[PATH_MAX];
 
         mount->access = verdict.access;
         if (parent && (!parent->is_directory ||
-                       (system_owns(mount->path) && (verdict.access != ACCESS_HIDDEN || parent_is_ours))))
+                       (system_owns(mount->path) && (verdict.access != ACCESS_HIDDEN || parent_is_empty))))
                 return 0;
         if (parent && needs_no_mount(plan, entry, parent, verdict))
                 return 0;
-        if (look_at(mount->path, &status) < 0) {
+        if (lstat_even_stale(mount->path, &status) < 0) {
                 if (errno != ENOENT && errno != ENOTDIR && errno != EACCES && errno != ELOOP &&
                     errno != ENAMETOOLONG)
                         return fail_errno(error, "cannot look at %s", mount->path);
 
                 const struct placeholder *placeholder = plan_placeholder_at(&plan->mount_points, mount->path);
                 /* In a MOUNT_EMPTY, a mount point can be created even if the host has no such path. */
-                if ((!parent_is_ours || verdict.access >= ACCESS_READ ||
+                if ((!parent_is_empty || verdict.access >= ACCESS_READ ||
                      verdict.rule->setting == DENY_READ) &&
                     !placeholder)
                         return 0;
@@ -80,7 +80,7 @@ static int choose(struct plan *plan, const struct path_rule *entry, const struct
         mount->device = status.st_dev;
         mount->inode = status.st_ino;
         if (S_ISLNK(status.st_mode)) {
-                ssize_t length = parent_is_ours && verdict.access >= ACCESS_READ
+                ssize_t length = parent_is_empty && verdict.access >= ACCESS_READ
                                          ? readlink(mount->path, target, sizeof(target))
                                          : 0;
 
@@ -186,7 +186,7 @@ static int plan_pins(struct plan *plan, struct error *error)
                         (size_t)(mount_containing(&plan->view.mounts, pin->path) - plan->view.mounts.items);
         vector_sort(&plan->view.pins, compare_pins);
         vector_each(pin, &plan->view.pins) {
-                const struct mount *holder = mount_containing(&plan->view.mounts, pin->path);
+                const struct mount *holder = &plan->view.mounts.items[pin->mount];
 
                 if (holder->kind == MOUNT_HOST && holder->access == ACCESS_WRITE &&
                     strcmp(holder->path, pin->path) != 0 &&
@@ -206,18 +206,15 @@ static int compare_covers(const void *a, const void *b)
 static int plan_covers(struct plan *plan)
 {
         const char *last = "/";
-        char above[PATH_MAX];
 
         vector_each(entry, &plan->rules) {
                 if ((entry->setting != DENY_READ && entry->setting != DENY_WRITE) ||
                     !strcmp(entry->path, last) || system_owns(entry->path))
                         continue;
                 last = entry->path;
-                path_set(above, entry->path);
-                path_strip_name(above);
 
                 enum access access = plan_decide(plan, entry->path).access,
-                            around = plan_decide(plan, above).access;
+                            around = plan_access_above(plan, entry->path);
                 if (around >= ACCESS_READ && access < around && access != ACCESS_PRIVATE &&
                     mount_containing(&plan->view.mounts, entry->path)->kind != MOUNT_TEXT)
                         TRY(vector_push(&plan->view.covers,
@@ -276,14 +273,9 @@ int mounts_plan(struct plan *plan, struct error *error)
         TRY(devices_add_mounts(plan, error));
         vector_sort(&plan->view.mounts, compare_mounts);
 
-        struct mount *fixed = plan->view.mounts.items;
-        size_t count = plan->view.mounts.count;
-        plan->view.mounts.items = NULL;
-        plan->view.mounts.count = plan->view.mounts.room = 0;
-
-        int outcome = merge(plan, fixed, count, error);
-        free(fixed);
-        TRY(outcome);
+        scoped_vector mount_list fixed = plan->view.mounts;
+        plan->view.mounts = (mount_list){ 0 };
+        TRY(merge(plan, fixed.items, fixed.count, error));
         TRY(check_workdir(plan, error));
         TRY(check_overlays(plan, error));
         TRY(plan_pins(plan, error));

@@ -10,7 +10,7 @@
 
 void plan_free(struct plan *plan)
 {
-        /* Once the monitor has started, it removes it instead. */
+        /* This is for an early failure: once the monitor has started, that removes the directory. */
         if (plan->landlock_only.scratch)
                 rmdir(plan->landlock_only.scratch);
         if (plan->scratch_lock > 0)
@@ -43,7 +43,7 @@ void plan_free(struct plan *plan)
         vector_free(&plan->writable);
         vector_free(&plan->sockets);
         vector_free(&plan->noticed);
-        vector_free(&plan->link_signs);
+        vector_free(&plan->link_markers);
         vector_free(&plan->devices);
         vector_free(&plan->unsearched);
         vector_free(&plan->view.mounts);
@@ -51,6 +51,13 @@ void plan_free(struct plan *plan)
         vector_free(&plan->mount_points.placeholders);
         vector_free(&plan->env.variables);
         arena_free(&plan->arena);
+}
+
+int plan_append(struct plan *plan, string_list *list, const char *text, struct error *error)
+{
+        const char *copy = arena_string(&plan->arena, text);
+
+        return !copy || vector_push(list, copy) < 0 ? fail_memory(error) : 0;
 }
 
 bool is_dry_run(const struct policy *policy)
@@ -65,21 +72,14 @@ int plan_add_pending(struct plan *plan, const char *path, struct error *error)
 
         for (bool more = path_set(dir, path);
              more && !plan_is_pending(plan, dir) && !FOUND(probe_access(dir, F_OK, error)) && errno == ENOENT;
-             more = path_strip_name(dir)) {
-                const char *copy = arena_string(&plan->arena, dir);
-
-                if (!copy || vector_push(&plan->pending, copy) < 0)
-                        return fail_memory(error);
-        }
+             more = path_strip_name(dir))
+                TRY(plan_append(plan, &plan->pending, dir, error));
         return 0;
 }
 
 bool plan_is_pending(const struct plan *plan, const char *path)
 {
-        vector_each(dir, &plan->pending)
-                if (!strcmp(*dir, path))
-                        return true;
-        return false;
+        return string_list_has(&plan->pending, path);
 }
 
 bool plan_has_pending_in(const struct plan *plan, const char *dir)
@@ -109,6 +109,14 @@ struct path_verdict plan_decide(const struct plan *plan, const char *path)
 
         const struct rule *device = devices_rule(plan, path);
         return (struct path_verdict){ device ? ACCESS_WRITE : system_access(path), device };
+}
+
+enum access plan_access_above(const struct plan *plan, const char *path)
+{
+        char above[PATH_MAX];
+
+        return path_set(above, path) && path_strip_name(above) ? plan_decide(plan, above).access
+                                                               : ACCESS_HIDDEN;
 }
 
 bool plan_is_unprotected(const struct plan *plan, const char *path)
@@ -164,6 +172,16 @@ int plan_add(struct plan *plan, const char *path, enum setting_id setting, const
                        : 0;
 }
 
+int plan_add_rule(struct plan *plan, struct rule rule, struct error *error)
+{
+        struct rule *copy = arena_alloc(&plan->arena, sizeof(*copy));
+
+        if (!copy || !(rule.text = arena_string(&plan->arena, rule.text)))
+                return fail_memory(error);
+        *copy = rule;
+        return plan_add(plan, rule.text, rule.setting, copy, error);
+}
+
 void plan_sort(struct plan *plan)
 {
         if (plan->sorted < plan->rules.count)
@@ -182,7 +200,7 @@ int plan_guard_blocker(struct plan *plan, const char *path, const struct rule *r
 {
         struct stat status;
 
-        if (FOUND(probe(look_at(path, &status) == 0, error)) && S_ISDIR(status.st_mode) &&
+        if (FOUND(probe(lstat_even_stale(path, &status) == 0, error)) && S_ISDIR(status.st_mode) &&
             plan_may_enter_unsearchable(plan, &status))
                 return plan_add(plan, path, rule->setting == DENY_READ ? DENY_READ : DENY_WRITE, rule, error);
         return plan_pin(plan, path, error);
@@ -211,9 +229,7 @@ int plan_deny(struct plan *plan, const char *path, const struct rule *rule, stru
         else
                 TRY(resolve(&resolved, path, error));
         TRY(plan_pin_resolved(plan, &resolved, rule, error));
-        /*
-         * People link a file to /dev/null to switch it off. That hides nothing, and must not hide /dev/null.
-         */
+        /* A link to /dev/null switches a file off. Denying it must not hide /dev/null. */
         if (resolved.state == PATH_NOWHERE ||
             (system_owns(resolved.path) && (resolved.links.count || rule_is_built_in(rule))))
                 return 0;

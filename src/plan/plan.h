@@ -6,7 +6,7 @@
 
 #include <sys/stat.h>
 
-#include "git/gitdir.h"
+#include "git/gitscopes.h"
 #include "plan/planted.h"
 #include "plan/record.h"
 #include "policy/access.h"
@@ -56,7 +56,6 @@ struct home_plan {
 
 /* What the repositories held at start-up, against which the command's changes are judged. */
 struct git_plan {
-        struct git_prefix prefix;
         struct git_config_cache cache; /* until plan_prepare() */
         string_list configs;           /* protected, but harmless changes are let through */
         string_list made_inside;       /* paths that are left unprotected; see workspace/gitmade.h */
@@ -94,7 +93,7 @@ struct ssh_plan {
         const char *socket;     /* the command's $SSH_AUTH_SOCK */
 };
 
-/* The rules at canonical paths, and one part for each job that follows from them. */
+/* The rules at canonical paths, and what is derived from them. */
 struct plan {
         struct arena arena;
         const struct policy *policy;
@@ -103,10 +102,10 @@ struct plan {
         path_rules rules;
         size_t sorted; /* how many rules are sorted; plan_decide() sees only those */
         string_list unprotected;
-        string_list writable;   /* the allow-write paths, canonical */
-        string_list sockets;    /* the host's Unix sockets that may be reached */
-        string_list noticed;    /* see workspace/search.h */
-        string_list link_signs; /* see workspace/hardlinks.h */
+        string_list writable;     /* the allow-write paths, canonical */
+        string_list sockets;      /* the host's Unix sockets that may be reached */
+        string_list noticed;      /* see workspace/search.h */
+        string_list link_markers; /* see workspace/hardlinks.h */
         struct record record;
         string_list pending; /* in a dry run: the absent directories that a run would have created */
         VECTOR(struct device) devices;
@@ -126,10 +125,14 @@ struct plan {
 #define scoped_plan scoped(plan_free) struct plan
 
 void plan_free(struct plan *plan);
+/* Appends a copy, in the plan's memory. */
+int plan_append(struct plan *plan, string_list *list, const char *text, struct error *error);
 
 /* Adds a rule at a canonical path. It takes effect at the next plan_sort(). */
 int plan_add(struct plan *plan, const char *path, enum setting_id setting, const struct rule *rule,
              struct error *error);
+/* The same for a rule that is in no policy, whose text is the path. Both are copied. */
+int plan_add_rule(struct plan *plan, struct rule rule, struct error *error);
 /* Resolves a path, adds a deny rule at the result, and pins the symlinks that lead there. */
 int plan_deny(struct plan *plan, const char *path, const struct rule *rule, struct error *error);
 /* Pins the symlinks on a path, and the component that blocks it, if any. */
@@ -153,6 +156,8 @@ bool plan_may_enter_unsearchable(const struct plan *plan, const struct stat *dir
 
 /* The verdict on a canonical path. */
 struct path_verdict plan_decide(const struct plan *plan, const char *path);
+/* The access to its parent; ACCESS_HIDDEN for /. */
+enum access plan_access_above(const struct plan *plan, const char *path);
 bool plan_is_unprotected(const struct plan *plan, const char *path);
 /* The placeholder that is planned at a path, or NULL. */
 const struct placeholder *plan_placeholder_at(const struct mount_point_plan *mount_points, const char *path);

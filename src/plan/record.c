@@ -17,7 +17,7 @@
 
 enum {
         MAX_RECORD_SIZE = 4 << 20,
-        BUSY_OFFSET = 1 /* of the part of a use's lock that an idle session gives up */
+        BUSY_OFFSET = 1 /* an idle session unlocks its file in RECORD_USES from this byte on */
 };
 
 void record_free(struct record *record)
@@ -34,7 +34,7 @@ static bool locate(const struct place *place, const char *dir, char *path)
                path_append(path, place_project_name(place, dir).text);
 }
 
-static int locate_twin(const struct place *place, const char *dir, char *path, struct error *error)
+static int locate_by_inode(const struct place *place, const char *dir, char *path, struct error *error)
 {
         struct stat status;
         char name[64];
@@ -64,7 +64,8 @@ int record_read(struct record *record, const struct place *place, const char *di
                 locate(place, dir, path) ? buffer_read_file(&text, AT_FDCWD, path, MAX_RECORD_SIZE) : -ENOENT;
 
         if (outcome == -ENOENT || outcome == -ENOTDIR || outcome == -EACCES)
-                return FOUND(locate_twin(place, dir, path, error)) && FOUND(probe_access(path, F_OK, error));
+                return FOUND(locate_by_inode(place, dir, path, error)) &&
+                       FOUND(probe_access(path, F_OK, error));
         TRY(probe_outcome(outcome, error));
         if (outcome < 0)
                 return fail(error, -outcome, "cannot read %s: %s; remove it", path, strerror(-outcome));
@@ -87,40 +88,30 @@ static int find_main_work_tree(const struct place *place, char *dir, struct erro
                (strcmp(path_name(dir), ".git") != 0 || path_strip_name(dir));
 }
 
+/* Returns whether `dir` or one of its ancestors has a record. */
 static int read_upward(struct record *record, const struct place *place, char *dir, string_list *paths,
                        struct error *error)
 {
-        int has_run = false;
+        bool has_run = false;
 
-        for (bool more = true; more && !place_is_broad(place, dir); more = path_strip_name(dir)) {
-                int outcome = record_read(record, place, dir, RECORD_POINTER, paths, error);
-
-                TRY(outcome);
-                has_run |= outcome;
-        }
+        for (bool more = true; more && !place_is_broad(place, dir); more = path_strip_name(dir))
+                has_run |= FOUND(record_read(record, place, dir, RECORD_POINTER, paths, error));
         return has_run;
 }
 
 int record_believe_pointer(struct record *record, const struct place *place, const char *path,
                            struct error *error)
 {
-        string_list known = { 0 };
+        scoped_vector string_list known = { 0 };
         char dir[PATH_MAX];
-        bool is_known = false;
 
         path_set(dir, place->project);
 
-        int here = read_upward(record, place, dir, &known, error);
-        int there = here >= 0 ? find_main_work_tree(place, dir, error) : false;
-        if (there > 0)
-                there = read_upward(record, place, dir, &known, error);
-        vector_each(each, &known)
-                is_known |= !strcmp(*each, path);
-        vector_free(&known);
-        TRY(here);
-        TRY(there);
-        if (here || there)
-                return is_known;
+        bool has_run = FOUND(read_upward(record, place, dir, &known, error));
+        if (FOUND(find_main_work_tree(place, dir, error)))
+                has_run |= FOUND(read_upward(record, place, dir, &known, error));
+        if (has_run)
+                return string_list_has(&known, path);
         TRY(record_note(record, RECORD_POINTER, path, error));
         return true;
 }
@@ -135,13 +126,13 @@ int record_note(struct record *record, enum record_kind kind, const char *path, 
 static int create(const struct place *place, const char *dir, const char *path)
 {
         scoped_fd state = place_open_user_directory(place, USER_STATE, &(struct error){ 0 });
-        char twin[PATH_MAX];
+        char by_inode[PATH_MAX];
 
         TRY(state);
         if (mkdirat(state, "projects", 0700) < 0 && errno != EEXIST)
                 return -errno;
-        if (FOUND(locate_twin(place, dir, twin, &(struct error){ 0 })) &&
-            mknod(twin, S_IFREG | 0600, 0) < 0 && errno != EEXIST)
+        if (FOUND(locate_by_inode(place, dir, by_inode, &(struct error){ 0 })) &&
+            mknod(by_inode, S_IFREG | 0600, 0) < 0 && errno != EEXIST)
                 return -errno;
 
         int file = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
@@ -179,7 +170,7 @@ static bool locate_use(const struct place *place, const char *name, char *path)
  * Not flock(): a command that can read the file could take that exclusively, and hold up every later run. A
  * write lock needs a descriptor for writing.
  */
-static int mark_use(struct record *record, const struct place *place)
+static int lock_as_used(struct record *record, const struct place *place)
 {
         char path[PATH_MAX];
         struct stat status = { 0 };
@@ -264,14 +255,15 @@ int record_save(struct record *record, const struct place *place, const string_l
 {
         char dir[PATH_MAX];
         /* Nothing is kept for a directory that is no project, unless it has a `cache` rule. */
-        int outcome = place_is_broad(place, place->project) && !writable->count ? 0 : mark_use(record, place);
+        int outcome =
+                place_is_broad(place, place->project) && !writable->count ? 0 : lock_as_used(record, place);
 
         if (outcome == -ENOTUNIQ)
                 return fail(
                         error, ENOTUNIQ,
                         "another project's files are kept under this one's name, %s; rename this directory",
                         place_project_name(place, place->project).text);
-        /* Without the mark, --prune goes by the times of the files. */
+        /* Without that file, --prune goes by the times of the project's other files. */
         if (outcome < 0 && !is_resource_error(-outcome))
                 outcome = 0;
         if (outcome >= 0 && !place_is_broad(place, place->project))

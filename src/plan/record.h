@@ -8,8 +8,7 @@
 
 #include "policy/policy.h"
 
-/* In the state directory: for each project a file with its path, which every run rewrites and keeps locked.
- */
+/* In the state directory: for each project a file with its path, which each run rewrites and locks. */
 #define RECORD_USES "used"
 
 enum record_kind {
@@ -46,8 +45,7 @@ int record_save(struct record *record, const struct place *place, const string_l
 /* The path of the project with this place_project_name(), and when its last run started; a probe. */
 int record_read_use(const struct place *place, const char *name, char *path, time_t *used,
                     struct error *error);
-/* Returns a descriptor that keeps its runs from starting; or -EAGAIN if it has one, -ENOENT if it had none.
- */
+/* Returns a descriptor that keeps its runs from starting; -EAGAIN during a run, -ENOENT if it had none. */
 int record_lock_use(const struct place *place, const char *name);
 /* The same, but an idle session doesn't count, and can start no command meanwhile. */
 int record_lock_busy(const struct place *place, const char *name);

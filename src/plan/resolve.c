@@ -7,8 +7,8 @@
 #include "base/probe.h"
 
 enum {
-        MAX_LINKS = 40
-}; /* as in the kernel */
+        MAX_LINKS = 40 /* the kernel's MAXSYMLINKS */
+};
 
 void resolved_free(struct resolved *resolved)
 {
@@ -16,7 +16,7 @@ void resolved_free(struct resolved *resolved)
         arena_free(&resolved->arena);
 }
 
-int look_at(const char *path, struct stat *status)
+int lstat_even_stale(const char *path, struct stat *status)
 {
         if (lstat(path, status) == 0)
                 return 0;
@@ -92,8 +92,9 @@ int resolve(struct resolved *resolved, const char *path, struct error *error)
                         continue;
                 if (span_is(part, "..")) {
                         path_strip_name(resolved->path);
-                        if (resolved->state == PATH_ABSENT ||
-                            strlen(resolved->path) < resolved->blocker_length)
+                        /* Back in the last directory that exists, or above the one that blocks. */
+                        if (strlen(resolved->path) <
+                            resolved->blocker_length + (resolved->state == PATH_ABSENT))
                                 resolved->state = PATH_FOUND;
                         continue;
                 }
@@ -103,7 +104,7 @@ int resolve(struct resolved *resolved, const char *path, struct error *error)
                                     PATH_MAX - 1);
                 if (resolved->state != PATH_FOUND)
                         continue;
-                if (!FOUND(probe(look_at(resolved->path, &status) == 0, error))) {
+                if (!FOUND(probe(lstat_even_stale(resolved->path, &status) == 0, error))) {
                         resolved->state = errno == ENOENT         ? PATH_ABSENT
                                           : errno == ENAMETOOLONG ? PATH_NOWHERE
                                                                   : PATH_BLOCKED;

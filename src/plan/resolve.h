@@ -16,7 +16,7 @@ enum path_state {
 struct resolved {
         enum path_state state;
         char path[PATH_MAX];   /* canonical as far as it exists */
-        size_t blocker_length; /* of the prefix that blocks */
+        size_t blocker_length; /* of the prefix that blocks, or that exists */
         string_list links;
         struct arena arena;
 };
@@ -28,7 +28,7 @@ struct resolved {
  * There it learns only the type: st_ino is 0, and st_uid is the caller's unless the error was EACCES, because
  * a stale mount may come back.
  */
-int look_at(const char *path, struct stat *status);
+int lstat_even_stale(const char *path, struct stat *status);
 
 /* `path` is absolute. */
 int resolve(struct resolved *resolved, const char *path, struct error *error);

@@ -23,7 +23,7 @@ static int open_with_chmod(int dir, const char *name)
         return handle >= 0 && chmod(fd_path(handle).text, S_IRWXU) == 0 ? take_fd(&handle) : -1;
 }
 
-/* The command may have taken its owner's right to open it away. */
+/* The command may have chmod'ed it to 0. */
 static void remove_if_unlocked(int parent, const char *name, const char *path)
 {
         scoped_fd dir = open_beneath(parent, name, O_RDONLY | O_DIRECTORY);
@@ -38,7 +38,7 @@ static void remove_if_unlocked(int parent, const char *name, const char *path)
 }
 
 /* Removes the directories of runs whose monitor was killed, with the rights that their command had. */
-static void sweep(const char *parent, const struct user *user)
+static void remove_stale(const char *parent, const struct user *user)
 {
         uid_t owner = user->is_other ? user->uid : geteuid();
         scoped_dir listing = opendir(parent);
@@ -67,7 +67,7 @@ static int make_locked(const char *parent, char *path)
                 bool is_locked = dir >= 0 && flock(dir, LOCK_SH) == 0 && fstat(dir, &status) == 0;
                 int code = errno;
 
-                /* Until it was locked, another run's sweep could remove it. */
+                /* Until it was locked, another run could take it for a stale one and remove it. */
                 if (is_locked && status.st_nlink)
                         return take_fd(&dir);
                 if (!is_locked && code != ENOENT) {
@@ -89,7 +89,7 @@ static int make_directory(struct plan *plan, char *path, struct error *error)
                 if (*parent && FOUND(probe(realpath(*parent, canonical) &&
                                                    (plan->scratch_lock = make_locked(canonical, path)) >= 0,
                                            error))) {
-                        sweep(canonical, &plan->policy->place.user);
+                        remove_stale(canonical, &plan->policy->place.user);
                         return true;
                 }
         return false;
@@ -98,12 +98,11 @@ static int make_directory(struct plan *plan, char *path, struct error *error)
 /* In the managed layer, so that no `lock` setting removes these rules. */
 static int allow_writing(struct plan *plan, const char *path, const char *why, struct error *error)
 {
-        struct rule *rule = arena_alloc(&plan->arena, sizeof(*rule));
-
-        if (!rule)
-                return fail_memory(error);
-        *rule = (struct rule){ .setting = ALLOW_WRITE, { LAYER_MANAGED, why }, path };
-        return plan_add(plan, path, ALLOW_WRITE, rule, error);
+        return plan_add_rule(plan,
+                             (struct rule){ .setting = ALLOW_WRITE,
+                                            .origin = { .layer = LAYER_MANAGED, .file = why },
+                                            .text = path },
+                             error);
 }
 
 const char *scratch_add_directory(struct plan *plan, const char *name)

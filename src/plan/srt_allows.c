@@ -30,7 +30,7 @@ static int examine(const struct plan *plan, struct path_rule *allow, struct erro
         char path[PATH_MAX];
         struct stat status;
 
-        if (look_at(allow->path, &status) < 0)
+        if (lstat_even_stale(allow->path, &status) < 0)
                 return fail_errno(error, "cannot look at %s", allow->path);
         allow->is_file = !S_ISDIR(status.st_mode);
         TRY(resolve(&whole, rule->text, error));

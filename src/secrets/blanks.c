@@ -187,7 +187,7 @@ int blanks_each_git_config(struct masker *masker, const char *named, config_file
         char work_tree[PATH_MAX], dir[PATH_MAX];
 
         if (!named)
-                return git_each_global_config(&walk, &masker->plan->git.prefix);
+                return git_each_global_config(&walk);
         if (!names_work_tree(named, work_tree))
                 return git_each_config(&walk, named);
         return FOUND(git_directory_of(strcmp(work_tree, place->workdir) ? work_tree : place->project, dir,

@@ -206,7 +206,7 @@ int reveal_git_paths(struct revealer *revealer)
         char dir[PATH_MAX], canonical[PATH_MAX];
 
         revealer->origin = (struct origin){ .file = "git's config" };
-        TRY(git_each_global_config(&walk, &revealer->plan->git.prefix));
+        TRY(git_each_global_config(&walk));
         follower.is_repositorys = true;
         revealer->origin = (struct origin){ .file = "this repository" };
         if (FOUND(git_shared_directory(place->project, dir, revealer->error)))

@@ -450,7 +450,7 @@ static int read_git(struct finder *finder)
                                               .cache = &plan->git.cache };
         char path[PATH_MAX];
 
-        TRY(git_each_global_config(&walk, &plan->git.prefix));
+        TRY(git_each_global_config(&walk));
         vector_each(config, &plan->git.configs) {
                 *walk.includes = 0;
                 TRY(git_each_config(&walk, *config));

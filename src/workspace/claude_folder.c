@@ -5,8 +5,7 @@
 #include "policy/directories.h"
 #include "workspace/placeholder.h"
 
-/* Also true of an editor's temporary file, whose mount a rename() on the host would carry to the real name.
- */
+/* Also an editor's temporary file for one: a rename() on the host would carry its mount to that name. */
 static bool has_protected_name(const struct policy *policy, const char *dir, const char *name)
 {
         policy_each(rule, policy->rules[DENY_WRITE]) {
@@ -84,31 +83,17 @@ int claude_folder_covers(struct claude_folders *folders, struct plan *plan, cons
         return folder->is_whole && !(folder->exists && FOUND(probe_lstat(rule->text, NULL, error)));
 }
 
-/* By a copy of the first rule that names the path itself, for --explain and messages. */
-static struct rule *rule_for(struct plan *plan, const struct claude_folder *folder, const char *path)
-{
-        struct rule *rule = arena_alloc(&plan->arena, sizeof(*rule));
-        const char *text = arena_string(&plan->arena, path);
-
-        if (!rule || !text)
-                return NULL;
-        *rule = *folder->rule;
-        rule->text = text;
-        return rule;
-}
-
 static int reopen(struct plan *plan, const struct claude_folder *folder, const char *path,
                   struct error *error)
 {
-        struct rule *rule = rule_for(plan, folder, path);
+        struct rule rule = *folder->rule;
 
-        if (!rule)
-                return fail_memory(error);
-        rule->setting = ALLOW_WRITE;
-        rule->origin = (struct origin){
+        rule.setting = ALLOW_WRITE;
+        rule.text = path;
+        rule.origin = (struct origin){
                 .layer = LAYER_BASE, .file = "not protected in .claude", .literal = true, .reopens = true
         };
-        return plan_add(plan, path, ALLOW_WRITE, rule, error);
+        return plan_add_rule(plan, rule, error);
 }
 
 /* The hidden subdirectories are Claude Code's own: it stages writes there. */
@@ -141,8 +126,13 @@ int claude_folders_protect(const struct claude_folders *folders, struct plan *pl
                         TRY(reopen_entries(plan, folder, error));
                 }
 
-                const struct rule *whole = rule_for(plan, folder, folder->path);
-                TRY(whole ? plan_deny(plan, folder->path, whole, error) : fail_memory(error));
+                /* --explain and messages show a copy of the first rule, with the folder as its path. */
+                struct rule *whole = arena_alloc(&plan->arena, sizeof(*whole));
+                if (!whole)
+                        return fail_memory(error);
+                *whole = *folder->rule;
+                whole->text = folder->path;
+                TRY(plan_deny(plan, folder->path, whole, error));
         }
         return 0;
 }

@@ -21,6 +21,5 @@ struct claude_folders {
 /* Whether a rule of the workspace names an absent path that claude_folders_protect() will cover. */
 int claude_folder_covers(struct claude_folders *folders, struct plan *plan, const struct rule *rule,
                          struct error *error);
-/* Call it after every other protection is in the plan: an entry is reopened only if those leave it writable.
- */
+/* Call it last: an entry is made writable again only if no other protection covers it. */
 int claude_folders_protect(const struct claude_folders *folders, struct plan *plan, struct error *error);

@@ -15,11 +15,12 @@
 #include "base/walk.h"
 #include "config/place.h"
 #include "git/gitdir.h"
+#include "git/gitsafe.h"
 
 #define NOTES "repositories"
 
 enum {
-        MAX_WATCHED_DEPTH = 16
+        MAX_AUDITED_DEPTH = 16
 };
 
 struct identity_name {
@@ -75,10 +76,10 @@ static int was_used_since(const char *dir, const struct timespec *time, struct e
         return false;
 }
 
-static bool was_left_open(const struct plan *plan, const char *dir)
+static bool was_left_unprotected(const struct plan *plan, const char *dir)
 {
-        vector_each(open, &plan->git.made_inside)
-                if (path_is_within(dir, *open))
+        vector_each(each, &plan->git.made_inside)
+                if (path_is_within(dir, *each))
                         return true;
         return false;
 }
@@ -92,7 +93,7 @@ void git_made_note(const struct plan *plan, const char *dir, const struct timesp
                 return;
 
         bool is_new = !timespec_before(name.born, *started);
-        if (!is_new && !was_left_open(plan, dir))
+        if (!is_new && !was_left_unprotected(plan, dir))
                 return;
 
         scoped_fd state = place_open_user_directory(&plan->policy->place, USER_STATE, &ignored);
@@ -128,28 +129,14 @@ static int has_active_config(const char *dir, const char *name)
         scoped_git_config config = { 0 };
         char path[PATH_MAX];
 
-        if (!path_join(path, dir, name) || git_read_config(&config, path) < 0)
-                return true;
-        vector_each(entry, &config.entries)
-                if (!git_entry_is_inert(entry))
-                        return true;
-        return false;
-}
-
-static int refuse_hook(void *context, const char *path)
-{
-        (void)context;
-        (void)path;
-        return -EEXIST;
+        return !path_join(path, dir, name) || git_read_config(&config, path) < 0 ||
+               !git_config_is_inert(&config);
 }
 
 static int could_run_program(const char *dir, struct error *error)
 {
-        char hooks[PATH_MAX];
-
         return has_active_config(dir, "config") || has_active_config(dir, "config.worktree") ||
-               !path_join(hooks, dir, "hooks") || git_each_hook(hooks, refuse_hook, NULL) < 0 ||
-               FOUND(git_has_foreign_commondir(dir, error));
+               git_may_have_hooks(dir) || FOUND(git_has_foreign_commondir(dir, error));
 }
 
 static int check_directory(void *context, const char *dir, enum git_role role)
@@ -175,19 +162,19 @@ int git_is_made_inside(const struct plan *plan, const char *dir, struct error *e
         return !check.is_users;
 }
 
-struct watch {
+struct change_search {
         const struct timespec *since; /* or NULL */
         struct error *error;
 };
 
 static int stop_at_link_or_change(void *context, const struct walk_entry *entry)
 {
-        const struct watch *watch = context;
+        const struct change_search *search = context;
         struct stat status;
 
-        return !FOUND(probe_lstat(entry->path, &status, watch->error)) || S_ISLNK(status.st_mode) ||
-                               (watch->since && !timespec_before(status.st_ctim, *watch->since)) ||
-                               (S_ISDIR(status.st_mode) && entry->depth >= MAX_WATCHED_DEPTH)
+        return !FOUND(probe_lstat(entry->path, &status, search->error)) || S_ISLNK(status.st_mode) ||
+                               (search->since && !timespec_before(status.st_ctim, *search->since)) ||
+                               (S_ISDIR(status.st_mode) && entry->depth >= MAX_AUDITED_DEPTH)
                        ? WALK_STOP
                        : WALK_ON;
 }
@@ -199,41 +186,41 @@ static int stop_unless_file(void *context, const struct walk_entry *entry)
         return errno == ENOTDIR ? WALK_ON : WALK_STOP;
 }
 
-static int is_plain_and_older(const char *path, const struct timespec *since, struct error *error)
+static int has_no_link_or_change(const char *path, const struct timespec *since, struct error *error)
 {
-        struct watch watch = { .since = since, .error = error };
+        struct change_search search = { .since = since, .error = error };
         const struct walker walker = { .visit = stop_at_link_or_change,
                                        .unlistable = stop_unless_file,
-                                       .context = &watch,
-                                       .max_depth = MAX_WATCHED_DEPTH,
+                                       .context = &search,
+                                       .max_depth = MAX_AUDITED_DEPTH,
                                        .max_entries = MAX_SEARCHED_FILES,
                                        .timeout_ms = SEARCH_TIMEOUT_MS,
                                        .error = error };
         char canonical[PATH_MAX];
 
         return FOUND(probe_resolve(path, canonical, error)) && !strcmp(path, canonical) &&
-               !FOUND(stop_at_link_or_change(&watch, &(struct walk_entry){ .path = path })) &&
+               !FOUND(stop_at_link_or_change(&search, &(struct walk_entry){ .path = path })) &&
                !FOUND(walk_tree(&walker, path));
 }
 
-int git_made_can_watch(const char *path, struct error *error)
+int git_made_can_audit(const char *path, struct error *error)
 {
-        return is_plain_and_older(path, NULL, error);
+        return has_no_link_or_change(path, NULL, error);
 }
 
 bool git_made_is_untouched(const struct plan *plan, const char *path, const struct rule *rule,
                            const struct timespec *started)
 {
         struct error ignored;
-        struct watch watch = { .since = started, .error = &ignored };
+        struct change_search search = { .since = started, .error = &ignored };
         char dir[PATH_MAX];
 
-        if (!strcmp(rule->text, ".git") || !was_left_open(plan, path) || !path_set(dir, path))
+        if (!strcmp(rule->text, ".git") || !was_left_unprotected(plan, path) || !path_set(dir, path))
                 return false;
         /* Renaming a directory to .claude changes no ctime in it. */
         for (const char *slash = rule->text; (slash = strchr(slash + 1, '/'));)
                 if (!path_strip_name(dir) ||
-                    stop_at_link_or_change(&watch, &(struct walk_entry){ .path = dir }))
+                    stop_at_link_or_change(&search, &(struct walk_entry){ .path = dir }))
                         return false;
-        return is_plain_and_older(path, started, &ignored) > 0;
+        return has_no_link_or_change(path, started, &ignored) > 0;
 }

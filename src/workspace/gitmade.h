@@ -14,8 +14,8 @@ int git_is_made_inside(const struct plan *plan, const char *dir, struct error *e
 /* Probes whether a linked worktree's git directory names a repository other than the one that holds it. */
 int git_has_foreign_commondir(const char *dir, struct error *error) must_use;
 
-/* Probes whether a protected name in such a work tree can be left open too: the audit follows no symlink. */
-int git_made_can_watch(const char *path, struct error *error) must_use;
-/* For the audit: whether a name was left open, and nothing in it has changed. `rule` is its protect-name. */
+/* Probes whether a protected name in such a work tree can be unprotected too: the audit follows no link. */
+int git_made_can_audit(const char *path, struct error *error) must_use;
+/* For the audit: whether a name was left unprotected, and is unchanged. `rule` is its protect-name. */
 bool git_made_is_untouched(const struct plan *plan, const char *path, const struct rule *rule,
                            const struct timespec *started);

@@ -6,7 +6,7 @@
 #include "base/probe.h"
 #include "base/shell.h"
 #include "base/text.h"
-#include "git/gitdir.h"
+#include "git/gitscopes.h"
 #include "workspace/placeholder.h"
 
 enum {

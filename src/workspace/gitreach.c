@@ -7,7 +7,8 @@
 #include "base/path.h"
 #include "base/probe.h"
 #include "config/place.h"
-#include "git/gitdir.h"
+#include "git/gitsafe.h"
+#include "git/gitscopes.h"
 #include "git/giturl.h"
 #include "policy/network.h"
 #include "workspace/placeholder.h"
@@ -27,10 +28,7 @@ static bool is_never_writable(const struct plan *plan, const char *path)
         if (plan_decide(plan, path).access != ACCESS_READ ||
             path_is_within(path, plan->policy->place.project))
                 return false;
-        /*
-         * A path that is only protected or denied inside a writable directory may be writable in the next
-         * run.
-         */
+        /* What is only protected or denied inside a writable directory may be writable in the next run. */
         vector_each(entry, &plan->rules)
                 if (entry->setting == ALLOW_WRITE &&
                     (path_is_within(path, entry->path) || path_is_within(entry->path, path)))
@@ -38,29 +36,16 @@ static bool is_never_writable(const struct plan *plan, const char *path)
         return true;
 }
 
-static int count_hook(void *count, const char *path)
-{
-        (void)path;
-        ++*(size_t *)count;
-        return 0;
-}
-
 /* Checks for hooks and unsafe config, since an earlier run may have had write access there. */
 static bool has_nothing_to_run(const char *dir)
 {
         scoped_git_config config = { 0 };
         char path[PATH_MAX];
-        size_t hooks = 0;
 
-        if (!path_join(path, dir, "commondir") || path_is_real(path) ||
-            !path_join(path, dir, "config.worktree") || path_is_real(path) ||
-            !path_join(path, dir, "hooks") || git_each_hook(path, count_hook, &hooks) < 0 || hooks ||
-            !path_join(path, dir, "config") || git_read_config(&config, path) < 0)
-                return false;
-        vector_each(entry, &config.entries)
-                if (!git_entry_is_inert(entry))
-                        return false;
-        return config.entries.count;
+        return path_join(path, dir, "commondir") && !path_is_real(path) &&
+               path_join(path, dir, "config.worktree") && !path_is_real(path) && !git_may_have_hooks(dir) &&
+               path_join(path, dir, "config") && git_read_config(&config, path) >= 0 &&
+               config.entries.count && git_config_is_inert(&config);
 }
 
 /*
@@ -176,10 +161,7 @@ enum git_reach git_reach_of(const struct plan *plan, const char *text)
                 return is_safe_path(plan, url.path) ? GIT_REACHABLE : GIT_UNSAFE;
         if (url.kind == GIT_URL_UNCLEAR || (url.kind == GIT_URL_SSH && is_this_machine(&url.target)))
                 return GIT_UNSAFE;
-        /*
-         * Users fetch over HTTPS and push over ssh, so with a default port any allowed port of the host
-         * counts.
-         */
+        /* Users fetch over HTTPS and push over ssh, so for a default port any allowed port counts. */
         return policy_number(policy, NET) == NET_HOST ||
                                (url.kind != GIT_URL_SSH_ALIAS &&
                                 (may_reach(plan, url.target, url.target.port) ||

@@ -2,7 +2,6 @@
 
 #include "base/path.h"
 #include "base/sort.h"
-#include "git/gitmerge.h"
 #include "git/giturl.h"
 
 typedef VECTOR(struct git_entry) entry_list;
@@ -54,11 +53,6 @@ static bool keep(struct arena *arena, const char **text)
         return !*text || (*text = arena_string(arena, *text));
 }
 
-static int compare_texts(const char *a, const char *b)
-{
-        return a && b ? strcmp(a, b) : !!a - !!b;
-}
-
 int git_note_file(struct plan *plan, struct git_file file, const struct git_config *config)
 {
         struct arena *arena = &plan->arena;
@@ -79,7 +73,7 @@ int git_note_file(struct plan *plan, struct git_file file, const struct git_conf
         return 0;
 }
 
-static bool counts_for(const struct git_file *file, const char *config)
+static bool applies_to(const struct git_file *file, const char *config)
 {
         return !file->repository || (path_is_within(config, file->repository) &&
                                      !strcmp(path_below(config, file->repository), "config"));
@@ -87,7 +81,7 @@ static bool counts_for(const struct git_file *file, const char *config)
 
 static bool is_own_config(const struct git_file *file, const char *config)
 {
-        return file->repository && counts_for(file, config) && !compare_texts(file->path, config);
+        return file->repository && applies_to(file, config) && file->path && !strcmp(file->path, config);
 }
 
 const struct git_file *git_noted_file(const struct git_plan *git, const char *path)
@@ -138,29 +132,23 @@ static int add_file(struct remotes *remotes, const struct git_file *file)
         return 0;
 }
 
+/* Every reference has a value. */
 static int compare_values(const void *a, const void *b)
 {
-        return compare_texts(((const struct git_entry *)a)->value, ((const struct git_entry *)b)->value);
-}
-
-static int compare_entries(const void *first, const void *second)
-{
-        const struct git_entry *a = first, *b = second;
-
-        return git_key_compare(a, b) ?: compare_values(a, b) ?: compare_texts(a->spaced_value, b->spaced_value);
+        return strcmp(((const struct git_entry *)a)->value, ((const struct git_entry *)b)->value);
 }
 
 /* `config` replaces the repository's own file at `path`. If NULL, the copy from start-up is used. */
 static int gather(struct remotes *remotes, const char *path, const struct git_config *config)
 {
         for (const struct git_file *file = remotes->plan->git.files; file; file = file->next)
-                if (counts_for(file, path) && !(config && is_own_config(file, path)))
+                if (applies_to(file, path) && !(config && is_own_config(file, path)))
                         TRY(add_file(remotes, file));
         if (config)
                 TRY(add_file(remotes, &(struct git_file){ .repository = path,
                                                           .entries = config->entries.items,
                                                           .count = config->entries.count }));
-        vector_sort(&remotes->entries, compare_entries);
+        vector_sort(&remotes->entries, git_entry_compare);
         vector_sort(&remotes->references, compare_values);
         vector_sort(&remotes->defined, compare_strings);
         vector_sort(&remotes->marked, compare_strings);
@@ -175,7 +163,7 @@ static const struct git_entry *find(const entry_list *list, const struct git_ent
 
 static bool has_entry(const struct remotes *remotes, const struct git_entry *entry)
 {
-        return find(&remotes->entries, entry, compare_entries);
+        return find(&remotes->entries, entry, git_entry_compare);
 }
 
 static bool has_name(const string_list *names, const char *name)
@@ -261,7 +249,7 @@ static bool stands_for_url(const struct remotes *remotes, const struct git_entry
 static bool is_defined_elsewhere(const struct git_plan *git, const char *path, const struct git_entry *url)
 {
         for (const struct git_file *file = git->files; file; file = file->next)
-                for (size_t i = 0; i < file->count && counts_for(file, path) && !is_own_config(file, path);
+                for (size_t i = 0; i < file->count && applies_to(file, path) && !is_own_config(file, path);
                      i++)
                         if (!git_key_compare(&file->entries[i], url))
                                 return true;
@@ -312,7 +300,7 @@ static const struct git_entry *check_url(const struct remotes *old, const struct
 static const struct git_entry *check_entry(const struct remotes *old, const struct remotes *new,
                                            const struct git_entry *entry, struct git_save *save)
 {
-        if (git_entry_is(entry, "remote.*.url") || git_entry_is(entry, "submodule.*.url"))
+        if (git_entry_is_url(entry))
                 return check_url(old, new, entry, save);
         /* Any key defines a remote, and `git fetch --all` uses the name of one without a URL as a path. */
         if (git_entry_is(entry, "remote.*.*"))
@@ -356,8 +344,7 @@ int git_each_new_remote(const struct plan *plan, const char *path, const struct 
         TRY(gather(&old, path, NULL));
         TRY(gather(&new, path, config));
         vector_each(entry, &config->entries)
-                if ((git_entry_is(entry, "remote.*.url") || git_entry_is(entry, "submodule.*.url") ||
-                     (is_reference(entry) && stands_for_url(&new, entry))) &&
+                if ((git_entry_is_url(entry) || (is_reference(entry) && stands_for_url(&new, entry))) &&
                     entry->value && !has_entry(&old, entry))
                         visit(context, entry, classify_entry(&new, entry));
         return 0;

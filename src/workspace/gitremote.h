@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "git/gitconfig.h"
+#include "git/gitsafe.h"
 #include "workspace/gitreach.h"
 
 /* The entries about remotes and hooks that one config file had at start-up. */
@@ -18,7 +18,7 @@ struct git_file {
         size_t count;
 };
 
-/* Adds a file to the plan's git_files. Its entries come from `config`. */
+/* Adds a file to plan->git.files. Its entries come from `config`. */
 int git_note_file(struct plan *plan, struct git_file file, const struct git_config *config);
 /* The record of a repository's own config, or NULL. */
 const struct git_file *git_noted_file(const struct git_plan *git, const char *path);

@@ -14,25 +14,26 @@
 #include "config/place.h"
 
 #define STAMPS "unlinked" /* in the state directory: for each tree, a file with its last walk's `newest` */
-#define DRAFT ".cordon-copy-"
+#define TEMPORARY_PREFIX ".cordon-copy-"
 
 enum {
         MAX_DEPTH = 64,
-        MAX_SEALED = 4, /* in one tree; then it is the whole tree's turn */
+        MAX_READ_ONLY = 4, /* paths in one tree; after that, the whole tree is made read-only */
         MAX_TRIES = 3,
         LOCK_TIMEOUT_MS = 10000,
         SETTLE_SECONDS = 1,
-        SILENT_BYTES = 10 << 20
+        NOTICE_BYTES = 10 << 20
 };
 
 /*
- * Walking a tree at each start would be slow. So it is walked only if the ctime of a `witness` has changed,
- * which the tool writes whenever it adds links. A command can't keep the tool from that, nor set a ctime.
+ * Walking a tree at each start would be slow. So it is walked only if the ctime of one of its `triggers` has
+ * changed: paths that the tool writes whenever it adds links. A command can neither prevent that write nor
+ * set a ctime.
  */
 static const struct layout {
-        const char *sign;
-        const char *tree;      /* relative to the sign's directory */
-        const char *witnesses; /* relative to the tree; one `*` may stand for a name */
+        const char *marker;
+        const char *tree;     /* relative to the marker's directory */
+        const char *triggers; /* relative to the tree; one `*` may stand for a name */
 } LAYOUTS[] = {
         { "node_modules", "node_modules", ".modules.yaml .pnpm .yarn-state.yml .bun .deno" },
         { "pyvenv.cfg", "", "lib/*/site-packages" },
@@ -41,27 +42,27 @@ static const struct layout {
         { GIT_OBJECTS, GIT_OBJECTS, "info" },
 };
 
-struct sweep {
+struct breaker {
         struct plan *plan;
         char tree[PATH_MAX];
-        struct timespec newest; /* of the witnesses' ctimes; zero if there is none */
+        struct timespec newest; /* of the triggers' ctimes; zero if there is none */
         off_t copied;
-        unsigned sealed;
+        unsigned read_only_count;
         bool is_partial; /* a link was left that another run's rules may expose */
         void (*warn)(void *context, const char *message);
         void *context;
         struct error *error;
 };
 
-static const struct layout *find_layout(const char *sign)
+static const struct layout *find_layout(const char *marker)
 {
         array_each(layout, LAYOUTS)
-                if (!strcmp(sign, layout->sign))
+                if (!strcmp(marker, layout->marker))
                         return layout;
         return NULL;
 }
 
-bool hardlinks_is_sign(const char *name)
+bool hardlinks_is_marker(const char *name)
 {
         return find_layout(name) && strcmp(name, GIT_OBJECTS) != 0;
 }
@@ -72,20 +73,20 @@ static bool is_too_deep(const struct walk_entry *entry)
         return entry->depth > MAX_DEPTH || strlen(entry->path) >= PATH_MAX - 1 - NAME_MAX;
 }
 
-/* --- Witnesses --- */
+/* --- Triggers --- */
 
-static int note_witness(struct sweep *sweep, const char *path)
+static int note_trigger(struct breaker *breaker, const char *path)
 {
         struct stat status;
 
-        if (!FOUND(probe_stat(path, &status, sweep->error)))
+        if (!FOUND(probe_stat(path, &status, breaker->error)))
                 return false;
-        if (timespec_before(sweep->newest, status.st_ctim))
-                sweep->newest = status.st_ctim;
+        if (timespec_before(breaker->newest, status.st_ctim))
+                breaker->newest = status.st_ctim;
         return true;
 }
 
-static int note_witnesses(struct sweep *sweep, struct span pattern)
+static int note_triggers(struct breaker *breaker, struct span pattern)
 {
         char dir[PATH_MAX], name[PATH_MAX], path[PATH_MAX];
         scoped_dir listing = NULL;
@@ -96,14 +97,14 @@ static int note_witnesses(struct sweep *sweep, struct span pattern)
         char *star = strchr(name, '*');
         if (star)
                 *star = '\0';
-        if (!path_join(dir, sweep->tree, name))
+        if (!path_join(dir, breaker->tree, name))
                 return 0;
         if (!star)
-                return note_witness(sweep, dir);
-        TRY(probe_list(dir, &listing, sweep->error));
-        for (const struct dirent *entry; FOUND(probe_next(listing, &entry, sweep->error));)
+                return note_trigger(breaker, dir);
+        TRY(probe_list(dir, &listing, breaker->error));
+        for (const struct dirent *entry; FOUND(probe_next(listing, &entry, breaker->error));)
                 if (path_join(path, dir, entry->d_name) && path_append(path, star + 2))
-                        TRY(note_witness(sweep, path));
+                        TRY(note_trigger(breaker, path));
         return 0;
 }
 
@@ -115,38 +116,37 @@ static int note_package_directory(void *context, const struct walk_entry *entry)
         if (entry->type != DT_DIR || is_too_deep(entry))
                 return WALK_PRUNE;
         if (entry->name[0] == '@' || !strcmp(entry->name, "node_modules"))
-                return FOUND(note_witness(context, entry->path)) ? WALK_ON : WALK_PRUNE;
-        return path_join(path, entry->path, "node_modules") && FOUND(note_witness(context, path))
+                return FOUND(note_trigger(context, entry->path)) ? WALK_ON : WALK_PRUNE;
+        return path_join(path, entry->path, "node_modules") && FOUND(note_trigger(context, path))
                        ? WALK_ON
                        : WALK_PRUNE;
 }
 
-static int note_bun_witnesses(struct sweep *sweep)
+static int note_bun_triggers(struct breaker *breaker)
 {
         static const char *const locks[] = { "bun.lock", "bun.lockb" };
         const struct walker walker = { .visit = note_package_directory,
-                                       .context = sweep,
+                                       .context = breaker,
                                        .max_depth = MAX_DEPTH,
                                        .max_entries = SIZE_MAX,
-                                       .error = sweep->error };
+                                       .error = breaker->error };
         char dir[PATH_MAX], path[PATH_MAX];
 
         /* A workspace's lock file is in its root. */
-        for (bool more = path_set(dir, sweep->tree) && path_strip_name(dir); more;
-             more = path_strip_name(dir) && path_is_within(dir, sweep->plan->policy->place.project))
+        for (bool more = path_set(dir, breaker->tree) && path_strip_name(dir); more;
+             more = path_strip_name(dir) && path_is_within(dir, breaker->plan->policy->place.project))
                 array_each(lock, locks)
-                        if (path_join(path, dir, *lock) && FOUND(probe_access(path, F_OK, sweep->error)))
-                                return FOUND(note_witness(sweep, sweep->tree)) &&
-                                                       path_join(path, sweep->tree, ".")
-                                               ? walk_at(&walker, AT_FDCWD, path, sweep->tree)
+                        if (path_join(path, dir, *lock) && FOUND(probe_access(path, F_OK, breaker->error)))
+                                return FOUND(note_trigger(breaker, breaker->tree)) &&
+                                                       path_join(path, breaker->tree, ".")
+                                               ? walk_at(&walker, AT_FDCWD, path, breaker->tree)
                                                : 0;
         return 0;
 }
 
 /* --- Copying --- */
 
-/* Like a system call, it returns -1 and sets errno. Holes stay holes: a command can make any size for free.
- */
+/* Fails with -1 and errno. It keeps holes, because a command can make a sparse file of any size. */
 static int fill_copy(int copy, int original, const struct stat *status)
 {
         off_t at = 0;
@@ -176,7 +176,7 @@ static int fill_copy(int copy, int original, const struct stat *status)
  * Another run may have replaced it meanwhile, and that run's command have written to the new file. The lock
  * on the original keeps that run from coming between the test and the rename(). A command can hold it too.
  */
-static int rename_if_unchanged(const struct walk_entry *entry, const char *draft, int original,
+static int rename_if_unchanged(const struct walk_entry *entry, const char *temporary, int original,
                                const struct stat *before)
 {
         struct stat now;
@@ -190,7 +190,7 @@ static int rename_if_unchanged(const struct walk_entry *entry, const char *draft
             now.st_ino != before->st_ino || now.st_size != before->st_size ||
             !timespec_equal(now.st_mtim, before->st_mtim))
                 return -EAGAIN;
-        if (renameat(entry->parent, draft, entry->parent, entry->name) < 0)
+        if (renameat(entry->parent, temporary, entry->parent, entry->name) < 0)
                 return errno == ENOENT ? -EAGAIN : -errno;
         return 0;
 }
@@ -201,38 +201,39 @@ static int replace_with_copy(const struct walk_entry *entry)
         scoped_fd original =
                 openat(entry->parent, entry->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
         struct stat status;
-        char draft[48];
+        char temporary[48];
 
         if (original < 0 || fstat(original, &status) < 0)
                 return errno == ENOENT ? 0 : -errno;
         if (!S_ISREG(status.st_mode) || status.st_nlink == 1)
                 return 0;
         /* Not the process id, which is the same for each run in a container. */
-        snprintf(draft, sizeof(draft), DRAFT "%" PRIx64, (uint64_t)loop_time());
+        snprintf(temporary, sizeof(temporary), TEMPORARY_PREFIX "%" PRIx64, (uint64_t)loop_time());
 
-        scoped_fd copy = openat(entry->parent, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        scoped_fd copy = openat(entry->parent, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
         if (copy < 0)
                 return -errno;
         flock(copy, LOCK_EX | LOCK_NB);
 
         int outcome = fill_copy(copy, original, &status) < 0
                               ? -errno
-                              : rename_if_unchanged(entry, draft, original, &status);
+                              : rename_if_unchanged(entry, temporary, original, &status);
         if (outcome < 0)
-                unlinkat(entry->parent, draft, 0);
+                unlinkat(entry->parent, temporary, 0);
         return outcome;
 }
 
-/* A draft that no run has locked was left by a kill. */
-static void remove_stale_draft(const struct walk_entry *entry)
+/* A temporary file that no run has locked was left by a killed one. */
+static void remove_stale_temporary(const struct walk_entry *entry)
 {
-        scoped_fd draft = openat(entry->parent, entry->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+        scoped_fd temporary =
+                openat(entry->parent, entry->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 
-        if (draft >= 0 && flock(draft, LOCK_SH | LOCK_NB) == 0)
+        if (temporary >= 0 && flock(temporary, LOCK_SH | LOCK_NB) == 0)
                 unlinkat(entry->parent, entry->name, 0);
 }
 
-/* --- Sweeping --- */
+/* --- Walking --- */
 
 static bool may_be_written(const struct plan *plan, const char *path)
 {
@@ -252,182 +253,179 @@ static bool mode_allows(const struct plan *plan, const struct walk_entry *entry,
 }
 
 /*
- * Makes read-only what may hold a link that can't be replaced. To stop instead would let a command stop all
- * later runs.
+ * Makes a path read-only, if it may hold a link that can't be replaced. Failing instead would let one command
+ * block all later runs.
  */
-static int seal(struct sweep *sweep, const char *path, const char *why)
+static int make_read_only(struct breaker *breaker, const char *path, const char *why)
 {
-        struct plan *plan = sweep->plan;
+        struct plan *plan = breaker->plan;
         struct error notice;
 
-        sweep->is_partial = true;
+        breaker->is_partial = true;
         if (!may_be_written(plan, path))
                 return WALK_PRUNE;
         if (plan->level.is_landlock_only)
-                return fail(sweep->error, ENOTSUP,
+                return fail(breaker->error, ENOTSUP,
                             "cannot replace the hard links at %s with copies: %s; mend or remove it, or let "
                             "the command change other projects' files through it: --unprotect %s",
                             path, why, path);
-        if (++sweep->sealed > MAX_SEALED)
-                path = sweep->tree;
+        if (++breaker->read_only_count > MAX_READ_ONLY)
+                path = breaker->tree;
 
-        struct rule *rule = arena_alloc(&plan->arena, sizeof(*rule));
-        const char *text = arena_string(&plan->arena, path);
-        if (!rule || !text)
-                return fail_memory(sweep->error);
-        *rule = (struct rule){ .setting = DENY_WRITE,
-                               .text = text,
-                               .origin = {
-                                       .layer = LAYER_BASE, .file = "built-in: hard links", .firm = true } };
-        TRY(plan_add(plan, path, DENY_WRITE, rule, sweep->error));
+        const struct origin origin = { .layer = LAYER_BASE, .file = "built-in: hard links", .firm = true };
+        TRY(plan_add_rule(plan, (struct rule){ .setting = DENY_WRITE, .origin = origin, .text = path },
+                          breaker->error));
         plan_sort(plan);
         error_set(&notice, "%s is read-only in this run: cannot replace the hard links there with copies: %s",
                   path, why);
-        sweep->warn(sweep->context, notice.message);
-        return sweep->sealed > MAX_SEALED ? WALK_STOP : WALK_PRUNE;
+        breaker->warn(breaker->context, notice.message);
+        return breaker->read_only_count > MAX_READ_ONLY ? WALK_STOP : WALK_PRUNE;
 }
 
 static int break_link(void *context, const struct walk_entry *entry)
 {
-        struct sweep *sweep = context;
+        struct breaker *breaker = context;
         struct error notice;
         struct stat status;
 
         if (entry->type != DT_REG)
                 return WALK_ON;
-        if (!strncmp(entry->name, DRAFT, strlen(DRAFT)) && may_be_written(sweep->plan, entry->path))
-                remove_stale_draft(entry);
+        if (!strncmp(entry->name, TEMPORARY_PREFIX, strlen(TEMPORARY_PREFIX)) &&
+            may_be_written(breaker->plan, entry->path))
+                remove_stale_temporary(entry);
         if (!FOUND(probe(fstatat(entry->parent, entry->name, &status, AT_SYMLINK_NOFOLLOW) == 0,
-                         sweep->error)) ||
-            status.st_nlink == 1 || !mode_allows(sweep->plan, entry, &status, W_OK))
+                         breaker->error)) ||
+            status.st_nlink == 1 || !mode_allows(breaker->plan, entry, &status, W_OK))
                 return WALK_ON;
-        if (!may_be_written(sweep->plan, entry->path)) {
-                sweep->is_partial = true;
+        if (!may_be_written(breaker->plan, entry->path)) {
+                breaker->is_partial = true;
                 return WALK_ON;
         }
-        if (sweep->copied <= SILENT_BYTES &&
-            (sweep->copied += (off_t)smaller(status.st_size, SILENT_BYTES + 1)) > SILENT_BYTES) {
+        if (breaker->copied <= NOTICE_BYTES &&
+            (breaker->copied += (off_t)smaller(status.st_size, NOTICE_BYTES + 1)) > NOTICE_BYTES) {
                 error_set(&notice,
                           "copying the hard links in %s, once, so that the command can't change other "
                           "projects' files",
-                          sweep->tree);
-                sweep->warn(sweep->context, notice.message);
+                          breaker->tree);
+                breaker->warn(breaker->context, notice.message);
         }
 
         int outcome = -EAGAIN;
         for (int tries = 0; outcome == -EAGAIN && tries < MAX_TRIES; tries++)
                 outcome = replace_with_copy(entry);
-        sweep->is_partial |= outcome < 0;
-        return outcome < 0 && outcome != -EROFS ? seal(sweep, entry->path, strerror(-outcome)) : WALK_ON;
+        breaker->is_partial |= outcome < 0;
+        return outcome < 0 && outcome != -EROFS ? make_read_only(breaker, entry->path, strerror(-outcome))
+                                                : WALK_ON;
 }
 
 /* The command can chmod a directory of its own, and open names in one that it can't list. */
 static int check_directory(void *context, const struct walk_entry *entry)
 {
-        struct sweep *sweep = context;
+        struct breaker *breaker = context;
         struct stat status;
 
         if (is_too_deep(entry))
-                return seal(sweep, entry->path, "it is nested too deep");
-        if (FOUND(probe(faccessat(entry->parent, entry->name, R_OK | X_OK, 0) == 0, sweep->error)))
+                return make_read_only(breaker, entry->path, "it is nested too deep");
+        if (FOUND(probe(faccessat(entry->parent, entry->name, R_OK | X_OK, 0) == 0, breaker->error)))
                 return WALK_ON;
         return FOUND(probe(fstatat(entry->parent, entry->name, &status, AT_SYMLINK_NOFOLLOW) == 0,
-                           sweep->error)) &&
-                               S_ISDIR(status.st_mode) && mode_allows(sweep->plan, entry, &status, X_OK)
-                       ? seal(sweep, entry->path, strerror(EACCES))
+                           breaker->error)) &&
+                               S_ISDIR(status.st_mode) && mode_allows(breaker->plan, entry, &status, X_OK)
+                       ? make_read_only(breaker, entry->path, strerror(EACCES))
                        : WALK_PRUNE;
 }
 
 /* Any part of the tree's path may be a command's symlink, so the rules are asked about where it leads. */
-static int break_links(struct sweep *sweep)
+static int break_links(struct breaker *breaker)
 {
         const struct walker walker = { .enter = check_directory,
                                        .visit = break_link,
-                                       .context = sweep,
+                                       .context = breaker,
                                        .max_depth = MAX_DEPTH,
                                        .max_entries = SIZE_MAX,
-                                       .error = sweep->error };
+                                       .error = breaker->error };
         char path[PATH_MAX];
 
-        if (!FOUND(probe_resolve(sweep->tree, path, sweep->error)) || !may_be_written(sweep->plan, path) ||
-            !path_set(sweep->tree, path) || !path_strip_name(path))
+        if (!FOUND(probe_resolve(breaker->tree, path, breaker->error)) ||
+            !may_be_written(breaker->plan, path) || !path_set(breaker->tree, path) || !path_strip_name(path))
                 return false;
 
         scoped_fd parent = open_canonical(path, O_PATH | O_DIRECTORY);
-        if (!FOUND(probe(parent >= 0, sweep->error)))
+        if (!FOUND(probe(parent >= 0, breaker->error)))
                 return false;
-        TRY(walk_at(&walker, parent, path_name(sweep->tree), sweep->tree));
-        return !sweep->is_partial;
+        TRY(walk_at(&walker, parent, path_name(breaker->tree), breaker->tree));
+        return !breaker->is_partial;
 }
 
 /* --- Stamps --- */
 
 /* Without a stamp, the next run only walks the tree again. */
-static void save_stamp(const struct sweep *sweep, const char *name)
+static void save_stamp(const struct breaker *breaker, const char *name)
 {
         scoped_fd state =
-                place_open_user_directory(&sweep->plan->policy->place, USER_STATE, &(struct error){ 0 });
+                place_open_user_directory(&breaker->plan->policy->place, USER_STATE, &(struct error){ 0 });
         scoped_fd stamps = state < 0 ? -1 : make_directories(state, STAMPS, 0700);
         scoped_fd stamp = stamps < 0 ? -1 : openat(stamps, name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 
         if (stamp >= 0)
-                futimens(stamp, (struct timespec[]){ sweep->newest, sweep->newest });
+                futimens(stamp, (struct timespec[]){ breaker->newest, breaker->newest });
 }
 
-static int sweep_if_changed(struct sweep *sweep, const struct layout *layout)
+static int break_if_changed(struct breaker *breaker, const struct layout *layout)
 {
-        const struct place *place = &sweep->plan->policy->place;
-        const struct short_name name = place_project_name(place, sweep->tree);
+        const struct place *place = &breaker->plan->policy->place;
+        const struct short_name name = place_project_name(place, breaker->tree);
         char path[PATH_MAX];
         struct stat stamp;
 
-        for (struct span rest = span_of(layout->witnesses), each; span_take_item(&rest, ' ', &each);)
-                TRY(note_witnesses(sweep, each));
-        if (!strcmp(layout->sign, "node_modules"))
-                TRY(note_bun_witnesses(sweep));
-        if (!sweep->newest.tv_sec ||
+        for (struct span rest = span_of(layout->triggers), each; span_take_item(&rest, ' ', &each);)
+                TRY(note_triggers(breaker, each));
+        if (!strcmp(layout->marker, "node_modules"))
+                TRY(note_bun_triggers(breaker));
+        if (!breaker->newest.tv_sec ||
             (place_user_path(place, USER_STATE, STAMPS, path) && path_append(path, name.text) &&
-             FOUND(probe_stat(path, &stamp, sweep->error)) && timespec_equal(stamp.st_mtim, sweep->newest)))
+             FOUND(probe_stat(path, &stamp, breaker->error)) &&
+             timespec_equal(stamp.st_mtim, breaker->newest)))
                 return 0;
 
-        /* An installer that is still at work may add links, and not touch a witness again. */
-        bool has_settled = time(NULL) - sweep->newest.tv_sec > SETTLE_SECONDS;
-        if (FOUND(break_links(sweep)) && has_settled)
-                save_stamp(sweep, name.text);
+        /* An installer that is still at work may add links, and not touch a trigger again. */
+        bool has_settled = time(NULL) - breaker->newest.tv_sec > SETTLE_SECONDS;
+        if (FOUND(break_links(breaker)) && has_settled)
+                save_stamp(breaker, name.text);
         return 0;
 }
 
-/* Where only such a tree or a part of it is writable, the search has not met its sign. */
-static int sweep_part(struct sweep sweep, const char *root)
+/*
+ * The search sees no marker at or above a writable root. A node_modules is its own marker. A root inside one,
+ * or in site-packages, is walked at each start.
+ */
+static int check_writable_root(struct breaker breaker, const char *root)
 {
-        char above[PATH_MAX];
-
-        if (!path_set(sweep.tree, root) || !path_set(above, root) || !path_strip_name(above) ||
-            plan_decide(sweep.plan, above).access == ACCESS_WRITE)
+        if (!path_set(breaker.tree, root) || plan_access_above(breaker.plan, root) == ACCESS_WRITE)
                 return 0;
         if (!strcmp(path_name(root), "node_modules"))
-                return sweep_if_changed(&sweep, find_layout("node_modules"));
+                return break_if_changed(&breaker, find_layout("node_modules"));
         for (struct span rest = span_of(root), name; span_take_item(&rest, '/', &name);)
                 if (span_is_among(name, "node_modules site-packages"))
-                        return break_links(&sweep);
+                        return break_links(&breaker);
         return 0;
 }
 
 int hardlinks_break(struct plan *plan, void (*warn)(void *context, const char *message), void *context,
                     struct error *error)
 {
-        const struct sweep fresh = { .plan = plan, .warn = warn, .context = context, .error = error };
+        const struct breaker fresh = { .plan = plan, .warn = warn, .context = context, .error = error };
 
-        vector_each(sign, &plan->link_signs) {
-                const struct layout *layout = find_layout(path_name(*sign));
-                struct sweep sweep = fresh;
+        vector_each(marker, &plan->link_markers) {
+                const struct layout *layout = find_layout(path_name(*marker));
+                struct breaker breaker = fresh;
 
-                if (path_set(sweep.tree, *sign) && path_strip_name(sweep.tree) &&
-                    (!*layout->tree || path_append(sweep.tree, layout->tree)) &&
-                    may_be_written(plan, sweep.tree))
-                        TRY(sweep_if_changed(&sweep, layout));
+                if (path_set(breaker.tree, *marker) && path_strip_name(breaker.tree) &&
+                    (!*layout->tree || path_append(breaker.tree, layout->tree)) &&
+                    may_be_written(plan, breaker.tree))
+                        TRY(break_if_changed(&breaker, layout));
         }
         vector_each(root, &plan->writable)
-                TRY(sweep_part(fresh, *root));
+                TRY(check_writable_root(fresh, *root));
         return 0;
 }

@@ -7,13 +7,13 @@
 
 #include "plan/plan.h"
 
-/* The sign in a git directory. The name is too common to be one elsewhere. */
+/* The marker in a git directory. The name is too common to be one elsewhere. */
 #define GIT_OBJECTS "objects"
 
 /* Whether an entry of this name shows that such a tool may have been at work. */
-bool hardlinks_is_sign(const char *name);
+bool hardlinks_is_marker(const char *name);
 /*
- * For each of `plan->link_signs`; call it before plan_prepare(). `warn` is called if it takes long, and for
+ * For each of `plan->link_markers`; call it before plan_prepare(). `warn` is called if it takes long, and for
  * what it has to make read-only instead.
  */
 int hardlinks_break(struct plan *plan, void (*warn)(void *context, const char *message), void *context,

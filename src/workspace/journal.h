@@ -9,8 +9,7 @@
 
 #define JOURNAL_DIRECTORY "/dev/shm"
 
-/* Each path ends in a NUL, and comes before its parent. Returns the descriptor, or 0 if no journal can be
- * created. */
+/* Each path ends in a NUL, and comes before its parent. Returns the descriptor, or 0 on failure. */
 int journal_open(struct buffer *paths);
 void journal_close(int *journal);
 /* The next path, or NULL. Ignores a last path without its NUL, from an interrupted write. */

@@ -75,9 +75,9 @@ static int owner_of_file(int dir, const char *name)
 }
 
 /*
- * The call that creates a placeholder also marks it, so that no kill and no other run can come in between.
- * The modes have no other use: a sticky directory that nobody else can write, and that gives its group less
- * than strangers; and a sticky file, until its text is written.
+ * A placeholder is marked by its mode, which mkdir() and open() set atomically. Nothing else uses these
+ * modes: a sticky directory that only its owner can write, with fewer rights for its group than for others;
+ * and a sticky file, until its text is written.
  */
 enum {
         OUR_MODE = S_ISVTX | 0715,
@@ -111,14 +111,14 @@ static int owner_of(const char *path, struct stat *status)
         return owner == OWNER_NONE ? OWNER_USER : owner;
 }
 
-struct company_search {
+struct others_search {
         bool ignores_git;
         struct error *error;
 };
 
 static int stop_at_real(void *context, const struct walk_entry *entry)
 {
-        const struct company_search *search = context;
+        const struct others_search *search = context;
         struct stat status = { 0 };
 
         if (search->ignores_git && entry->depth == 1 && !strcmp(entry->name, ".git"))
@@ -138,7 +138,7 @@ static int stop_unless_gone(void *context, const struct walk_entry *entry)
         return errno == ENOENT ? WALK_ON : WALK_STOP;
 }
 
-static int find_company(const char *dir, struct company_search search)
+static int find_others(const char *dir, struct others_search search)
 {
         const struct walker walker = { .visit = stop_at_real,
                                        .unlistable = stop_unless_gone,
@@ -151,14 +151,14 @@ static int find_company(const char *dir, struct company_search search)
         return outcome == -E2BIG || FOUND(outcome);
 }
 
-int placeholder_probe_company(const char *dir, struct error *error)
+int placeholder_probe_others(const char *dir, struct error *error)
 {
-        return find_company(dir, (struct company_search){ .error = error });
+        return find_others(dir, (struct others_search){ .error = error });
 }
 
-int placeholder_probe_work(const char *dir, struct error *error)
+int placeholder_probe_others_but_git(const char *dir, struct error *error)
 {
-        return find_company(dir, (struct company_search){ .ignores_git = true, .error = error });
+        return find_others(dir, (struct others_search){ .ignores_git = true, .error = error });
 }
 
 int placeholder_probe_real(const char *path, struct error *error)
@@ -168,15 +168,15 @@ int placeholder_probe_real(const char *path, struct error *error)
 
         TRY(probe_outcome(owner, error));
         if (owner == OWNER_CORDON)
-                return S_ISDIR(status.st_mode) ? placeholder_probe_company(path, error) : false;
+                return S_ISDIR(status.st_mode) ? placeholder_probe_others(path, error) : false;
         return owner == OWNER_USER && status.st_mode;
 }
 
-bool placeholder_has_company(const char *dir)
+bool placeholder_has_others(const char *dir)
 {
         struct error ignored;
 
-        return placeholder_probe_company(dir, &ignored) != 0;
+        return placeholder_probe_others(dir, &ignored) != 0;
 }
 
 bool path_is_real(const char *path)
@@ -371,7 +371,7 @@ static void remove_if_unused(const char *path, bool is_leaf)
             unlinkat(parent, path_name(path), AT_REMOVEDIR) == 0)
                 return;
         /* A directory that now contains real files is kept, with a normal mode. */
-        if (has_our_mode(&status) && placeholder_has_company(path))
+        if (has_our_mode(&status) && placeholder_has_others(path))
                 fchmod(fd, (status.st_mode & S_ISGID) | with_umask(0777));
 }
 
@@ -451,19 +451,19 @@ static int kind_for(const struct plan *plan, const struct path_rule *entry, stru
          * During a conversation, Claude Code saves "don't ask again" in the first, and it or git reads the
          * others. Outside a work tree those stay directories, which `git init; git add -A` skips.
          */
-        bool is_claudes = policy_rule(plan->policy, CLAUDE_HOOK) &&
-                          (!strcmp(name, "settings.local.json") ||
-                           (span_is_among(span_of(name),
-                                          "settings.json launch.json scheduled_tasks.json .gitmodules") &&
-                            FOUND(place_find_work_tree(&plan->policy->place, entry->path,
-                                                       (char[PATH_MAX]){ 0 }, error))));
+        bool is_claude_file = policy_rule(plan->policy, CLAUDE_HOOK) &&
+                              (!strcmp(name, "settings.local.json") ||
+                               (span_is_among(span_of(name),
+                                              "settings.json launch.json scheduled_tasks.json .gitmodules") &&
+                                FOUND(place_find_work_tree(&plan->policy->place, entry->path,
+                                                           (char[PATH_MAX]){ 0 }, error))));
 
         if (entry->placeholder == PLACEHOLDER_COMMENT && must_last(plan, entry->path))
                 return PLACEHOLDER_LASTING;
         /* git warns of a directory there. */
         if (entry->setting == DENY_WRITE && strstr(entry->path, "/objects/info/alternates"))
                 return PLACEHOLDER_COMMENT;
-        if (entry->setting != DENY_WRITE || (rule_is_built_in(entry->rule) && !is_claudes) ||
+        if (entry->setting != DENY_WRITE || (rule_is_built_in(entry->rule) && !is_claude_file) ||
             entry->rule->path.only_directories || !is_named_like_file(name) ||
             FOUND(git_tracks(entry->path, error)))
                 return (int)entry->placeholder;
@@ -522,7 +522,6 @@ static int plan_one(struct plan *plan, struct path_rule entry, struct error *err
 int placeholders_plan(struct plan *plan, struct error *error)
 {
         const char *last = "/";
-        char parent[PATH_MAX];
 
         plan->view.has_no_placeholders = policy_number(plan->policy, NO_PLACEHOLDERS);
         journal_recover(remove_after_killed_run);
@@ -533,8 +532,7 @@ int placeholders_plan(struct plan *plan, struct error *error)
                     (!strcmp(entry.path, last) && plan_placeholder_at(&plan->mount_points, last)))
                         continue;
                 last = entry.path;
-                path_set(parent, entry.path);
-                if (path_strip_name(parent) && plan_decide(plan, parent).access == ACCESS_WRITE &&
+                if (plan_access_above(plan, entry.path) == ACCESS_WRITE &&
                     plan_decide(plan, entry.path).access != ACCESS_WRITE)
                         TRY(plan_one(plan, entry, error));
         }

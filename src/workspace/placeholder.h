@@ -21,11 +21,11 @@ void placeholders_release(struct mount_point_plan *mount_points);
 /* Whether a file with these bytes is one. */
 bool placeholder_has_text(struct span bytes);
 /* Probes whether a directory holds anything but placeholders. */
-int placeholder_probe_company(const char *dir, struct error *error) must_use;
+int placeholder_probe_others(const char *dir, struct error *error) must_use;
 /* The same, not counting its .git: scaffolders take such a directory for empty. */
-int placeholder_probe_work(const char *dir, struct error *error) must_use;
+int placeholder_probe_others_but_git(const char *dir, struct error *error) must_use;
 /* Probes whether a path exists, and is not just a placeholder. */
 int placeholder_probe_real(const char *path, struct error *error) must_use;
 /* The same where the safe answer is yes, which a failure gives too. Not for planning. */
-bool placeholder_has_company(const char *dir);
+bool placeholder_has_others(const char *dir);
 bool path_is_real(const char *path);

@@ -5,10 +5,10 @@
 #include "base/path.h"
 #include "base/probe.h"
 #include "config/place.h"
-#include "git/gitdir.h"
-#include "git/gitindex.h"
+#include "git/gitscopes.h"
 #include "plan/homes.h"
 #include "workspace/claude_folder.h"
+#include "workspace/gitexclude.h"
 #include "workspace/gitmade.h"
 #include "workspace/gitnamed.h"
 #include "workspace/gitremote.h"
@@ -29,7 +29,7 @@ struct protector {
         const struct rule *git;
         bool only_existing; /* inside a work tree, where git would list a placeholder file */
         bool is_remote;     /* reached as another's remote, so its own remotes aren't followed */
-        bool is_open;       /* the current repository or worktree; see gitmade.h */
+        bool is_exempt;     /* the current repository or worktree stays unprotected; see gitmade.h */
         size_t includes;
         struct claude_folders *claude;
         struct error *error;
@@ -45,13 +45,6 @@ struct protector {
 static bool is_writable(const struct plan *plan, const char *path)
 {
         return plan_decide(plan, path).access == ACCESS_WRITE;
-}
-
-static int keep_path(const struct protector *protector, string_list *list, const char *path)
-{
-        const char *copy = arena_string(&protector->plan->arena, path);
-
-        return !copy || vector_push(list, copy) < 0 ? fail_memory(protector->error) : 0;
 }
 
 static int protect(struct protector *protector, const char *dir, const char *name, const struct rule *rule,
@@ -175,7 +168,7 @@ static int protect_global_configs(struct protector *protector)
 {
         const struct git_config_walk walk = config_walk(protector);
 
-        TRY(git_each_global_config(&walk, &protector->plan->git.prefix));
+        TRY(git_each_global_config(&walk));
         TRY(git_each_environment_config(&walk));
         protector->first_local = protector->named->global = protector->named->entries.count;
         return 0;
@@ -194,7 +187,7 @@ static int protect_config(struct protector *protector, const char *dir, const ch
         /* The new rules are not sorted into the plan yet, so this tests only the earlier ones. */
         if (!strcmp(name, "config") && is_writable(plan, path) &&
             !policy_number(plan->policy, ALLOW_GIT_CONFIG) && !plan_is_unprotected(plan, path))
-                TRY(keep_path(protector, &plan->git.configs, path));
+                TRY(plan_append(plan, &plan->git.configs, path, protector->error));
         /* config.worktree applies to one work tree only, so treat it as conditional. */
         protector->conditions = strcmp(name, "config") != 0;
         return git_each_config(&walk, path);
@@ -268,35 +261,29 @@ static int protect_local_remote(void *context, const char *value)
         return other ? protect_push_target(protector, other) : fail_memory(protector->error);
 }
 
-static int note_open(const struct protector *protector, const char *path)
+static int note_exempt(const struct protector *protector, const char *path)
 {
-        TRY(keep_path(protector, &protector->plan->git.made_inside, path));
+        TRY(plan_append(protector->plan, &protector->plan->git.made_inside, path, protector->error));
         return true;
 }
 
 /* Whether a git directory goes unprotected, so that it can be removed. The audit then checks it. */
-static int leave_open(const struct protector *protector, const char *dir)
+static int exempt_git_directory(const struct protector *protector, const char *dir)
 {
         return !protector->is_remote && FOUND(git_is_made_inside(protector->plan, dir, protector->error)) &&
-               FOUND(note_open(protector, dir));
+               FOUND(note_exempt(protector, dir));
 }
 
-/* Not one that is listed in an index: `git status` on the host runs git there without being asked. */
-static int leave_work_tree_open(const struct protector *protector, const char *work_tree)
+/* A gitlink is never exempt: `git status` on the host runs git there without being asked. */
+static int exempt_work_tree(const struct protector *protector, const char *work_tree)
 {
-        char dir[PATH_MAX], outer[PATH_MAX];
+        char dir[PATH_MAX];
         struct error *error = protector->error;
 
-        if (!strcmp(work_tree, protector->plan->policy->place.project) ||
-            !FOUND(git_directory_of(work_tree, dir, error)) || !FOUND(leave_open(protector, dir)) ||
-            !FOUND(git_shared_directory(work_tree, outer, error)))
-                return false;
-        if (!FOUND(place_find_work_tree_of(NULL, work_tree, outer, error)))
-                return true;
-
-        struct git_query query = { .name = span_of(path_below(work_tree, outer)) };
-        TRY(git_index_look_up(outer, &query, 1, error));
-        return !query.is_listed;
+        return strcmp(work_tree, protector->plan->policy->place.project) != 0 &&
+               FOUND(git_directory_of(work_tree, dir, error)) &&
+               FOUND(exempt_git_directory(protector, dir)) &&
+               FOUND(git_shared_directory(work_tree, dir, error)) && !FOUND(git_tracks(work_tree, error));
 }
 
 static int protect_git_directory(void *context, const char *dir, enum git_role role)
@@ -306,10 +293,10 @@ static int protect_git_directory(void *context, const char *dir, enum git_role r
         /* A submodule's relative paths start from its own work tree, which is found through its .git. */
         bool is_this_trees = path_is_within(protector->git_directory, dir) || !strstr(dir, "/modules/");
 
-        if (protector->is_open && path_is_within(dir, protector->git_directory))
+        if (protector->is_exempt && path_is_within(dir, protector->git_directory))
                 return 0;
         if (role == GIT_WORKTREE && strcmp(dir, protector->git_directory) != 0 &&
-            FOUND(leave_open(protector, dir)))
+            FOUND(exempt_git_directory(protector, dir)))
                 return 0;
         /* A linked worktree is visited after its repository, and shares that one's configuration. */
         if (role == GIT_REPOSITORY || !protector->repository) {
@@ -327,7 +314,8 @@ static int protect_git_directory(void *context, const char *dir, enum git_role r
                 char objects[PATH_MAX];
 
                 if (path_join(objects, dir, GIT_OBJECTS))
-                        TRY(keep_path(protector, &protector->plan->link_signs, objects));
+                        TRY(plan_append(protector->plan, &protector->plan->link_markers, objects,
+                                        protector->error));
                 TRY(protect_hooks(protector, dir, "hooks"));
                 TRY(protect_config(protector, dir, "config"));
                 /* The legacy files that define remotes, which git reads for a name that has no URL. */
@@ -357,7 +345,7 @@ static int protect_repository(struct protector *protector, const char *path)
 
         inner.work_tree = work_tree;
         inner.git_directory = dir;
-        inner.is_open = false;
+        inner.is_exempt = false;
         path_set(work_tree, path);
         path_set(dir, path);
         if (strcmp(path_name(path), ".git") != 0) {
@@ -367,11 +355,11 @@ static int protect_repository(struct protector *protector, const char *path)
                                                                  (char[PATH_MAX]){ 0 }, inner.error));
         } else {
                 path_strip_name(work_tree);
-                inner.is_open = FOUND(leave_work_tree_open(&inner, work_tree));
-                if (!inner.is_open && FOUND(probe_stat(path, &status, inner.error)) &&
+                inner.is_exempt = FOUND(exempt_work_tree(&inner, work_tree));
+                if (!inner.is_exempt && FOUND(probe_stat(path, &status, inner.error)) &&
                     S_ISDIR(status.st_mode) && !plan_is_unprotected(inner.plan, path))
                         TRY(plan_pin(inner.plan, path, inner.error));
-                else if (!inner.is_open)
+                else if (!inner.is_exempt)
                         TRY(protect(&inner, path, "", inner.git, PLACEHOLDER_NONE));
                 /* Protect it even without HEAD: a command could remove that for one run, and restore it. */
                 if (!FOUND(git_directory_of(work_tree, dir, inner.error)) &&
@@ -384,8 +372,8 @@ static int protect_repository(struct protector *protector, const char *path)
         return inner.git_directory ? git_each_directory(dir, protect_git_directory, &inner, inner.error) : 0;
 }
 
-/* The .vscode or .gitmodules of a command's clone would keep it from being removed too. */
-static int leave_name_open(const struct protector *protector, const char *path, const struct rule *rule)
+/* Protecting the .vscode or .gitmodules of a command's clone would also keep it from being removed. */
+static int exempt_name(const struct protector *protector, const char *path, const struct rule *rule)
 {
         const struct place *place = &protector->plan->policy->place;
         char work_tree[PATH_MAX];
@@ -393,8 +381,8 @@ static int leave_name_open(const struct protector *protector, const char *path, 
         return protector->git && rule_is_built_in(rule) && path_is_within(path, place->project) &&
                strcmp(path_below(path, place->project), rule->text) != 0 &&
                FOUND(place_find_work_tree_of(place, path, work_tree, protector->error)) &&
-               FOUND(leave_work_tree_open(protector, work_tree)) &&
-               FOUND(git_made_can_watch(path, protector->error)) && FOUND(note_open(protector, path));
+               FOUND(exempt_work_tree(protector, work_tree)) &&
+               FOUND(git_made_can_audit(path, protector->error)) && FOUND(note_exempt(protector, path));
 }
 
 static int on_found(void *context, const char *path, const struct rule *rule)
@@ -403,7 +391,7 @@ static int on_found(void *context, const char *path, const struct rule *rule)
         const char *project = protector->plan->policy->place.project;
 
         if (rule != protector->git)
-                return FOUND(leave_name_open(protector, path, rule))
+                return FOUND(exempt_name(protector, path, rule))
                                ? 0
                                : protect_with_links(protector, path, rule, PLACEHOLDER_DIRECTORY);
         return path_is_within(path, project) && !strcmp(path_below(path, project), ".git")
@@ -421,12 +409,16 @@ static int on_unsearchable(void *context, const char *path)
 
 static int on_noticed(void *context, const char *path)
 {
-        return keep_path(context, &((struct protector *)context)->plan->noticed, path);
+        const struct protector *protector = context;
+
+        return plan_append(protector->plan, &protector->plan->noticed, path, protector->error);
 }
 
 static int on_linked(void *context, const char *path)
 {
-        return keep_path(context, &((struct protector *)context)->plan->link_signs, path);
+        const struct protector *protector = context;
+
+        return plan_append(protector->plan, &protector->plan->link_markers, path, protector->error);
 }
 
 static int protect_by_rule(struct protector *protector, const struct rule *rule)
@@ -480,10 +472,9 @@ static int find_separate_directory(struct plan *plan, struct policy *policy, cha
             !path_is_within(place->project, place_tmp_store().text) &&
             !FOUND(is_exposed(&stores, place->project, error)) &&
             FOUND(record_believe_pointer(&plan->record, place, dir, error))) {
-                /* So it gets a record too, for the runs in its other worktrees. */
-                const char *copy = arena_string(&plan->arena, dir);
-
-                return !copy || vector_push(&plan->writable, copy) < 0 ? fail_memory(error) : true;
+                /* This gives it a record too, for the runs in its other worktrees. */
+                TRY(plan_append(plan, &plan->writable, dir, error));
+                return true;
         }
         TRY(policy_warn(
                 policy, error,
@@ -519,7 +510,7 @@ static int protect_all(struct protector *protector)
         const struct place *place = &plan->policy->place;
         /* In an empty directory, placeholders would break `git clone URL .`; the audit reports new files. */
         bool is_empty = !policy_rule(plan->policy, CLAUDE_HOOK) &&
-                        !FOUND(placeholder_probe_work(place->workdir, protector->error)) &&
+                        !FOUND(placeholder_probe_others_but_git(place->workdir, protector->error)) &&
                         !plan_has_pending_in(plan, place->workdir);
         char path[PATH_MAX];
 
@@ -543,7 +534,7 @@ static int protect_all(struct protector *protector)
 }
 
 /* See monitor/git_modules.c. srt's and Claude Code's settings promise that the file is read-only. */
-static int leave_modules_open(struct plan *plan, struct error *error)
+static int exempt_gitmodules(struct plan *plan, struct error *error)
 {
         const char *path = arena_printf(&plan->arena, "%s/.gitmodules", plan->policy->place.project);
         struct stat status;
@@ -574,7 +565,7 @@ int protect_plan(struct plan *plan, struct policy *policy, struct error *error)
         if (policy->place.home && is_writable(plan, policy->place.home))
                 TRY(protect_search_path(policy, error));
         if (protector.git)
-                TRY(leave_modules_open(plan, error));
+                TRY(exempt_gitmodules(plan, error));
 
         int outcome = protect_all(&protector);
         vector_free(&named.entries);

@@ -57,9 +57,7 @@ struct git_rebase {
         struct span texts[COUNT(files)]; /* the lines that named a program at start-up */
 };
 
-/*
- * Follows no symlink: the monitor can read files that the command can't, and would copy them.
- */
+/* Follows no symlink: the monitor can read files that the command can't, and would copy them. */
 static int read_state(struct buffer *text, const char *dir, const struct state_file *file, char *path)
 {
         struct stat status;

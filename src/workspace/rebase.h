@@ -10,7 +10,7 @@
 /* Records such lines at start-up. They are the user's, and are left alone. */
 int rebase_note(struct plan *plan, const char *dir, bool is_top);
 
-/* Must give the file that text. Without one, or failing that, it must move the file away. */
+/* Must replace the file's text. If `disarmed` is NULL, or if that fails, it must move the file away. */
 typedef void rebase_rewrite(void *context, const char *path, const struct span *disarmed);
 /* Called after a command. rebase_review() reports whatever it could not disarm. */
 void rebase_disarm(const struct plan *plan, rebase_rewrite *rewrite, void *context);

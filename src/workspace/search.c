@@ -111,7 +111,7 @@ static int try_names(struct walk *walk, const char *entry)
         return is_one;
 }
 
-/* Few directories list a HEAD, so the look-up by path is put off until one does. */
+/* Reports a bare repository. To save system calls, it is called only once the listing suggests one. */
 static int check_bare(struct walk *walk)
 {
         if (walk->is_checked || !walk->git)
@@ -132,7 +132,7 @@ static int on_entry(void *context, const struct walk_entry *entry)
                 TRY(check_bare(walk));
         if (workspace_is_noticed(entry->path))
                 TRY(walk->search->noticed(walk->search->context, entry->path));
-        if (walk->search->linked && hardlinks_is_sign(entry->name))
+        if (walk->search->linked && hardlinks_is_marker(entry->name))
                 TRY(walk->search->linked(walk->search->context, entry->path));
         return FOUND(try_names(walk, entry->name)) || (walk->levels <= 1 && !walk->search->changed_since) ||
                                !strcmp(entry->name, walk->is_bare ? "objects" : "node_modules")

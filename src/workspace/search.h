@@ -17,7 +17,7 @@ struct workspace_search {
         int (*found)(void *context, const char *path, const struct rule *rule);
         /* Called for each path that workspace_is_noticed(). */
         int (*noticed)(void *context, const char *path);
-        /* Called for each entry that hardlinks_is_sign(); may be NULL. */
+        /* Called for each entry that hardlinks_is_marker(); may be NULL. */
         int (*linked)(void *context, const char *path);
         /* Called for a directory that its mode makes unsearchable, but that the command could chmod. */
         int (*unsearchable)(void *context, const char *path);

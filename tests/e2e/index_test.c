@@ -90,6 +90,24 @@ Test(index, submodules_that_are_nested_too_deep_stop_the_run)
         stops("mkdir .git/modules/$(seq -s/ 65); cordon true", "/64/65 for submodules");
 }
 
+/* The search skips node_modules, so only the pointer leads there. */
+Test(index, a_pointer_leads_where_it_leads_git)
+{
+        static const char *const ends[] = { "\\r\\n", " \\n", "\\nb\\n", "\\0b\\n" };
+
+        require_level(PROTECTING_MOUNTS);
+        make_repository(".");
+        succeeds("mkdir sub node_modules; for name in a 'a ' $'a\\nb'; do git init -q --bare "
+                 "\"node_modules/$name\"; done");
+        array_each(end, ends) {
+                succeeds(text("printf 'gitdir: ../node_modules/a%s' >sub/.git", *end));
+                succeeds("cordon touch \"$(git -C sub rev-parse --absolute-git-dir)/description\"");
+                fails("cordon touch \"$(git -C sub rev-parse --absolute-git-dir)/hooks/pre-commit\"",
+                      write_error());
+                prints("find node_modules -name pre-commit", "");
+        }
+}
+
 /* git reads a pointer that is padded with newlines. */
 Test(index, a_file_of_gits_that_is_too_large_or_a_fifo_stops_the_run)
 {

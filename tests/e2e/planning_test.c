@@ -61,3 +61,10 @@ Test(planning, a_directory_that_could_not_be_created_is_still_an_error)
         succeeds("rm file; cordon --create-dir file/new --show-policy");
         expect_absent("file");
 }
+
+Test(planning, a_parent_that_is_named_by_dots_must_exist_too)
+{
+        says("cordon --allow-write /srv/out/x/.. --explain /srv/out", "/srv/out: read-only");
+        succeeds("mkdir /srv/out");
+        says("cordon --allow-write /srv/out/x/.. --explain /srv/out", "/srv/out: writable");
+}

@@ -6,6 +6,7 @@
 #include "git/gitdir.h"
 #include "git/gitindex.h"
 #include "git/gitmerge.h"
+#include "git/gitsafe.h"
 #include "git/giturl.h"
 
 static void write_quoted(struct buffer *out, const char *text)

@@ -3,6 +3,7 @@
 #include "git/gitconfig.h"
 #include "git/gitenv.h"
 #include "git/gitmerge.h"
+#include "git/gitsafe.h"
 #include "git/giturl.h"
 
 #define OLD "[core]\n\tbare = false\n[remote \"origin\"]\n\turl = https://git.test/a\n"
