@@ -50,6 +50,18 @@ int probe_read(struct buffer *text, const char *path, size_t limit, struct error
         return probe_outcome(buffer_read_file(text, AT_FDCWD, path, limit), error);
 }
 
+int probe_shebang(const char *path, struct shebang *line, struct error *error)
+{
+        scoped_fd file = open_to_read(AT_FDCWD, path);
+        char head[sizeof(line->text)] = "";
+
+        if (!FOUND(probe(file >= 0 && pread(file, head, sizeof(head) - 1, 0) >= 0, error)) ||
+            strncmp(head, "#!", 2) != 0)
+                return PROBE_ABSENT;
+        return span_to_string((struct span){ head + 2, strcspn(head + 2, "\n") }, line->text,
+                              sizeof(line->text));
+}
+
 static int ends_glob(const char *path, int code)
 {
         (void)path;

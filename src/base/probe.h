@@ -55,6 +55,11 @@ int probe_resolve(const char *path, char *canonical, struct error *error) must_u
 int probe_same(const char *a, const char *b, struct error *error) must_use;
 int probe_read(struct buffer *text, const char *path, size_t limit, struct error *error) must_use;
 int probe_glob(const char *pattern, int flags, glob_t *matches, struct error *error) must_use;
+/* What follows #! on a script's first line, as far as the kernel reads it. */
+struct shebang {
+        char text[256];
+};
+int probe_shebang(const char *path, struct shebang *line, struct error *error) must_use;
 /* opendir() and the next entry other than . and ..; a NULL listing has none. */
 int probe_list(const char *path, DIR **listing, struct error *error) must_use;
 int probe_next(DIR *listing, const struct dirent **entry, struct error *error) must_use;

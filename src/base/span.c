@@ -26,9 +26,22 @@ bool span_is_among(struct span span, const char *words)
         return false;
 }
 
+bool span_is_among_nocase(struct span span, const char *words)
+{
+        for (struct span rest = span_of(words), word; span_take_item(&rest, ' ', &word);)
+                if (word.length == span.length && !strncasecmp(word.data, span.data, word.length))
+                        return true;
+        return false;
+}
+
 bool span_has(struct span span, char byte)
 {
         return span.length && memchr(span.data, byte, span.length);
+}
+
+bool span_contains(struct span span, const char *text)
+{
+        return span_take_past(&span, text, NULL);
 }
 
 static bool is_blank(char byte)
@@ -44,6 +57,14 @@ struct span span_trim(struct span span)
         }
         while (span.length && is_blank(span.data[span.length - 1]))
                 span.length--;
+        return span;
+}
+
+struct span span_unquote(struct span span)
+{
+        if (span.length > 1 && span_has(span_of("\"'"), span.data[0]) &&
+            span.data[span.length - 1] == span.data[0])
+                return (struct span){ span.data + 1, span.length - 2 };
         return span;
 }
 
@@ -132,6 +153,14 @@ bool span_take_until(struct span *span, char separator, struct span *taken)
         const char *found = span->length ? memchr(span->data, separator, span->length) : NULL;
 
         return found && span_take(span, (size_t)(found - span->data), taken) && span_take(span, 1, NULL);
+}
+
+bool span_take_past(struct span *span, const char *separator, struct span *taken)
+{
+        size_t length = strlen(separator);
+        const char *found = span->length ? memmem(span->data, span->length, separator, length) : NULL;
+
+        return found && span_take(span, (size_t)(found - span->data), taken) && span_take(span, length, NULL);
 }
 
 bool span_take_item(struct span *span, char separator, struct span *taken)

@@ -24,9 +24,13 @@ bool span_is(struct span span, const char *text);
 bool span_is_nocase(struct span span, const char *text);
 /* Whether it equals one of the space-separated `words`. */
 bool span_is_among(struct span span, const char *words);
+bool span_is_among_nocase(struct span span, const char *words);
 bool span_has(struct span span, char byte);
+bool span_contains(struct span span, const char *text);
 /* Without the spaces, tabs and carriage returns at either end. */
 struct span span_trim(struct span span);
+/* Without a pair of single or double quotes around it. */
+struct span span_unquote(struct span span);
 /* Parses the whole span in a base of at most 16. False if the number exceeds `most`. */
 bool span_to_number(struct span span, unsigned base, uint64_t most, uint64_t *number);
 /* Makes a C string of it; false if it doesn't fit or holds a NUL. */
@@ -42,6 +46,8 @@ bool span_take_number(struct span *span, size_t width, uint32_t *number);
 bool span_take_counted(struct span *span, size_t width, struct span *taken);
 /* What comes before a separator that must be there. The separator is dropped. */
 bool span_take_until(struct span *span, char separator, struct span *taken);
+/* The same for a separator of several bytes. */
+bool span_take_past(struct span *span, const char *separator, struct span *taken);
 /* The next item of a list, where the last needs no separator; false once the span is empty. */
 bool span_take_item(struct span *span, char separator, struct span *taken);
 

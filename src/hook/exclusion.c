@@ -30,15 +30,13 @@ static bool is_untrusted(const struct plan *plan, const char *path)
 
 int find_interpreter(char *path, struct error *error)
 {
-        scoped_fd file = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-        char head[256] = "";
+        struct shebang line;
 
-        if (!FOUND(probe(file >= 0 && pread(file, head, sizeof(head) - 1, 0) >= 0, error)) ||
-            strncmp(head, "#!", 2) != 0)
+        if (!FOUND(probe_shebang(path, &line, error)))
                 return false;
 
-        const char *name = head + 2 + strspn(head + 2, " \t");
-        return span_to_string((struct span){ name, strcspn(name, " \t\n") }, path, PATH_MAX);
+        struct span rest = span_of(line.text);
+        return span_to_string(span_take_word(&rest), path, PATH_MAX);
 }
 
 static int is_program(const char *path, struct error *error)

@@ -65,7 +65,7 @@ static bool refresh(const struct worker *worker)
                 length = buffer_length(&command.output);
                 memcpy(result.output, buffer_span(&command.output).data, length);
         } else {
-                struct span complaint = last_line(buffer_span(&command.complaint));
+                struct span complaint = last_line(buffer_span(&command.stderr_tail));
 
                 snprintf(result.failure, sizeof(result.failure), "%.*s", (int)sizeof(result.failure) - 1,
                          error.message);

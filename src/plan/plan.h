@@ -89,8 +89,9 @@ struct environment_plan {
 
 /* With an ssh-agent or ssh-sign rule; see ssh/ssh_plan.h. */
 struct ssh_plan {
-        const char *host_agent; /* its socket's canonical path, or NULL if there is none */
-        const char *socket;     /* the command's $SSH_AUTH_SOCK */
+        const char *host_agent;       /* its socket's canonical path, or NULL if there is none */
+        const char *socket;           /* the command's $SSH_AUTH_SOCK */
+        struct ssh_file *known_hosts; /* those that the user's config names */
 };
 
 /* The rules at canonical paths, and what is derived from them. */

@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "base/probe.h"
+#include "base/text.h"
 #include "config/place.h"
 #include "git/gitdir.h"
 #include "plan/homes.h"
@@ -16,11 +17,8 @@ enum {
         MAX_COPIES = 256 /* each takes a mount, and a descriptor in init; further files are hidden */
 };
 
-/*
- * A user's rule that names the exact file overrides a built-in one. A file that must be writable can't be a
- * copy.
- */
-static bool is_lifted(const struct masker *masker, const char *named, const char *path)
+/* A user's rule for the exact file overrides a built-in one. A write rule does too: the copy is read-only. */
+static bool is_overridden(const struct masker *masker, const char *named, const char *path)
 {
         bool may_write = !(masker->policy->locks & LOCKED_READ);
 
@@ -38,9 +36,7 @@ static bool is_lifted(const struct masker *masker, const char *named, const char
         return false;
 }
 
-/*
- * Root can read more than its command, which has no capabilities, and any project may ask for a blanked copy.
- */
+/* Root can read more than its command, which has no capabilities. Any project may ask for a blanked copy. */
 static int is_open_to_command(const struct user *user, const char *path, struct error *error)
 {
         struct stat status;
@@ -58,7 +54,7 @@ static int pin_links(struct masker *masker, const char *named)
         return plan_pin_resolved(masker->plan, &resolved, masker->rule, masker->error);
 }
 
-/* The file may not even exist, so the rule names the directory that is closed on the way to it. */
+/* The file may not even exist, so the rule names its unsearchable ancestor. */
 static int hide_unreadable(struct masker *masker, const char *named)
 {
         scoped_resolved resolved = { 0 };
@@ -108,14 +104,12 @@ static int blank_file(struct masker *masker, const char *named, bool is_git_conf
         masker->format = is_git_config ? FORMAT_GIT_CONFIG : masker_format_of(named);
         if (home_lacks(masker->plan, named))
                 return 0;
-        /*
-         * A command may have chmod'ed an ancestor to 0, to restore it in a run where the file is not masked.
-         */
+        /* A command could chmod an ancestor to 0, and back in a later run in which the file isn't masked. */
         if (!FOUND(probe_access(named, R_OK, masker->error)))
                 return errno == EACCES && is_projects ? hide_unreadable(masker, named) : 0;
         if (!FOUND(probe_resolve(named, path, masker->error)) || system_owns(path) ||
             masks_file(masker->plan, path) || plan_decide(masker->plan, path).access < ACCESS_READ ||
-            is_lifted(masker, named, path))
+            is_overridden(masker, named, path))
                 return 0;
 
         int outcome = masker_read(masker, path);
@@ -267,6 +261,37 @@ static int reveal_named_files(struct masker *masker)
         return 0;
 }
 
+int blanks_show_aws_config(struct masker *masker)
+{
+        struct rule named = *masker->rule;
+        char config[PATH_MAX], path[PATH_MAX];
+
+        if (!text_matches(span_of("*/.aws/credentials"), span_of(named.secret->source)) ||
+            !path_set(path, named.secret->source) || !path_strip_name(path) ||
+            !path_join(config, path, "config"))
+                return 0;
+        named.text = config;
+        if (!FOUND(probe_outcome(plan_resolve_safely(masker->plan, &named, path, masker->error),
+                                 masker->error)) ||
+            masks_file(masker->plan, path))
+                return 0;
+
+        struct path_verdict verdict = plan_decide(masker->plan, path);
+        if (verdict.access != ACCESS_HIDDEN || !verdict.rule || !rule_is_built_in(verdict.rule) ||
+            !FOUND(probe_outcome(masker_read(masker, path), masker->error)) ||
+            span_has(buffer_span(&masker->text), '\0'))
+                return 0;
+
+        const struct rule *blank = masker_derive_rule(masker, BLANK_SECRETS, path);
+        if (!blank || masker_find_in_settings(masker, path) < 0)
+                return fail_memory(masker->error);
+        masker->rule = blank;
+        TRY(masker_replace_matches(masker));
+        TRY(masker_add_file(masker, path));
+        plan_sort(masker->plan);
+        return 0;
+}
+
 static int add_rule(void *context, const char *path)
 {
         const struct origin origin = { .layer = LAYER_SECRETS,
@@ -278,38 +303,28 @@ static int add_rule(void *context, const char *path)
 }
 
 /* Once a file is recorded, no command can hide it from the scan, say by adding directories. */
-static int blank_all(struct masker *masker, string_list *recorded)
+int blanks_add(struct masker *masker)
 {
         struct plan *plan = masker->plan;
+        scoped_vector string_list recorded = { 0 };
         const struct rule *last_given = policy_rule(masker->policy, BLANK_SECRETS);
-        bool is_found = false;
+        bool is_from_scan = false;
 
         TRY(reveal_named_files(masker));
         TRY(project_scan(plan, add_rule, masker, masker->error));
         if (masker->policy->has_own_defaults)
                 TRY(record_read(&plan->record, &masker->policy->place, masker->policy->place.project,
-                                RECORD_SECRETS, recorded, masker->error));
-        vector_each(path, recorded)
+                                RECORD_SECRETS, &recorded, masker->error));
+        vector_each(path, &recorded)
                 TRY(add_rule(masker, *path));
         policy_each(rule, masker->policy->rules[BLANK_SECRETS]) {
                 size_t count = masker->masks->files.count;
-                bool is_new = is_found && masker->policy->has_own_defaults;
 
                 TRY(masker_take_rule(masker, rule, blank));
-                vector_each(path, recorded)
-                        is_new = is_new && strcmp(*path, rule->text) != 0;
-                if (is_new && masker->masks->files.count > count)
+                if (is_from_scan && masker->policy->has_own_defaults && masker->masks->files.count > count &&
+                    !string_list_has(&recorded, rule->text))
                         TRY(record_note(&plan->record, RECORD_SECRETS, rule->text, masker->error));
-                is_found |= rule == last_given;
+                is_from_scan |= rule == last_given;
         }
         return 0;
-}
-
-int blanks_add(struct masker *masker)
-{
-        string_list recorded = { 0 };
-        int outcome = blank_all(masker, &recorded);
-
-        vector_free(&recorded);
-        return outcome;
 }

@@ -5,6 +5,8 @@
 
 /* Adds a masked file for each that holds a secret. The plan's rules must be sorted. */
 int blanks_add(struct masker *masker);
+/* If the current rule masks ~/.aws/credentials, shows the config beside it, blanked: that has the region. */
+int blanks_show_aws_config(struct masker *masker);
 
 typedef int config_file_visitor(void *context, const char *path, const struct git_config *config,
                                 bool is_included);

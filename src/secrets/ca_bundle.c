@@ -36,6 +36,7 @@ const char *const bundle_variables[] = {
 };
 /* clang-format on */
 
+/* `path` is empty if there is none. */
 static int find_system_bundle(char *path, struct error *error)
 {
         static const char *const usual[] = { "/etc/ssl/certs/ca-certificates.crt",
@@ -45,6 +46,7 @@ static int find_system_bundle(char *path, struct error *error)
         array_each(each, usual)
                 if (FOUND(probe(realpath(*each, path), error)))
                         return true;
+        path[0] = '\0';
         return false;
 }
 
@@ -71,7 +73,10 @@ static int put_in_front(struct roots *roots, enum root_file file, const struct b
 
 static int add_mount(struct plan *plan, const char *path, const struct span *bytes, struct error *error)
 {
-        struct mount mount = { arena_string(&plan->arena, path), MOUNT_TEXT, ACCESS_READ, .bytes = bytes };
+        struct mount mount = { .path = arena_string(&plan->arena, path),
+                               .kind = MOUNT_TEXT,
+                               .access = ACCESS_READ,
+                               .bytes = bytes };
 
         return !mount.path || vector_push(&plan->view.mounts, mount) < 0 ? fail_memory(error) : 0;
 }
@@ -128,7 +133,7 @@ static void add_counted(struct buffer *out, struct span bytes, unsigned width)
         buffer_add_span(out, bytes);
 }
 
-/* Java reads no PEM. These are the entries of its own format. */
+/* Java reads no PEM. These are the entries of a JKS key store. */
 static void write_entries(struct buffer *out, struct span bundle, unsigned *count)
 {
         enum {
@@ -160,10 +165,7 @@ static int add_to_files(struct roots *roots, const struct buffer *certificates, 
         return put_in_front(roots, FOR_JAVA, &entries, error);
 }
 
-/*
- * OpenSSL reads a CA directory only when it verifies a server, so the command must not be able to write
- * there.
- */
+/* OpenSSL reads a CA directory only when it verifies a server, so skip one that the command can write. */
 static int add_directory(struct roots *roots, const struct plan *plan, struct span name, struct error *error)
 {
         char named[PATH_MAX], path[PATH_MAX];
@@ -216,8 +218,7 @@ int roots_gather(struct roots *roots, const struct plan *plan, struct error *err
         buffer_add(&digest, (char[20]){ 0 }, 20);
         TRY(put_in_front(roots, FOR_JAVA, &digest, error));
 
-        if (!FOUND(find_system_bundle(system, error)))
-                system[0] = '\0';
+        TRY(find_system_bundle(system, error));
         TRY(add_certificates(&usual, system, error));
         TRY(add_to_files(roots, &usual, false, error));
 
@@ -239,8 +240,7 @@ int roots_defer(struct roots *roots, const struct plan *plan, struct error *erro
 {
         char system[PATH_MAX];
 
-        if (!FOUND(find_system_bundle(system, error)))
-                system[0] = '\0';
+        TRY(find_system_bundle(system, error));
         TRY(add_callers(roots, plan, system, error));
         roots->system = open(system, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
         TRY(probe(roots->system >= 0, error));

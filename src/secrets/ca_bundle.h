@@ -15,16 +15,13 @@
 struct roots {
         struct root_files *files; /* NULL if no TLS is terminated */
         unsigned count;           /* of the certificates in them */
-        /*
-         * What a server's certificate must lead to: PEM, and directories in OpenSSL's layout, joined by
-         * colons.
-         */
+        /* The proxy's trust anchors: PEM, and a colon-separated list of OpenSSL's hashed directories. */
         struct buffer certificates, directories;
         struct buffer for_command; /* more PEM, which the proxy doesn't trust */
         int system;                /* the system's bundle, if positive; see roots_defer() */
 };
 
-/* The variables that name a bundle. Ends with NULL. Those from ONLY_IF_SET on are left unset if they are. */
+/* The variables that name a bundle, then NULL. From ONLY_IF_SET on, one that is unset stays so. */
 extern const char *const bundle_variables[];
 enum {
         ONLY_IF_SET = 10
@@ -39,8 +36,8 @@ int roots_gather(struct roots *roots, const struct plan *plan, struct error *err
 /* Then adds that certificate, which is in PEM. */
 int roots_complete(struct roots *roots, const struct buffer *own, struct error *error);
 /*
- * Instead of those two, where no TLS is terminated, and few runs need a root at all. It reads the caller's
- * own now, before the command can change them, and only opens the system's, which a confined process can't.
+ * Replaces those two where no TLS is terminated. It reads the caller's CAs now, before the command can change
+ * them. Few runs need the system's, so it only opens that file, which it could not do once confined.
  */
 int roots_defer(struct roots *roots, const struct plan *plan, struct error *error);
 int roots_read_deferred(struct roots *roots, struct error *error);

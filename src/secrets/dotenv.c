@@ -92,11 +92,10 @@ int dotenv_find(const char *name, struct span text, secret_matches *matches)
                                 value = take_bare(&text);
 
                         bool is_public = guess_names_public(variable);
-                        bool is_secret =
-                                !is_public && guess_is_secret(variable, value) &&
-                                !memmem(value.data, value.length, "-----BEGIN", strlen("-----BEGIN"));
+                        bool is_secret = !is_public && guess_is_secret(variable, value) &&
+                                         !span_contains(value, "-----BEGIN");
                         if (is_secret)
-                                TRY(vector_push(matches, (struct secret_match){ value, value }));
+                                TRY(matches_add(matches, value));
                         if (is_secret || is_public) {
                                 unsearched.length = (size_t)(variable.data - unsearched.data);
                                 TRY(guess_find_within(unsearched, matches));
@@ -128,9 +127,9 @@ static void overwrite(char *text, struct span value)
                                ? value.length - rest.length
                                : token_prefix_length(value);
         size_t end = value.length;
-        const char *word = is_hex_key(rest)                     ? "deadbeef"
-                           : end - start < strlen("cordonfake") ? "fake"
-                                                                : "cordonfake";
+        const char *word = is_hex_key(rest)                  ? "deadbeef"
+                           : end - start < strlen(FAKE_WORD) ? "fake"
+                                                             : FAKE_WORD;
 
         for (int padding = 0; padding < 2 && end > start + MIN_HEX_KEY && value.data[end - 1] == '=';
              padding++)

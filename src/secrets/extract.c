@@ -47,9 +47,7 @@ static int find_matches(const struct pcre2 *pcre2, const pcre2_code *code, pcre2
                 if (count < 2 || ends[2] == PCRE2_UNSET)
                         return fail(error, EINVAL,
                                     "the extract pattern matched, but its first group did not");
-
-                struct span value = { text.data + ends[2], ends[3] - ends[2] };
-                if (value.length && vector_push(matches, (struct secret_match){ value, value }) < 0)
+                if (matches_add(matches, (struct span){ text.data + ends[2], ends[3] - ends[2] }) < 0)
                         return fail_memory(error);
         }
         return 0;
@@ -57,7 +55,7 @@ static int find_matches(const struct pcre2 *pcre2, const pcre2_code *code, pcre2
 
 int find_by_pattern(struct span text, const char *pattern, secret_matches *matches, struct error *error)
 {
-        /* JavaScript's ways: \uXXXX, [^], a $ that is the very end, and a dot that stops at a CR too. */
+        /* As in JavaScript: \uXXXX, [^], a $ that is the very end, and a dot that stops at a CR too. */
         const uint32_t options =
                 PCRE2_ALT_BSUX | PCRE2_ALLOW_EMPTY_CLASS | PCRE2_MATCH_UNSET_BACKREF | PCRE2_DOLLAR_ENDONLY;
         static const char *const names[] = { PCRE2_FUNCTIONS(LIBRARY_NAME) NULL };

@@ -10,42 +10,19 @@
 /* Paths and options that are read after the start, even where the command doesn't get them. */
 static bool is_read_later(struct span name)
 {
-        static const char *const names[] = {
+        static const char names[] =
                 /* By libc and OpenSSL. */
-                "HOSTALIASES",
-                "LOCALDOMAIN",
-                "RES_OPTIONS",
-                "RESOLV_HOST_CONF",
-                "SSL_CERT_DIR",
-                "SSL_CERT_FILE",
-                "TZ",
+                "HOSTALIASES LOCALDOMAIN RES_OPTIONS RESOLV_HOST_CONF SSL_CERT_DIR SSL_CERT_FILE TZ "
                 /* By the jobserver's relay, and for our own directories. */
-                "MAKEFLAGS",
-                "HOME",
-                "XDG_*_HOME",
-                "XDG_RUNTIME_DIR",
-                /* So that no advice opens these paths. */
-                "BASH_ENV",
-                "BUILDKITE_ENV_FILE",
-                "CLAUDE_ENV_FILE",
-                "ENV",
-                "GITHUB_ENV",
-                "GITHUB_EVENT_PATH",
-                "GITHUB_OUTPUT",
-                "GITHUB_PATH",
-                "GITHUB_STATE",
-                "GITHUB_STEP_SUMMARY",
-                "PATH",
-                "SSH_AUTH_SOCK",
-        };
+                "MAKEFLAGS HOME XDG_*_HOME XDG_RUNTIME_DIR "
+                /* By the summary, so that it never suggests allowing these paths. */
+                "BASH_ENV BUILDKITE_ENV_FILE CLAUDE_ENV_FILE ENV GITHUB_ENV GITHUB_EVENT_PATH GITHUB_OUTPUT "
+                "GITHUB_PATH GITHUB_STATE GITHUB_STEP_SUMMARY PATH SSH_AUTH_SOCK";
 
-        array_each(each, names)
-                if (text_matches(span_of(*each), name))
-                        return true;
-        return false;
+        return text_matches_any(names, name);
 }
 
-/* The proxy holds its value anyway, and a server recognises that in its clients' other variables. */
+/* The proxy holds its value anyway, and a session's server looks for it in its clients' variables. */
 static bool is_swapped(const struct policy *policy, struct span name)
 {
         const struct rule *deny = decide_variable(policy, name);
@@ -70,7 +47,7 @@ static void wipe_text(const char *text)
                 explicit_bzero((char *)text, strlen(text));
 }
 
-/* These URLs, with their passwords, are for vetting a saved config, which is not the supervisor's work. */
+/* These URLs may hold passwords. Only the monitor needs them, to check a config that it saves. */
 static void forget_git_urls(struct plan *plan)
 {
         for (const struct git_file *file = plan->git.files; file; file = file->next)

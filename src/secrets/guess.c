@@ -13,7 +13,7 @@ enum {
         MAX_COUNT_DIGITS = 9
 };
 
-/* What a name says of its value, from the least to the most. */
+/* How strongly a name suggests a secret, in rising order. */
 enum name_kind {
         NAME_DESCRIPTIVE, /* where a secret is, or how it is used: TOKEN_FILE */
         NAME_PLAIN,
@@ -119,16 +119,6 @@ bool guess_names_public(struct span name)
         return false;
 }
 
-static bool is_any_nocase(struct span value, const char *words)
-{
-        struct span rest = span_of(words), word;
-
-        while (span_take_item(&rest, ' ', &word))
-                if (word.length == value.length && !strncasecmp(word.data, value.data, word.length))
-                        return true;
-        return false;
-}
-
 static int character_class(unsigned char byte)
 {
         return isdigit(byte) ? 1 : islower(byte) ? 2 : isupper(byte) ? 4 : 0;
@@ -149,11 +139,6 @@ static bool is_random(struct span value)
                 seen |= previous = class;
         }
         return value.length >= MIN_RANDOM && seen == 7 && changes * 5 >= value.length * 2;
-}
-
-static bool contains(struct span text, const char *part)
-{
-        return memmem(text.data, text.length, part, strlen(part));
 }
 
 static bool has_any(struct span text, const char *bytes)
@@ -187,14 +172,15 @@ static bool is_path(struct span value)
                        ".json .pem .key .p12 .pfx .p8 .crt .jks .keystore .gpg .asc .txt .yml .yaml .html");
 }
 
-/* A switch, a reference to a variable, or a path. */
+/* A boolean, a reference to a variable, or a path. */
 static bool is_setting(struct span value)
 {
         struct span rest = value;
 
         if (!value.length ||
-            is_any_nocase(value,
-                          "0 1 true false yes no on off none null auto required optional disabled enabled") ||
+            span_is_among_nocase(
+                    value,
+                    "0 1 true false yes no on off none null auto required optional disabled enabled") ||
             span_take_prefix(&rest, "${") || span_take_prefix(&rest, "$(") || span_take_prefix(&rest, "{{"))
                 return true;
         if (span_take_prefix(&rest, "$"))
@@ -216,7 +202,7 @@ bool guess_is_secret(struct span name, struct span value)
         if (is_random(value) && !is_identifier(value))
                 return true;
         if (kind == NAME_KEY)
-                return value.length >= MIN_KEY && !contains(value, "://") &&
+                return value.length >= MIN_KEY && !span_contains(value, "://") &&
                        (!is_number || value.length > MAX_COUNT_DIGITS) &&
                        (!span_has(value, ':') || has_any(value, "0123456789"));
         return kind > NAME_PLAIN && is_one_word && value.length >= MIN_OPAQUE &&
@@ -226,7 +212,7 @@ bool guess_is_secret(struct span name, struct span value)
 bool guess_is_issued(struct span value)
 {
         return token_prefix_length(value) || is_random(value) || span_has(value, '\n') ||
-               contains(value, "\\n");
+               span_contains(value, "\\n");
 }
 
 bool guess_is_example(struct span value)
@@ -241,20 +227,16 @@ bool guess_is_example(struct span value)
         while (same < value.length && value.data[same] == value.data[0])
                 same++;
         if (same == value.length || (span_take_prefix(&rest, "<") && value.data[value.length - 1] == '>') ||
-            is_any_nocase(value, "password pass secret token key test example dummy fake todo tbd postgres "
+            span_is_among_nocase(value,
+                                 "password pass secret token key test example dummy fake todo tbd postgres "
                                  "mysql root admin guest user dev"))
                 return true;
-        if (contains(words, "cordonfake") || (words.length > 4 && ends_with_any(words, "xxxx")))
+        if (span_contains(words, FAKE_WORD) || (words.length > 4 && ends_with_any(words, "xxxx")))
                 return true;
         array_each(mark, marks)
-                if (contains(words, *mark) && !has_any(value, "0123456789"))
+                if (span_contains(words, *mark) && !has_any(value, "0123456789"))
                         return true;
         return false;
-}
-
-static int add(secret_matches *matches, struct span value)
-{
-        return value.length ? vector_push(matches, (struct secret_match){ value, value }) : 0;
 }
 
 static bool is_word_byte(char byte)
@@ -271,7 +253,7 @@ static struct span take_assigned(struct span *text)
 
         while (span_take_prefix(&rest, " "))
                 continue;
-        /* Groovy needs no sign. */
+        /* Groovy needs no =. */
         if (!span_take_prefix(&rest, "=") && !(is_quoted_name && span_take_prefix(&rest, ":")) &&
             (is_quoted_name || rest.length == before))
                 return (struct span){ 0 };
@@ -303,10 +285,7 @@ static bool may_be_assigned(struct span text)
         return text.length && span_has(span_of(is_spaced ? "=\"'\\" : "=\"'"), text.data[0]);
 }
 
-/*
- * user:PASSWORD@host:port and user:PASSWORD@tcp(host), without a scheme, as proxies and Go's drivers take
- * them.
- */
+/* user:PASSWORD@host:port and user:PASSWORD@tcp(host), as proxy settings and Go's drivers have them. */
 static struct span take_bare_password(struct span *text)
 {
         struct span rest = { text->data + 1, smaller(text->length - 1, 2 * MAX_NAME) };
@@ -351,20 +330,14 @@ static struct span take_secret(struct span word, bool is_in_query, struct span *
 
 static int find_private_keys(struct span text, secret_matches *matches)
 {
-        static const char start[] = "PRIVATE KEY", end[] = "-----END";
-
-        for (const char *at; (at = memmem(text.data, text.length, start, strlen(start)));) {
-                struct span body;
-
-                span_take(&text, (size_t)(at - text.data) + strlen(start), NULL);
+        for (struct span body; span_take_past(&text, "PRIVATE KEY", NULL);) {
                 span_take_prefix(&text, " BLOCK");
                 if (!span_take_prefix(&text, "-----"))
                         continue;
-                at = memmem(text.data, text.length, end, strlen(end));
-                span_take(&text, at ? (size_t)(at - text.data) : text.length, &body);
-                span_take_prefix(&text, end);
+                if (!span_take_past(&text, "-----END", &body))
+                        span_take(&text, text.length, &body);
                 span_take_before_any(&text, "-");
-                TRY(add(matches, body));
+                TRY(matches_add(matches, body));
         }
         return 0;
 }
@@ -381,7 +354,7 @@ int guess_find_within(struct span text, secret_matches *matches)
                         length++;
                 span_take(&text, length ? length : 1, &word);
                 if (length)
-                        TRY(add(matches, take_secret(word, is_in_query, &text)));
+                        TRY(matches_add(matches, take_secret(word, is_in_query, &text)));
         }
         return 0;
 }

@@ -1,9 +1,11 @@
-/* Runs a line of shell on the host for what it prints, out of any sandbox's reach. Both calls block. */
+/* Runs a line of shell on the host, and collects its output. It may use nothing that a sandbox can write. */
 #pragma once
 
 #include "base/buffer.h"
 #include "plan/plan.h"
 #include "plan/planted.h"
+
+#define HOST_SHELL "/bin/sh"
 
 enum {
         HOST_COMMAND_TIMEOUT_MS = 30 * 1000,
@@ -19,7 +21,7 @@ struct host_command {
         struct arena arena;
         string_list environment; /* ends with NULL */
         struct buffer output;
-        struct buffer complaint; /* the end of its stderr, unless it is interactive */
+        struct buffer stderr_tail; /* empty if it is interactive */
 };
 
 #define scoped_host_command scoped(host_command_free) struct host_command
@@ -31,6 +33,6 @@ struct exposure host_command_exposure(const struct plan *plan);
  * line names such a place, directly or through a symlink or a script's interpreter.
  */
 int host_command_vet(struct host_command *command, const struct plan *plan, struct error *error);
-/* Runs it in /, and fills `output`. The error quotes nothing that it has printed. */
+/* Runs it in /, waits for it, and fills `output`. The error quotes nothing that it has printed. */
 int host_command_run(struct host_command *command, struct error *error);
 void host_command_free(struct host_command *command);

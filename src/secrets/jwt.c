@@ -25,7 +25,7 @@ static json_t *decode_segment(struct span segment)
                 buffer_add(&digits, *at == '-' ? "+" : *at == '_' ? "/" : at, 1);
 
         bool is_base64 = base64_decode(&text, buffer_span(&digits));
-        /* "Not a JWT" could leave it unmasked. */
+        /* Answering "not a JWT" could leave it unmasked. */
         if (digits.failed || text.failed)
                 exit_out_of_memory();
         if (!is_base64)
@@ -85,14 +85,17 @@ bool jwt_is_valid(struct span token, const char *claims)
 
         scoped_json header = decode_segment(first);
         scoped_json payload = json_object_get(header, "alg") ? decode_segment(second) : NULL;
-        json_object_foreach(payload, name, value) if (claims && json_is_string(value) &&
-                                                      is_listed(name, claims)) return true;
+        json_object_foreach(payload, name, value)
+        {
+                if (claims && json_is_string(value) && is_listed(name, claims))
+                        return true;
+        }
         return payload && !claims;
 }
 
 int jwt_find(struct span text, secret_matches *matches)
 {
-        /* That is {" and a letter, in base64. */
+        /* eyJ is the base64 of {" and a letter. */
         for (const char *at; text.length && (at = memmem(text.data, text.length, "eyJ", 3));) {
                 span_take(&text, (size_t)(at - text.data), NULL);
                 take_segment(&text);
@@ -104,7 +107,7 @@ int jwt_find(struct span text, secret_matches *matches)
                 struct span token = { at, (size_t)(rest.data - at) };
                 if (!jwt_is_valid(token, NULL))
                         continue;
-                TRY(vector_push(matches, (struct secret_match){ token, token }));
+                TRY(matches_add(matches, token));
                 text = rest;
         }
         return 0;
@@ -146,14 +149,14 @@ static size_t signature_length(size_t total, size_t header_digits, size_t payloa
 }
 
 /* The real signature is left out: with a public key, it would confirm a guess at a masked claim. */
-int jwt_fake(struct span token, const char *claims, struct span noise, claim_masker *mask, void *context,
-             struct buffer *out, struct error *error)
+int jwt_fake(struct span token, const char *claims, struct span random_text, claim_masker *mask,
+             void *context, struct buffer *out, struct error *error)
 {
         struct span rest = token, header, segment, subject;
         scoped_buffer payload = { 0 };
         size_t length;
 
-        span_take(&noise, SUBJECT_LENGTH, &subject);
+        span_take(&random_text, SUBJECT_LENGTH, &subject);
         span_take_until(&rest, '.', &header);
         span_take_until(&rest, '.', &segment);
         if (claims) {
@@ -170,6 +173,6 @@ int jwt_fake(struct span token, const char *claims, struct span noise, claim_mas
                 buffer_add(&payload, " ", 1);
         add_segment(out, buffer_span(&payload));
         for (size_t i = 0; i < length; i++)
-                buffer_add(out, i + 1 < length ? &noise.data[i % noise.length] : "A", 1);
+                buffer_add(out, i + 1 < length ? &random_text.data[i % random_text.length] : "A", 1);
         return out->failed || payload.failed ? fail_memory(error) : 0;
 }

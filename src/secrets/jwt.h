@@ -12,12 +12,13 @@ bool jwt_is_valid(struct span token, const char *claims);
 /* Adds each such token in a text, whatever its claims. 0, or -ENOMEM. */
 int jwt_find(struct span text, secret_matches *matches);
 
-/* Keeps a claim's real value, and sets what stands for it; or fails. */
+/* Stores a claim's real value, and returns its fake token; or fails. */
 typedef int claim_masker(void *context, struct span value, struct span *fake_token);
 
 /*
  * Writes a fake for a valid token: as long as that, unless it is too short for one. With `claims` the fake
- * has its header and other claims; without, nothing of it. `noise` is 9 or more random letters and digits.
+ * has its header and other claims; without, nothing of it. `random_text` is 9 or more random letters and
+ * digits.
  */
-int jwt_fake(struct span token, const char *claims, struct span noise, claim_masker *mask, void *context,
-             struct buffer *out, struct error *error);
+int jwt_fake(struct span token, const char *claims, struct span random_text, claim_masker *mask,
+             void *context, struct buffer *out, struct error *error);

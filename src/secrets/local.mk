@@ -7,7 +7,7 @@ libcore_a_SOURCES += \
 	src/secrets/extract.c src/secrets/extract.h \
 	src/secrets/forget.c src/secrets/forget.h \
 	src/secrets/guess.c src/secrets/guess.h \
-	src/secrets/host_command.c src/secrets/host_command.h \
+	src/secrets/host_command.c src/secrets/host_command_vet.c src/secrets/host_command.h \
 	src/secrets/jwt.c src/secrets/jwt.h \
 	src/secrets/masker.c src/secrets/masker.h \
 	src/secrets/masks.c src/secrets/masks.h \

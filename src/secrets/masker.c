@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "base/path.h"
-#include "base/probe.h"
+#include "base/text.h"
 #include "git/gitconfig.h"
 #include "policy/aws_keys.h"
 #include "policy/request.h"
@@ -29,7 +29,7 @@ int masker_warn(struct masker *masker, const char *problem)
         return policy_warn(masker->policy, masker->error, "%s: %s", rule_text(masker->rule).text, problem);
 }
 
-const struct rule *masker_restate(struct masker *masker, enum setting_id setting, const char *path)
+const struct rule *masker_derive_rule(struct masker *masker, enum setting_id setting, const char *path)
 {
         struct rule *rule = arena_alloc(&masker->plan->arena, sizeof(*rule));
         const char *text = arena_string(&masker->plan->arena, path);
@@ -43,18 +43,19 @@ const struct rule *masker_restate(struct masker *masker, enum setting_id setting
 
 int masker_hide(struct masker *masker, const char *path)
 {
-        const struct rule *deny = masker_restate(masker, DENY_READ, path);
+        const struct rule *deny = masker_derive_rule(masker, DENY_READ, path);
 
         return deny ? plan_deny(masker->plan, path, deny, masker->error) : fail_memory(masker->error);
 }
 
-/* It is hidden first, so that it is hidden too where another mount shows it. See show_masked_files(). */
+/* The deny also covers other mounts of the file. show_masked_files() lifts it at this path. */
 int masker_add_file(struct masker *masker, const char *path)
 {
         struct arena *arena = &masker->plan->arena;
-        struct masked_file file = { arena_string(arena, path), masker->rule,
-                                    arena_alloc(arena, sizeof(struct span)),
-                                    masker->format == FORMAT_GIT_CONFIG };
+        struct masked_file file = { .path = arena_string(arena, path),
+                                    .rule = masker->rule,
+                                    .shown = arena_alloc(arena, sizeof(struct span)),
+                                    .is_git_config = masker->format == FORMAT_GIT_CONFIG };
         struct span shown = buffer_span(&masker->shown);
 
         if (!file.path || !file.shown || !(shown.data = arena_copy(arena, shown.data, shown.length)) ||
@@ -125,9 +126,7 @@ static bool is_for_host(const struct rule *rule, const struct secret_match *matc
                (target_from_host(&target, match->host, 0) && host_pattern_means(&rule->host, &target));
 }
 
-/*
- * A client percent-decodes a URL's password before it sends it, and the fake token has no escapes to decode.
- */
+/* A client percent-decodes a URL's password before sending it, so the proxy must swap in the decoded one. */
 static int keep_unescaped(struct masker *masker, struct span value, bool is_escaped, struct secret *secret)
 {
         struct span rest = value;
@@ -152,12 +151,8 @@ static int keep_value(struct masker *masker, const struct secret_match *match, s
         if (!match->has_git_syntax)
                 return keep_unescaped(masker, match->value, match->is_escaped, secret);
         git_source_split(match->value, &value, NULL);
-
-        int outcome = value.failed ? fail_memory(masker->error)
-                                   : keep_unescaped(masker, buffer_span(&value), match->is_escaped, secret);
-        if (value.bytes)
-                explicit_bzero(value.bytes, value.size);
-        return outcome;
+        return value.failed ? fail_memory(masker->error)
+                            : keep_unescaped(masker, buffer_span(&value), match->is_escaped, secret);
 }
 
 static int bind_value(struct masker *masker, const struct secret_match *match, bool is_jwt,
@@ -172,7 +167,7 @@ static int bind_claim(void *masker, struct span value, struct span *fake_token)
 static int shape_as_jwt(struct masker *masker, struct secret *secret)
 {
         struct masks *masks = masker->masks;
-        struct span noise = secret->fake_token;
+        struct span random_text = secret->fake_token;
         scoped_buffer fake = { 0 };
 
         vector_each(known, &masks->secrets)
@@ -182,10 +177,10 @@ static int shape_as_jwt(struct masker *masker, struct secret *secret)
                         return 0;
                 }
         /* It is a JWT already if another variable or file holds the token too. */
-        while (span_take_until(&noise, '.', NULL))
+        while (span_take_until(&random_text, '.', NULL))
                 continue;
-        span_take(&noise, token_prefix_length(noise), NULL);
-        TRY(jwt_fake(secret->real, masker->rule->secret->claims, noise, bind_claim, masker, &fake,
+        span_take(&random_text, token_prefix_length(random_text), NULL);
+        TRY(jwt_fake(secret->real, masker->rule->secret->claims, random_text, bind_claim, masker, &fake,
                      masker->error));
         secret->fake_token = buffer_span(&fake);
         if (!(secret->fake_token.data =
@@ -223,15 +218,16 @@ static int bind_value(struct masker *masker, const struct secret_match *match, b
 static int find_duplicates(struct masker *masker)
 {
         for (size_t i = 0, count = masker->matches.count; i < count; i++) {
-                struct span value = masker->matches.items[i].value, rest = buffer_span(&masker->text), twin;
+                struct span value = masker->matches.items[i].value, rest = buffer_span(&masker->text),
+                            duplicate;
 
                 for (const char *at; (at = memmem(rest.data, rest.length, value.data, value.length));) {
                         span_take(&rest, (size_t)(at - rest.data), NULL);
-                        span_take(&rest, value.length, &twin);
+                        span_take(&rest, value.length, &duplicate);
                         if (masker->matches.count > MAX_MATCHES)
                                 return fail(masker->error, E2BIG,
                                             "the secrets occur more than the limit of %d times", MAX_MATCHES);
-                        if (vector_push(&masker->matches, (struct secret_match){ twin, twin }) < 0)
+                        if (matches_add(&masker->matches, duplicate) < 0)
                                 return fail_memory(masker->error);
                 }
         }
@@ -267,14 +263,9 @@ int masker_replace_matches(struct masker *masker)
         return masker->shown.failed ? fail_memory(masker->error) : 0;
 }
 
-static bool ends_with(const char *path, const char *ending)
-{
-        return strlen(path) >= strlen(ending) && !strcmp(path + strlen(path) - strlen(ending), ending);
-}
-
 enum text_format masker_format_of(const char *path)
 {
-        if (ends_with(path, "/.gitconfig") || ends_with(path, "/.git/config"))
+        if (text_matches_any("*/.gitconfig */.git/config", span_of(path)))
                 return FORMAT_GIT_CONFIG;
         return span_is_among(span_of(path_name(path)), ".npmrc .pypirc .netrc .git-credentials")
                        ? FORMAT_SETTINGS
@@ -290,36 +281,6 @@ int masker_find_in_settings(struct masker *masker, const char *path)
                        : find_in_settings(text, !strcmp(path_name(path), ".netrc"), &masker->matches);
 }
 
-int masker_show_aws_config(struct masker *masker)
-{
-        struct rule named = *masker->rule;
-        char config[PATH_MAX], path[PATH_MAX];
-
-        if (!ends_with(named.secret->source, "/.aws/credentials") || !path_set(path, named.secret->source) ||
-            !path_strip_name(path) || !path_join(config, path, "config"))
-                return 0;
-        named.text = config;
-        if (!FOUND(probe_outcome(plan_resolve_safely(masker->plan, &named, path, masker->error),
-                                 masker->error)) ||
-            masks_file(masker->plan, path))
-                return 0;
-
-        struct path_verdict verdict = plan_decide(masker->plan, path);
-        if (verdict.access != ACCESS_HIDDEN || !verdict.rule || !rule_is_built_in(verdict.rule) ||
-            !FOUND(probe_outcome(masker_read(masker, path), masker->error)) ||
-            span_has(buffer_span(&masker->text), '\0'))
-                return 0;
-
-        const struct rule *blank = masker_restate(masker, BLANK_SECRETS, path);
-        if (!blank || masker_find_in_settings(masker, path) < 0)
-                return fail_memory(masker->error);
-        masker->rule = blank;
-        TRY(masker_replace_matches(masker));
-        TRY(masker_add_file(masker, path));
-        plan_sort(masker->plan);
-        return 0;
-}
-
 /* A key's id is masked too: it tells the proxy which key to sign with. */
 static int find_in_aws_profiles(struct masker *masker)
 {
@@ -328,7 +289,7 @@ static int find_in_aws_profiles(struct masker *masker)
         TRY(masker_find_in_settings(masker, masker->rule->secret->source));
         while (rest.length)
                 if (aws_take_line(&rest, &value) != AWS_PARTS && !strchr("\"'", value.data[0]))
-                        TRY(vector_push(&masker->matches, (struct secret_match){ value, value }));
+                        TRY(matches_add(&masker->matches, value));
         return 0;
 }
 
@@ -354,9 +315,7 @@ static int find_whole(struct masker *masker)
                         "a value of several lines fits in no header; pick the secret out with extract="));
         if (!value.length)
                 return masker_keep_guard(masker);
-        return vector_push(&masker->matches, (struct secret_match){ value, value }) < 0
-                       ? fail_memory(masker->error)
-                       : 0;
+        return matches_add(&masker->matches, value) < 0 ? fail_memory(masker->error) : 0;
 }
 
 /* Of the candidates, keeps the tokens that the rule can mask. */
@@ -370,8 +329,7 @@ static int find_jwts(struct masker *masker)
 
         if (secret->extract)
                 TRY(find_by_pattern(buffer_span(&masker->text), secret->extract, matches, masker->error));
-        else if ((jwt_is_valid(value, NULL) ? vector_push(matches, (struct secret_match){ value, value })
-                                            : jwt_find(value, matches)) < 0)
+        else if ((jwt_is_valid(value, NULL) ? matches_add(matches, value) : jwt_find(value, matches)) < 0)
                 return fail_memory(masker->error);
         vector_each(match, matches)
                 if (jwt_is_valid(match->value, secret->claims))
@@ -404,22 +362,22 @@ static int find_secrets(struct masker *masker)
 int masker_mask_text(struct masker *masker)
 {
         const struct secret_rule *secret = masker->rule->secret;
-        const char *lack = secret->claims   ? "it holds no JWT with one of those claims as a string"
-                           : secret->is_jwt ? "it holds no JWT"
-                                            : "the extract pattern matches nothing";
+        const char *problem = secret->claims   ? "it holds no JWT with one of those claims as a string"
+                              : secret->is_jwt ? "it holds no JWT"
+                                               : "the extract pattern matches nothing";
         bool picks_parts = secret->extract || secret->is_jwt;
         size_t first = masker->masks->secrets.count;
 
         TRY(find_secrets(masker));
         if (picks_parts && !masker->matches.count) {
                 if (secret->unmatched == UNMATCHED_ERROR)
-                        return fail(masker->error, EINVAL, "%s", lack);
+                        return fail(masker->error, EINVAL, "%s", problem);
                 if (secret->unmatched == UNMATCHED_DENY) {
                         TRY(masker_keep_guard(masker));
                         return false;
                 }
                 TRY(policy_warn(masker->policy, masker->error, "%s: %s, so the command sees all of it",
-                                rule_text(masker->rule).text, lack));
+                                rule_text(masker->rule).text, problem));
         }
         if (picks_parts && secret->masks_duplicates)
                 TRY(find_duplicates(masker));

@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "base/probe.h"
+#include "base/variables.h"
 #include "plan/aliases.h"
 #include "plan/system.h"
 #include "policy/aws_keys.h"
@@ -177,7 +178,7 @@ static int hide_source(struct masker *masker)
         return masker_hide(masker, rule->setting == SECRET_FILE ? rule->secret->source : rule->text);
 }
 
-/* At its own path each is then read-only, with our text mounted over it. */
+/* Turns the deny at each masked file into a read-only mount of the masked text. */
 static int show_masked_files(struct masker *masker)
 {
         struct plan *plan = masker->plan;
@@ -185,8 +186,10 @@ static int show_masked_files(struct masker *masker)
         vector_each(file, &masker->masks->files) {
                 masker->rule = file->rule;
 
-                const struct rule *seal = masker_restate(masker, DENY_WRITE, file->path);
-                struct mount mount = { file->path, MOUNT_TEXT, ACCESS_READ, .bytes = file->shown };
+                const struct rule *seal = masker_derive_rule(masker, DENY_WRITE, file->path);
+                struct mount mount = {
+                        .path = file->path, .kind = MOUNT_TEXT, .access = ACCESS_READ, .bytes = file->shown
+                };
                 if (!seal || vector_push(&plan->view.mounts, mount) < 0)
                         return fail_memory(masker->error);
                 vector_each(entry, &plan->rules)
@@ -217,14 +220,14 @@ static int check_workdir(const struct plan *plan, struct error *error)
                     workdir, strerror(EACCES));
 }
 
-/* --show-policy prints these. */
+/* Takes real values out of the env rules, which --show-policy prints. */
 static int conceal_assignments(struct masker *masker, const struct list *rules)
 {
         for (struct rule *rule = rule_at(rules->first); rule; rule = rule_at(rule->link.next)) {
                 if (rule->setting != ENV)
                         continue;
 
-                struct span name = { rule->text, strcspn(rule->text, "=") };
+                struct span name = variable_name(rule->text);
                 secret_store_conceal(&masker->masks->secret_store, (char *)rule->text, strlen(rule->text));
                 if (secret_of_variable(masker->policy, name) &&
                     !(rule->text = arena_printf(&masker->policy->arena, "%.*s=***", SPAN_ARGS(name))))
@@ -233,19 +236,21 @@ static int conceal_assignments(struct masker *masker, const struct list *rules)
         return 0;
 }
 
-static void keep_rule(void *rule)
+static void free_nothing(void *rule)
 {
         (void)rule;
 }
 
 static void masker_free(struct masker *masker)
 {
-        tdestroy(masker->sources, keep_rule);
+        tdestroy(masker->sources, free_nothing);
 }
 
 int masks_plan(struct masks *masks, struct plan *plan, struct policy *policy, struct error *error)
 {
-        scoped(masker_free) struct masker masker = { masks, plan, policy, .error = error };
+        scoped(masker_free) struct masker masker = {
+                .masks = masks, .plan = plan, .policy = policy, .error = error
+        };
         const struct rule *cause = policy_terminates_tls(policy), *key = policy_rule(policy, TLS_CA_KEY);
         size_t rules = plan->rules.count;
 
@@ -265,7 +270,7 @@ int masks_plan(struct masks *masks, struct plan *plan, struct policy *policy, st
                 TRY(masker_take_rule(&masker, key, hide_source));
         plan_sort(plan);
         policy_each(rule, policy->rules[SECRET_FILE])
-                TRY(masker_take_rule(&masker, rule, masker_show_aws_config));
+                TRY(masker_take_rule(&masker, rule, blanks_show_aws_config));
         TRY(blanks_add(&masker));
         if (plan->rules.count > rules) {
                 plan_sort(plan);

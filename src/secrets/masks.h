@@ -33,7 +33,7 @@ struct masks {
 
 /*
  * Reads the secrets, and adds the files that replace them to a surveyed plan, which keeps a pointer to
- * `masks`. That starts zeroed, but for `runs_commands`.
+ * `masks`. Pass that zeroed, except for `runs_commands`.
  */
 int masks_plan(struct masks *masks, struct plan *plan, struct policy *policy, struct error *error);
 void masks_free(struct masks *masks);

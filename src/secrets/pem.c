@@ -68,15 +68,11 @@ static bool decode(struct buffer *der, struct span base64)
 
 static bool take_block(struct span *text, struct span *base64, bool *has_settings)
 {
-        static const char BEGIN[] = "-----BEGIN ";
-
-        for (const char *begin; (begin = memmem(text->data, text->length, BEGIN, strlen(BEGIN)));) {
-                span_take(text, (size_t)(begin - text->data) + strlen(BEGIN), NULL);
+        while (span_take_past(text, "-----BEGIN ", NULL)) {
                 *has_settings = span_take_prefix(text, "TRUSTED ");
                 if (!span_take_prefix(text, "CERTIFICATE-----"))
                         continue;
-                /* Nothing in between has a hyphen, so a key behind a broken certificate is not taken along.
-                 */
+                /* Base64 has no hyphen, so a key after a truncated certificate is not copied. */
                 if (span_take_until(text, '-', base64) &&
                     span_take_prefix(text, *has_settings ? "----END TRUSTED CERTIFICATE-----"
                                                          : "----END CERTIFICATE-----"))

@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 
-/* The DER of the next certificate that may vouch for a TLS server. It replaces what `der` held. */
+/* The DER of the next certificate that is trusted for TLS servers. It replaces what `der` held. */
 bool pem_take_certificate(struct span *text, struct buffer *der);
 /* Appends each of those as a plain CERTIFICATE, which every program reads. */
 void pem_copy_certificates(struct buffer *out, struct span text);

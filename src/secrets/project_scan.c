@@ -25,9 +25,9 @@ struct scan {
         char path[PATH_MAX]; /* the directory that is being listed */
         /* For it and each directory above it, by depth. */
         struct level {
-                int free; /* how many of those above it don't count as a level */
+                int uncounted; /* how many of those above it don't count as a level */
                 bool has_files;
-        } way[MAX_DEPTH + 2];
+        } ancestors[MAX_DEPTH + 2];
 };
 
 static int try_entry(struct scan *scan, const char *entry)
@@ -53,7 +53,7 @@ static int on_entry(void *context, const struct walk_entry *entry)
 {
         struct scan *scan = context;
 
-        scan->way[entry->depth - 1].has_files |=
+        scan->ancestors[entry->depth - 1].has_files |=
                 entry->type != DT_DIR && entry->name[0] != '.' && strncmp(entry->name, "README", 6) != 0;
         TRY(try_entry(scan, entry->name));
         return span_is_among(span_of(entry->name), ".git node_modules") ? WALK_PRUNE : WALK_ON;
@@ -63,13 +63,13 @@ static int on_entry(void *context, const struct walk_entry *entry)
 static bool is_within_depth(struct scan *scan, unsigned depth)
 {
         int levels = scan->levels - (int)depth;
-        struct level *own = &scan->way[depth];
+        struct level *own = &scan->ancestors[depth];
 
         *own = (struct level){ 0 };
         if (!depth)
                 return true;
-        own->free = own[-1].free + (!own[-1].has_files && levels >= 0);
-        return levels + own->free > 0 && (levels > 0 || ++scan->extra <= MAX_EXTRA_DIRECTORIES);
+        own->uncounted = own[-1].uncounted + (!own[-1].has_files && levels >= 0);
+        return levels + own->uncounted > 0 && (levels > 0 || ++scan->extra <= MAX_EXTRA_DIRECTORIES);
 }
 
 static int on_directory(void *context, const struct walk_entry *entry)
@@ -86,12 +86,13 @@ static int on_directory(void *context, const struct walk_entry *entry)
                          scan->error)) ||
             status.st_nlink != 2 || status.st_size <= LARGE_DIRECTORY || !(status.st_mode & S_IRUSR))
                 return WALK_ON;
+        /* Listing a large directory without subdirectories is slow, so only the usual names are tried. */
         TRY(try_entry(scan, ".env"));
         TRY(try_entry(scan, ".env.local"));
         return WALK_PRUNE;
 }
 
-/* One that a command has made unlistable may hold anything, and gets hidden. */
+/* A directory that a command has made unlistable may hold anything, and gets hidden. */
 static int on_unlistable(void *context, const struct walk_entry *entry)
 {
         struct scan *scan = context;

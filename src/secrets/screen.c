@@ -34,8 +34,7 @@ static bool is_fake(const struct policy *policy, char *const *callers, struct sp
                         return true;
         }
         snprintf(hash, sizeof(hash), "%016" PRIx64, hash_more(HASH_START, value));
-        return (fakes && strstr(fakes, hash)) ||
-               memmem(value.data, value.length, "cordonfake", strlen("cordonfake"));
+        return (fakes && strstr(fakes, hash)) || span_contains(value, FAKE_WORD);
 }
 
 void screen_mark_fakes(const struct plan *plan, const char *outer, struct buffer *assignment)
@@ -86,7 +85,7 @@ static int guess(const struct policy *policy, char *const *callers, const char *
         /* git refuses to run if one of these is missing. */
         bool is_gits =
                 span_take_prefix(&rest, "GIT_CONFIG_KEY_") || span_take_prefix(&rest, "GIT_CONFIG_VALUE_");
-        scoped(matches_free) secret_matches matches = { 0 };
+        scoped_vector secret_matches matches = { 0 };
         size_t kept = 0;
 
         if (guess_names_public(name))
@@ -96,7 +95,7 @@ static int guess(const struct policy *policy, char *const *callers, const char *
         TRY(guess_find_within(value, &matches));
         vector_each(match, &matches)
                 if (!is_fake(policy, callers, match->value) &&
-                    !span_is(match->value, "changeit")) /* Java's, for its own roots */
+                    !span_is(match->value, "changeit")) /* the default password of Java's cacerts */
                         matches.items[kept++] = *match;
         matches.count = kept;
         matches_sort(&matches);

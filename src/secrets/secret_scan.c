@@ -6,22 +6,22 @@
 #include "policy/secret.h"
 #include "secrets/guess.h"
 
-static struct span front(struct span text, const char *stops)
+static struct span before_any(struct span text, const char *stops)
 {
         return span_take_before_any(&text, stops);
 }
 
-static bool ends_with(struct span text, const char *ending)
+static bool ends_with_nocase(struct span text, const char *ending)
 {
         return span_take(&text, text.length - smaller(text.length, strlen(ending)), NULL) &&
                span_is_nocase(text, ending);
 }
 
-static struct span unquoted(struct span value)
+static struct span skip_space(struct span text)
 {
-        if (value.length > 1 && strchr("\"'", value.data[0]) && value.data[value.length - 1] == value.data[0])
-                return (struct span){ value.data + 1, value.length - 2 };
-        return value;
+        while (text.length && isspace((unsigned char)text.data[0]))
+                span_take(&text, 1, NULL);
+        return text;
 }
 
 /* ${TOKEN} only says where the secret is. */
@@ -35,25 +35,24 @@ static bool could_be_secret(struct span value)
         return is_literal(value) && !span_is_among(value, "true false { [");
 }
 
-/* Of the first URL in a text. */
+/* The host of the first URL in a text. */
 static struct span host_in(struct span text)
 {
-        const char *mark = memmem(text.data, text.length, "://", 3);
-
-        span_take(&text, mark ? (size_t)(mark + 3 - text.data) : text.length, NULL);
-        text = front(text, "/ \t\r\n\"");
+        if (!span_take_past(&text, "://", NULL))
+                return span_of("");
+        text = before_any(text, "/ \t\r\n\"");
         while (span_take_until(&text, '@', NULL))
                 continue;
         if (span_take_prefix(&text, "["))
-                return front(text, "]");
-        return span_has(text, '*') ? span_of("") : front(text, ":");
+                return before_any(text, "]");
+        return span_has(text, '*') ? span_of("") : before_any(text, ":");
 }
 
 /* A slash in a password ends the authority early. What follows the colon is then no port. */
 static const char *end_of_unescaped_password(struct span authority, struct span text)
 {
         text.length = smaller(text.length, 256);
-        text = front(text, " \t\r\n\"");
+        text = before_any(text, " \t\r\n\"");
         if (span_take_prefix(&authority, "[") || !span_take_until(&authority, ':', NULL) ||
             span_has(authority, '$'))
                 return NULL;
@@ -63,29 +62,25 @@ static const char *end_of_unescaped_password(struct span authority, struct span 
 
 int find_in_urls(struct span text, secret_matches *matches)
 {
-        for (const char *mark; (mark = memmem(text.data, text.length, "://", 3));) {
-                struct span host = host_in(text);
-
-                span_take(&text, (size_t)(mark + 3 - text.data), NULL);
-
-                struct span authority = front(text, "/ \t\r\n\""), user;
+        for (struct span start = text; span_take_past(&text, "://", NULL); start = text) {
+                struct span authority = before_any(text, "/ \t\r\n\""), user;
                 const char *at = memrchr(authority.data, '@', authority.length);
                 if (!at && !(at = end_of_unescaped_password(authority, text)))
                         continue;
 
                 struct secret_match match = { .blank = { text.data, (size_t)(at + 1 - text.data) },
-                                              .host = host,
+                                              .host = host_in(start),
                                               .is_escaped = true };
                 match.value = (struct span){ text.data, match.blank.length - 1 };
 
-                /* Forges take a token in the user's place too. */
+                /* GitHub and GitLab also take a token as the user name. */
                 bool has_password = span_take_until(&match.value, ':', &user);
                 if (has_password && (!match.value.length || span_is(match.value, "x-oauth-basic")))
                         match.value = user;
                 if (is_literal(match.value) &&
                     (has_password ||
                      (match.value.length >= 16 &&
-                      front(match.value, "0123456789").length < match.value.length) ||
+                      before_any(match.value, "0123456789").length < match.value.length) ||
                      match.value.length >= 32 || token_prefix_length(match.value)))
                         TRY(vector_push(matches, match));
         }
@@ -98,10 +93,10 @@ static bool names_a_secret(struct span key)
                                                "apikey", "api_key",  "api-key", "smtppass", "access-tokens" };
 
         array_each(ending, endings)
-                if (ends_with(key, *ending))
+                if (ends_with_nocase(key, *ending))
                         return true;
         return span_is(key, "key") /* npm's, for a client certificate */ || guess_names_secret(key) ||
-               ends_with(key, "authident");
+               ends_with_nocase(key, "authident");
 }
 
 /* npm's keys hold colons, and Python's may end at one. */
@@ -114,7 +109,7 @@ static bool split_setting(struct span line, struct span *key, struct span *value
                 has_slash |= span_has(span_take_before_any(&rest, "=:"), '/');
                 if (!span_take(&rest, 1, &mark))
                         return false;
-                *key = unquoted(span_trim((struct span){ line.data, (size_t)(mark.data - line.data) }));
+                *key = span_unquote(span_trim((struct span){ line.data, (size_t)(mark.data - line.data) }));
                 if (mark.data[0] == '=' || (!has_slash && key->length < 128 && names_a_secret(*key))) {
                         *value = span_trim(rest);
                         return true;
@@ -125,9 +120,9 @@ static bool split_setting(struct span line, struct span *key, struct span *value
 /* Yarn 1 writes `key "value"`, and Java's properties may be `a.key value`. */
 static bool split_spaced_setting(struct span line, struct span *key, struct span *value)
 {
-        *key = unquoted(span_take_word(&line));
+        *key = span_unquote(span_take_word(&line));
         *value = span_trim(line);
-        return unquoted(*value).length < value->length ||
+        return span_unquote(*value).length < value->length ||
                (span_has(*key, '.') && value->length && !span_has(*value, ' '));
 }
 
@@ -172,15 +167,16 @@ static struct span with_continuation(struct span value, struct span *text)
 static struct secret_match secret_in(struct span key, struct span value, struct span host)
 {
         bool is_npms = span_take_prefix(&key, "_");
-        struct span bare = unquoted(before_comment(value));
+        struct span bare = span_unquote(before_comment(value));
 
         if (!is_npms && span_take_prefix(&key, "//")) {
                 is_npms = true;
-                host = front(key, ":/");
+                host = before_any(key, ":/");
         }
-        if (!is_npms || bare.length < value.length || span_has(value, '\\') || !front(value, "#;").length)
+        if (!is_npms || bare.length < value.length || span_has(value, '\\') ||
+            !before_any(value, "#;").length)
                 return (struct secret_match){ bare, bare, host };
-        return (struct secret_match){ unquoted(span_trim(front(value, "#;"))), value, host };
+        return (struct secret_match){ span_unquote(span_trim(before_any(value, "#;"))), value, host };
 }
 
 /* git's http.extraHeader, in which CI checkouts leave "AUTHORIZATION: basic ...". */
@@ -189,10 +185,10 @@ static int find_in_header(struct span header, struct span host, secret_matches *
         struct span value = header, name;
 
         if (!span_take_until(&value, ':', &name) ||
-            !(ends_with(name, "authorization") || names_a_secret(name)))
+            !(ends_with_nocase(name, "authorization") || names_a_secret(name)))
                 return 0;
         value = span_trim(value);
-        if (ends_with(name, "authorization"))
+        if (ends_with_nocase(name, "authorization"))
                 span_take_until(&value, ' ', NULL); /* the scheme */
         value = span_trim(value);
         return value.length ? vector_push(matches, (struct secret_match){ value, header, host }) : 0;
@@ -204,17 +200,17 @@ static bool is_heading(struct span line)
         return span_take_prefix(&line, "[");
 }
 
-/* git has it in the heading, as in [http "URL"], and a .pypirc among the lines that follow. */
+/* git has the host in the heading, as in [http "URL"], and a .pypirc among the lines that follow. */
 static struct span host_of_section(struct span heading, struct span rest)
 {
         struct span line;
 
         while (span_take_item(&rest, '\n', &line) && !is_heading(line))
-                if (span_is_nocase(span_trim(front(line, "=:")), "repository"))
+                if (span_is_nocase(span_trim(before_any(line, "=:")), "repository"))
                         return host_in(line);
         if (span_is(span_trim(heading), "[pypi]"))
                 return span_of("upload.pypi.org");
-        return host_in(front(heading, "]"));
+        return host_in(before_any(heading, "]"));
 }
 
 /* In git's config, an alias may have any name, and user.signingKey is only an id. */
@@ -223,8 +219,8 @@ static bool is_secret_setting(struct span heading, struct span key, struct span 
         if (span_is_nocase(heading, "alias"))
                 return false;
         return names_a_secret(key) ||
-               (!span_is_nocase(heading, "user") && !ends_with(key, "extraheader") && !span_has(key, ' ') &&
-                guess_is_secret(key, unquoted(before_comment(value))));
+               (!span_is_nocase(heading, "user") && !ends_with_nocase(key, "extraheader") &&
+                !span_has(key, ' ') && guess_is_secret(key, span_unquote(before_comment(value))));
 }
 
 /* `section` is the host that the lines in front of the first heading are for. */
@@ -242,12 +238,13 @@ static int find_in_lines(struct span text, struct span section, secret_matches *
 
                 if (is_heading(line)) {
                         section = host_of_section(line, text);
-                        heading = front(span_trim(line), " ]");
+                        heading = before_any(span_trim(line), " ]");
                         span_take_prefix(&heading, "[");
                 }
                 /* YAML's | and > start a block of indented lines. */
-                awaits_value = goes_on ||
-                               (is_secret && (!unquoted(value).length || span_is_among(value, "| |- > >-")));
+                awaits_value =
+                        goes_on ||
+                        (is_secret && (!span_unquote(value).length || span_is_among(value, "| |- > >-")));
                 if (goes_on || (is_secret && !awaits_value)) {
                         struct secret_match match =
                                 goes_on ? secret_in(span_of(""), span_trim(line), section)
@@ -255,8 +252,8 @@ static int find_in_lines(struct span text, struct span section, secret_matches *
 
                         if (could_be_secret(match.value))
                                 TRY(vector_push(matches, match));
-                } else if (is_setting && ends_with(key, "extraheader")) {
-                        value = unquoted(before_comment(with_continuation(value, &text)));
+                } else if (is_setting && ends_with_nocase(key, "extraheader")) {
+                        value = span_unquote(before_comment(with_continuation(value, &text)));
                         TRY(find_in_header(value, section, matches));
                 }
         }
@@ -265,10 +262,10 @@ static int find_in_lines(struct span text, struct span section, secret_matches *
 
 static struct span tag_name(struct span tag)
 {
-        return front(tag, " \t\r\n/");
+        return before_any(tag, " \t\r\n/");
 }
 
-/* Those in the comments of the settings.xml that Maven ships, which people copy. */
+/* The sample passwords in the settings.xml that Maven ships, which people copy. */
 static bool is_mavens_sample(struct span content)
 {
         return span_is_among(content, "proxypass repopwd") ||
@@ -285,28 +282,24 @@ static int find_in_xml(struct span text, secret_matches *matches)
                 if (span_take_prefix(&text, "!--") || !span_take_until(&text, '>', &tag))
                         continue;
 
-                struct span rest = text, name = tag_name(tag), content = span_trim(front(text, "<"));
-                const char *end, *attribute = memmem(tag.data, tag.length, "Password\" value=\"",
-                                                     strlen("Password\" value=\""));
+                struct span rest = text, name = tag_name(tag), content = span_trim(before_any(text, "<"));
+                bool is_attribute = span_take_past(&tag, "Password\" value=\"", NULL); /* NuGet's */
+
                 span_take_before_any(&rest, "<");
                 if (span_take_prefix(&rest, "<![CDATA[")) {
-                        end = memmem(rest.data, rest.length, "]]>", 3);
-                        span_take(&rest, end ? (size_t)(end - rest.data) : rest.length, &content);
+                        if (!span_take_past(&rest, "]]>", &content))
+                                span_take(&rest, rest.length, &content);
                         text = rest;
                 }
-                if (attribute) { /* NuGet's */
-                        span_take(&tag, (size_t)(attribute - tag.data) + strlen("Password\" value=\""), NULL);
-                        content = front(tag, "\"");
-                }
-                while (content.length && isspace((unsigned char)content.data[0]))
-                        span_take(&content, 1, NULL);
+                content = skip_space(is_attribute ? before_any(tag, "\"") : content);
                 if (span_is(name, "name"))
-                        is_named_secret = ends_with(content, "authorization") || names_a_secret(content);
+                        is_named_secret =
+                                ends_with_nocase(content, "authorization") || names_a_secret(content);
                 else if (is_literal(content) && !is_mavens_sample(content) &&
                          !span_is(name, "privateKey") /* a path */ && !span_is(name, "key") &&
-                         (attribute || names_a_secret(name) || span_is(name, "master") ||
+                         (is_attribute || names_a_secret(name) || span_is(name, "master") ||
                           (is_named_secret && span_is(name, "value"))))
-                        TRY(vector_push(matches, (struct secret_match){ content, content }));
+                        TRY(matches_add(matches, content));
         }
         return 0;
 }
@@ -362,9 +355,10 @@ void matches_sort(secret_matches *matches)
         vector_sort(matches, compare_matches);
 }
 
-void matches_free(secret_matches *matches)
+int matches_add(secret_matches *matches, struct span value)
 {
-        vector_free(matches);
+        return value.length ? vector_push(matches, (struct secret_match){ .value = value, .blank = value })
+                            : 0;
 }
 
 /*
@@ -372,7 +366,7 @@ void matches_free(secret_matches *matches)
  */
 static int add_guesses(struct span text, secret_matches *matches)
 {
-        scoped(matches_free) secret_matches guesses = { 0 };
+        scoped_vector secret_matches guesses = { 0 };
         size_t next = 0, known = matches->count;
         const char *covered = text.data;
 
@@ -399,9 +393,7 @@ int find_in_settings(struct span text, bool is_netrc, secret_matches *matches)
         if (is_netrc)
                 return find_in_netrc(text, matches);
 
-        struct span start = text;
-        while (start.length && isspace((unsigned char)start.data[0]))
-                span_take(&start, 1, NULL);
+        struct span start = skip_space(text);
         TRY(span_take_prefix(&start, "<") ? find_in_xml(text, matches)
                                           : find_in_lines(text, (struct span){ 0 }, matches));
         matches_sort(matches);
@@ -420,7 +412,7 @@ struct git_search {
 /* Searches the headings and comments between two entries. */
 static int find_between_entries(struct git_search *search, size_t length)
 {
-        scoped(matches_free) secret_matches found = { 0 };
+        scoped_vector secret_matches found = { 0 };
         struct span text;
 
         span_take(&search->rest, length, &text);
@@ -435,12 +427,12 @@ static int find_between_entries(struct git_search *search, size_t length)
 /* Of `password = one#two` git reads only the first half, but whoever wrote it meant both. */
 static int find_in_comment(struct git_search *search)
 {
-        struct span comment = span_trim(front(search->rest, "\n")), mark;
+        struct span comment = span_trim(before_any(search->rest, "\n")), mark;
 
         if (!span_take(&comment, 1, &mark) || !comment.length)
                 return 0;
         span_take_before_any(&search->rest, "\n");
-        /* The mark is no host's name, so this is blanked even where a secret gets a fake token. */
+        /* The # or ; matches no rule's host, so this is blanked even where a secret gets a fake token. */
         return vector_push(search->matches, (struct secret_match){ comment, comment, .host = mark });
 }
 
@@ -449,15 +441,15 @@ static int find_in_entry(struct git_search *search, const struct git_entry *entr
         struct span name = span_of(entry->name), value = { entry->value, entry->source->bytes.count };
         struct span whole = entry->source->whole;
         bool is_secret = is_secret_setting(span_of(entry->section), name, value);
-        scoped(matches_free) secret_matches found = { 0 };
+        scoped_vector secret_matches found = { 0 };
 
         TRY(find_between_entries(search, (size_t)(whole.data - search->rest.data)));
         span_take(&search->rest, whole.length, NULL);
         search->rest_host = entry->subsection == search->subsection ? search->host : (struct span){ 0 };
 
         if (is_secret && could_be_secret(value))
-                TRY(vector_push(&found, (struct secret_match){ value, value }));
-        else if (ends_with(name, "extraheader"))
+                TRY(matches_add(&found, value));
+        else if (ends_with_nocase(name, "extraheader"))
                 TRY(find_in_header(value, (struct span){ 0 }, &found));
 
         const char *by_key = found.count ? found.items[0].value.data : NULL;
@@ -486,7 +478,7 @@ static void visit_git_entry(void *context, const struct git_entry *entry, const 
 
         if (!entry->name) {
                 search->subsection = entry->subsection;
-                search->host = host_in(front((struct span){ position, (size_t)(end - position) }, "]"));
+                search->host = host_in(before_any((struct span){ position, (size_t)(end - position) }, "]"));
         } else if (entry->value && search->outcome >= 0) {
                 search->outcome = find_in_entry(search, entry);
         }

@@ -16,14 +16,14 @@ struct secret_match {
 
 typedef VECTOR(struct secret_match) secret_matches;
 
+/* Adds a secret that is for no host in particular, unless it is empty. Returns 0 or -ENOMEM. */
+int matches_add(secret_matches *matches, struct span value);
 /* By where they start, and of two at one place the longer first. */
 void matches_sort(secret_matches *matches);
-void matches_free(secret_matches *matches);
 
-/* Passwords, and tokens in the user's place. These and the next return 0, or -ENOMEM. */
+/* Passwords, and tokens given as the user name. These and the next return 0, or -ENOMEM. */
 int find_in_urls(struct span text, secret_matches *matches);
 /* In a .netrc, or in settings as INI, TOML, YAML, JSON, XML or Java's properties have them. In order. */
 int find_in_settings(struct span text, bool is_netrc, secret_matches *matches);
-/* In git's config, as git reads it. Comments, and what git would reject, are searched as other settings are.
- */
+/* In git's config, as git reads it. Comments and lines that git rejects are searched as above. */
 int find_in_git_config(struct span text, secret_matches *matches);

@@ -39,7 +39,7 @@ static int make_fake_token(struct secret_store *secret_store, struct secret *sec
                 return fail_memory(error);
         for (size_t at = 0; at < length; at += 256)
                 if (getrandom(text + at, smaller(length - at, 256), 0) < 0)
-                        return fail_errno(error, "cannot make up a stand-in");
+                        return fail_errno(error, "cannot generate a fake token");
         for (size_t i = 0; i < length; i++)
                 text[i] = alphabet[(unsigned char)text[i] % (sizeof(alphabet) - 1)];
         memcpy(text, secret->real.data, token_prefix_length(secret->real));

@@ -29,7 +29,7 @@ int secret_store_rotate(const struct secret_store *secret_store, struct secret *
                         struct error *error);
 /* secret_store_conceal() for the values that it has been given since the start. */
 void secret_store_conceal_rotated(const struct secret *secret, char *text, size_t length);
-/* Frees those. */
+/* Frees the values that rotation has allocated. */
 void secret_store_release(const struct secret_store *secret_store, struct secret *secret);
 
 void secret_store_free(struct secret_store *secret_store);

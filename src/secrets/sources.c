@@ -19,9 +19,7 @@ static bool find_assignment(struct span output, const char *name, struct span *v
                 span_take_prefix(value, "export ");
                 if (!span_take_prefix(value, name) || !span_take_prefix(value, "="))
                         continue;
-                if (value->length > 1 && span_has(span_of("\"'"), value->data[0]) &&
-                    value->data[value->length - 1] == value->data[0])
-                        *value = (struct span){ value->data + 1, value->length - 2 };
+                *value = span_unquote(*value);
                 return true;
         }
         return false;
@@ -62,9 +60,8 @@ struct secret_source *source_of_command(const struct masks *masks, const char *c
 /* --- At the start --- */
 
 /*
- * The mount over a file falls off when the host replaces it, and another sandbox has none. Nothing then tells
- * the host's content from a command's. A linked worktree's config is outside the project, but git saves to
- * it.
+ * The kernel drops the mount over a file when the host replaces it, and another sandbox has no such mount, so
+ * new content could be a command's. A linked worktree's config is outside the project, but cordon writes it.
  */
 int source_could_be_written(const struct plan *plan, const char *path, const struct stat *status,
                             struct error *error)
@@ -88,7 +85,7 @@ static int mask_and_add(struct masker *masker, struct secret_source source)
         source.rule = masker->rule;
         source.format = (int)masker->format;
         source.worker = -1;
-        /* The last, because a JWT's claims come before it, and may be empty. */
+        /* Tests the last secret, because a JWT's claims come before the token, and may be empty. */
         if (is_shown <= 0 || source.first == source.end || !secrets->items[source.end - 1].real.length)
                 return is_shown;
         return vector_push(&masker->masks->sources, source) < 0 ? fail_memory(masker->error) : true;
@@ -132,7 +129,7 @@ void sources_forget_output(struct masks *masks)
                 buffer_free(&source->output);
 }
 
-/* --- Later --- */
+/* --- Refreshing --- */
 
 bool source_is_outdated(const struct secret_source *source, const struct stat *now)
 {
@@ -209,7 +206,7 @@ static bool have_same_roles(struct values old, struct values fresh)
         return true;
 }
 
-/* Pairs them by position, unless none has gone. Returns whether any has changed. */
+/* If an old value is gone, pairs old and fresh ones by position. Returns whether any has changed. */
 static int rotate(struct secret_store *store, const struct secret_source *source, struct values old,
                   struct values fresh, struct error *error)
 {

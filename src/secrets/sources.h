@@ -26,7 +26,7 @@ struct secret_source {
         struct stat seen; /* before it was last read */
         bool is_exposed;  /* a sandbox can write there, so no new value is ever taken from it */
 
-        /* Of a command. Variables that name the same one share its runs, for which the first has these. */
+        /* Of a command. Where several variables share one, only the first source has these. */
         struct buffer output; /* only while planning */
         int worker;           /* the worker's end of its socket to the supervisor, or -1 */
 };
@@ -47,7 +47,7 @@ int source_could_be_written(const struct plan *plan, const char *path, const str
 bool source_is_outdated(const struct secret_source *source, const struct stat *now);
 
 /*
- * Takes new values from a file's text or a command's output, and lifts an earlier failure. Returns whether
+ * Takes new values from a file's text or a command's output, and clears an earlier failure. Returns whether
  * any has changed; or fails, with an error that quotes none of the text.
  */
 int source_update(struct masks *masks, const struct plan *plan, struct secret_source *source,

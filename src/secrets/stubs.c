@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/probe.h"
+#include "base/timespec.h"
 #include "git/gitracy.h"
 
 enum {
@@ -20,7 +21,7 @@ struct collector {
 };
 
 /* The command can write the index, and init creates these names. */
-static bool is_plain(const char *name)
+static bool is_safe_name(const char *name)
 {
         struct span part;
 
@@ -37,7 +38,7 @@ static int collect(void *context, const char *name, const struct git_stat *entry
         char path[PATH_MAX];
 
         if (entry->is_sparse || !path_join(path, search->work_tree, name) ||
-            !ancestry_find(search->hidden, path) || !is_plain(name) ||
+            !ancestry_find(search->hidden, path) || !is_safe_name(name) ||
             plan_decide(search->plan, path).access >= ACCESS_READ)
                 return 0;
         if (collector->entries.count == MAX_STUBS)
@@ -65,8 +66,7 @@ static int fill_link(const struct stub_search *search, const struct git_stat *en
         struct stat real = { 0 };
 
         if (!FOUND(probe(link >= 0 && fstat(link, &real) == 0, search->error)) ||
-            real.st_size != entry->size || real.st_mtim.tv_sec != entry->modified.tv_sec ||
-            real.st_mtim.tv_nsec != entry->modified.tv_nsec)
+            real.st_size != entry->size || !timespec_equal(real.st_mtim, entry->modified))
                 return 0;
 
         ssize_t length = readlinkat(link, "", target, sizeof(target));
@@ -104,15 +104,20 @@ static int fill_file(const struct stub_search *search, const struct git_stat *en
         return exists || !entry->is_shared;
 }
 
-static int add_stubs(struct collector *collector)
+static void collector_free(struct collector *collector)
 {
-        struct stub_search *search = collector->search;
+        vector_free(&collector->entries);
+}
+
+int stubs_plan(struct stub_search *search)
+{
+        scoped(collector_free) struct collector collector = { .search = search };
         struct plan *plan = search->plan;
 
-        TRY(git_index_each(search->work_tree, collect, collector, search->error));
-        if (collector->has_racy && plan_decide(plan, search->index).access == ACCESS_WRITE)
+        TRY(git_index_each(search->work_tree, collect, &collector, search->error));
+        if (collector.has_racy && plan_decide(plan, search->index).access == ACCESS_WRITE)
                 TRY(git_index_settle(search->work_tree, search->index, &search->written, search->error));
-        vector_each(entry, &collector->entries) {
+        vector_each(entry, &collector.entries) {
                 struct stub stub = { .path = entry->path,
                                      .mode = S_IFREG,
                                      .size = entry->stat.size,
@@ -129,13 +134,4 @@ static int add_stubs(struct collector *collector)
                         return fail_memory(search->error);
         }
         return 0;
-}
-
-int stubs_plan(struct stub_search *search)
-{
-        struct collector collector = { .search = search };
-        int outcome = add_stubs(&collector);
-
-        vector_free(&collector.entries);
-        return outcome;
 }

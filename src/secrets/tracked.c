@@ -67,7 +67,7 @@ static void add_pattern(struct buffer *out, const char *name)
                 buffer_add(out, (unsigned char)*name <= ' ' || strchr("*[\\\"", *name) ? "?" : name, 1);
 }
 
-/* Only the commonest case, which spares covering info/exclude: a pattern for the name alone, at the top. */
+/* Saves a mount over info/exclude in the commonest case: the top .gitignore has a pattern for the name. */
 static bool is_plainly_ignored(struct span gitignore, const char *name)
 {
         bool is_ignored = false;
@@ -76,7 +76,9 @@ static bool is_plainly_ignored(struct span gitignore, const char *name)
         while (span_take_item(&gitignore, '\n', &line)) {
                 bool is_negated = span_take_prefix(&line, "!"), is_anchored = span_take_prefix(&line, "/");
 
-                if (text_matches(span_trim(line), span_of(path_name(name))) &&
+                /* To git, leading blanks are part of the pattern. */
+                if (span_trim(line).data == line.data &&
+                    text_matches(span_trim(line), span_of(path_name(name))) &&
                     !(is_anchored && strchr(name, '/')))
                         is_ignored = !is_negated;
         }
@@ -96,7 +98,9 @@ static void add_filter(struct guard *guard, const char *name, const char *encodi
         guard->has_filter = true;
 }
 
-static int make_alike(struct guard *guard, const struct masked_file *file, const struct git_stat *entry)
+/* Gives a tracked file's masked copy the size and mtime at which git takes it for unchanged. */
+static int match_index_entry(struct guard *guard, const struct masked_file *file,
+                             const struct git_stat *entry)
 {
         struct plan *plan = guard->plan;
         struct stat *like = arena_alloc(&plan->arena, sizeof(*like));
@@ -244,10 +248,9 @@ static int guard_masked_files(struct guard *guard)
                 const struct git_query *query = &guard->queries.items[asked++];
                 if (query->is_listed) {
                         add_filter(guard, query->name.data, "!working-tree-encoding");
-                        TRY(make_alike(guard, file->masked, &query->stat));
+                        TRY(match_index_entry(guard, file->masked, &query->stat));
                 } else {
-                        /* An unknown encoding also stops a git that has lost the filter with its environment.
-                         */
+                        /* The unknown encoding also stops a git whose environment lacks the filter. */
                         add_filter(guard, query->name.data, "working-tree-encoding=hidden-by-cordon");
                         exclude(guard, query->name.data);
                 }

@@ -1,5 +1,4 @@
-/* Keeps git from seeing a masked or hidden file as changed, and from committing what is shown in its place.
- */
+/* Keeps git from seeing a masked or hidden file as changed, and from committing its fake or stub. */
 #pragma once
 
 #include "plan/plan.h"

@@ -99,7 +99,7 @@ static bool bind_session(const struct known_hosts *known, struct binding *bindin
         return true;
 }
 
-/* ssh binds every connection, also one that logs in with a password. So a failure is told only at a login. */
+/* ssh binds every connection, also one that logs in with a password. So only a login reports a failure. */
 static bool decide_binding(const struct known_hosts *known, struct binding *binding, struct span rest,
                            time_t now, struct agent_verdict *verdict)
 {

@@ -20,9 +20,9 @@ enum agent_message {
 /* What a connection has proved by session-bind@openssh.com. Starts zeroed. */
 struct binding {
         bool is_attempted, is_forwarded;
-        const struct rule *rule; /* of the server's host; NULL unless the proof was good */
+        const struct rule *rule; /* of the server's host; NULL unless its signature verified */
         struct buffer host_key, session;
-        char problem[400]; /* why it was not */
+        char problem[400]; /* why `rule` is NULL */
 };
 
 struct agent_verdict {

@@ -40,7 +40,7 @@ static void report(const struct client *client)
                 hooks->decided(hooks->context, &client->verdict, &client->caller);
 }
 
-/* For what goes wrong outside the filter. */
+/* Reports a failure that is not the filter's verdict. */
 static void report_failure(struct client *client, const char *reason, const char *remedy)
 {
         struct agent_verdict *verdict = &client->verdict;
@@ -91,7 +91,7 @@ static void answer_with_failure(struct client *client)
 
 static void on_agent(struct watch *watch, uint32_t events);
 
-static int reach_agent(struct client *client)
+static int connect_to_agent(struct client *client)
 {
         const struct agent_relay *relay = client->relay;
 
@@ -106,7 +106,7 @@ static void take_request(struct client *client)
 {
         client->verdict = agent_decide(&client->relay->known, &client->binding, body_of(client), time(NULL));
 
-        int outcome = client->verdict.passes ? reach_agent(client) : 0;
+        int outcome = client->verdict.passes ? connect_to_agent(client) : 0;
         if (outcome == -ENOENT || outcome == -ECONNREFUSED)
                 report_failure(client, "the host has no ssh-agent at $SSH_AUTH_SOCK", START_AN_AGENT);
         else if (outcome < 0)

@@ -33,7 +33,9 @@ static inline bool ssh_take_string(struct span *span, struct span *taken)
         return span_take_counted(span, 4, taken);
 }
 
-/* False for any other type, a user's certificate, and one with a critical option. `certificate` may be NULL,
- * and then only a plain key passes. */
+/*
+ * False for an unknown type, a user's certificate, and one with a critical option. If `certificate` is NULL,
+ * only a plain key passes.
+ */
 bool host_key_parse(struct span blob, struct host_key *key, struct host_certificate *certificate);
 bool host_key_equal(const struct host_key *a, const struct host_key *b);

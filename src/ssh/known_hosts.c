@@ -40,7 +40,7 @@ static bool matches(struct span pattern, const char *name)
 }
 
 /* `hosts` is |1|SALT|HASH, or patterns between commas, any of which may be negated. */
-static bool names(const struct known_hosts *known, struct span hosts, const char *name)
+static bool names_host(const struct known_hosts *known, struct span hosts, const char *name)
 {
         struct span part;
         bool is_named = false;
@@ -103,9 +103,9 @@ static int add_line(struct known_hosts *known, struct span line, bool is_trusted
 
                 snprintf(with_port.text, sizeof(with_port.text), "[%s]:%u", target.host, target.port);
                 entry.rule = rule;
-                entry.lacks_port = target.port != SSH_PORT && !names(known, hosts, with_port.text);
+                entry.lacks_port = target.port != SSH_PORT && !names_host(known, hosts, with_port.text);
                 if (is_trusted &&
-                    ((target.port != SSH_PORT && !entry.lacks_port) || names(known, hosts, target.host)))
+                    ((target.port != SSH_PORT && !entry.lacks_port) || names_host(known, hosts, target.host)))
                         TRY(add_key(known, entry, key));
         }
         return 0;
@@ -128,8 +128,8 @@ bool known_hosts_lists(const struct known_hosts *known, const struct rule *rule)
 }
 
 /* As in ssh, a line without the port counts only where none has it. */
-static bool has(const struct known_hosts *known, const struct rule *rule, enum key_marker marker,
-                const struct host_key *key)
+static bool has_key(const struct known_hosts *known, const struct rule *rule, enum key_marker marker,
+                    const struct host_key *key)
 {
         bool has_line_with_port = false, is_found_without = false;
 
@@ -146,7 +146,7 @@ static bool has(const struct known_hosts *known, const struct rule *rule, enum k
 
 bool known_hosts_revokes(const struct known_hosts *known, const struct host_key *key)
 {
-        return has(known, NULL, MARKER_REVOKED, key);
+        return has_key(known, NULL, MARKER_REVOKED, key);
 }
 
 /* A certificate without principals would be good for every host. */
@@ -165,8 +165,9 @@ bool known_hosts_vouches(const struct known_hosts *known, const struct rule *rul
 {
         struct target target = ssh_rule_target(rule);
 
-        return has(known, rule, MARKER_NONE, key) ||
-               (certificate->authority.type && has(known, rule, MARKER_AUTHORITY, &certificate->authority) &&
+        return has_key(known, rule, MARKER_NONE, key) ||
+               (certificate->authority.type &&
+                has_key(known, rule, MARKER_AUTHORITY, &certificate->authority) &&
                 has_principal(certificate, target.host) && (uint64_t)now >= certificate->valid_after &&
                 (uint64_t)now < certificate->valid_before &&
                 ssh_verify(known->ssl, &certificate->authority, certificate->signature,

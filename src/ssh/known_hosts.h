@@ -28,8 +28,7 @@ struct known_hosts {
 
 void known_hosts_free(struct known_hosts *known);
 
-/* Skips the lines that ssh would. Of a file that isn't trusted, only @revoked counts. Returns 0 or -ENOMEM.
- */
+/* Skips the lines that ssh would. In an untrusted file only @revoked counts. Returns 0 or -ENOMEM. */
 int known_hosts_add(struct known_hosts *known, struct span text, bool is_trusted);
 bool known_hosts_lists(const struct known_hosts *known, const struct rule *rule);
 bool known_hosts_revokes(const struct known_hosts *known, const struct host_key *key);

@@ -16,13 +16,7 @@ enum {
 
 int ssh_crypto_open(struct openssl **ssl, struct error *error)
 {
-        static const char *const names[] = { OPENSSL_FUNCTIONS(LIBRARY_NAME) NULL };
-
-        if (!(*ssl = malloc(sizeof(**ssl))))
-                return fail_memory(error);
-        TRY(library_load(OPENSSL_SONAME, names, *ssl, error));
-        (*ssl)->OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
-        return 0;
+        return (*ssl = malloc(sizeof(**ssl))) ? openssl_load(*ssl, error) : fail_memory(error);
 }
 
 static const unsigned char *bytes_of(struct span span)

@@ -14,35 +14,14 @@ enum {
 const char START_AN_AGENT[] =
         "start one outside, with eval \"$(ssh-agent)\" and ssh-add, and run cordon again";
 
-struct showing {
-        struct policy *policy;
-        struct error *error;
-};
-
-static int show_named_file(void *context, const char *path, bool is_known_hosts)
-{
-        const struct origin origin = { .layer = LAYER_SECRETS, .file = "ssh's config", .literal = true };
-        const struct showing *showing = context;
-
-        (void)is_known_hosts;
-        return FOUND(ssh_could_be_planted(&showing->policy->place, path, showing->error))
-                       ? 0
-                       : policy_add(showing->policy, ALLOW_READ, span_of(path), &origin, showing->error);
-}
-
-/* ssh and ssh-keygen pick a key of the agent's by its .pub file. Those at the top are shown to every run. */
-int ssh_add_rules(struct policy *policy, struct error *error)
+/* ssh and ssh-keygen pick a key of the agent's by its .pub file. Every run sees those right in ~/.ssh. */
+int ssh_add_rules(struct plan *plan, struct policy *policy, struct error *error)
 {
         const struct origin origin = { .layer = LAYER_SECRETS, .file = "public keys" };
-        struct showing showing = { policy, error };
-        struct ssh_config_walk walk = {
-                .policy = policy, .context = &showing, .visit = show_named_file, .error = error
-        };
 
-        if (!policy_ssh_rule(policy) || !policy->has_own_defaults)
-                return 0;
-        TRY(policy_add(policy, ALLOW_READ, span_of("~/.ssh/*/**/*.pub"), &origin, error));
-        return ssh_each_named_file(&walk);
+        if (policy_ssh_rule(policy) && policy->has_own_defaults)
+                TRY(policy_add(policy, ALLOW_READ, span_of("~/.ssh/*/**/*.pub"), &origin, error));
+        return ssh_follow_user_config(plan, policy, error);
 }
 
 /* The command could bypass the filter with `unix-sockets = all`, or swap the socket where it can write. */
@@ -92,22 +71,13 @@ int ssh_survey(struct plan *plan, struct policy *policy, struct error *error)
         return hide_agent(plan, policy, error);
 }
 
-struct reading {
-        struct plan *plan;
-        known_hosts_files *files;
-        struct error *error;
-};
-
-static int read_named_file(void *context, const char *path, bool is_known_hosts)
+static int read_file(struct plan *plan, const char *path, known_hosts_files *files, struct error *error)
 {
-        const struct reading *reading = context;
-        struct plan *plan = reading->plan;
-        struct error *error = reading->error;
         char canonical[PATH_MAX];
 
-        if (!is_known_hosts || !FOUND(probe_resolve(path, canonical, error)))
+        if (!FOUND(probe_resolve(path, canonical, error)))
                 return 0;
-        vector_each(earlier, reading->files)
+        vector_each(earlier, files)
                 if (!strcmp(earlier->path, path))
                         return 0;
 
@@ -115,11 +85,11 @@ static int read_named_file(void *context, const char *path, bool is_known_hosts)
         bool is_trusted = !FOUND(ssh_could_be_planted(&plan->policy->place, path, error)) &&
                           plan_decide(plan, canonical).access != ACCESS_WRITE;
         struct known_hosts_file file = { .path = arena_string(&plan->arena, path), .is_trusted = is_trusted };
-        if (!file.path || vector_push(reading->files, file) < 0)
+        if (!file.path || vector_push(files, file) < 0)
                 return fail_memory(error);
 
-        int outcome = buffer_read_file(&reading->files->items[reading->files->count - 1].text, AT_FDCWD,
-                                       canonical, MAX_KNOWN_HOSTS_SIZE);
+        int outcome = buffer_read_file(&files->items[files->count - 1].text, AT_FDCWD, canonical,
+                                       MAX_KNOWN_HOSTS_SIZE);
         /* EINVAL is a link to /dev/null. Any other file that is skipped could have revoked a key. */
         if (outcome < 0 && outcome != -EINVAL)
                 return fail(error, -outcome, "--ssh-agent: cannot read %s: %s", path, strerror(-outcome));
@@ -134,20 +104,24 @@ int ssh_read_known_hosts(struct plan *plan, known_hosts_files *files, struct err
                 { place->home, ".ssh/known_hosts" },         { place->home, ".ssh/known_hosts2" },
                 { "/etc/ssh", "ssh_known_hosts" },           { "/etc/ssh", "ssh_known_hosts2" },
         };
-        struct reading reading = { plan, files, error };
-        struct ssh_config_walk walk = {
-                .policy = plan->policy, .context = &reading, .visit = read_named_file, .error = error
-        };
         char path[PATH_MAX];
 
         array_each(each, usual)
                 if ((*each)[0] && path_join(path, (*each)[0], (*each)[1]))
-                        TRY(read_named_file(&reading, path, true));
-        return ssh_each_named_file(&walk);
+                        TRY(read_file(plan, path, files, error));
+        for (const struct ssh_file *file = plan->ssh.known_hosts; file; file = file->next) {
+                const struct ssh_file *config = file->named_by;
+
+                /* The configs were checked before the record had this run's writable paths. */
+                while (config && !FOUND(ssh_could_be_planted(place, config->path, error)))
+                        config = config->named_by;
+                if (!config)
+                        TRY(read_file(plan, file->path, files, error));
+        }
+        return 0;
 }
 
-/* Through a descriptor, so that no symlink that has appeared since can lead to another of the host's sockets.
- */
+/* Connects through an O_PATH descriptor, so that no new symlink can lead to another socket. */
 int ssh_connect_to_agent(const struct plan *plan)
 {
         scoped_fd file = open_canonical(plan->ssh.host_agent, O_PATH);

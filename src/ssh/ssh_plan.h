@@ -1,4 +1,4 @@
-/* Finds the host's ssh-agent and the known_hosts files. It parses none of those. */
+/* Finds the host's ssh-agent and the known_hosts files. It doesn't parse them. */
 #pragma once
 
 #include "base/buffer.h"
@@ -15,8 +15,8 @@ typedef VECTOR(struct known_hosts_file) known_hosts_files;
 /* What to do about a missing agent. */
 extern const char START_AN_AGENT[];
 
-/* Adds to the policy, before any rule is surveyed. */
-int ssh_add_rules(struct policy *policy, struct error *error);
+/* Adds to the policy, before any rule is surveyed, and fills in plan->ssh.known_hosts. */
+int ssh_add_rules(struct plan *plan, struct policy *policy, struct error *error);
 /* Fills in plan->ssh.host_agent. The plan's rules must be sorted. */
 int ssh_survey(struct plan *plan, struct policy *policy, struct error *error);
 /* Call it after record_save(), so that this run's writes count too. */

@@ -407,7 +407,7 @@ int plan_survey(struct plan *plan, struct policy *policy, struct error *error)
 
         int outcome = system_add_rules(policy, error);
         if (outcome >= 0)
-                outcome = ssh_add_rules(policy, error);
+                outcome = ssh_add_rules(plan, policy, error);
         if (outcome >= 0)
                 outcome = homes_hide(plan, policy, error);
         if (outcome >= 0)

@@ -100,6 +100,15 @@ Test(dotenv, git_never_adds_an_untracked_one)
         expect_absent(".git/info/attributes");
 }
 
+Test(dotenv, an_indented_line_of_gitignore_is_not_taken_to_ignore_one)
+{
+        require_level(MASKING_MOUNTS);
+        make_repository(".");
+        put(".env", ENV);
+        put(".gitignore", "  .env\n");
+        prints("cordon git add -A; git ls-files | xargs", ".gitignore README src/main.c");
+}
+
 Test(dotenv, git_takes_a_tracked_one_for_unchanged)
 {
         require_level(MASKING_MOUNTS);

@@ -89,7 +89,7 @@ tests_e2e_suite_SOURCES = $(harness_sources) tests/e2e/tiers.c \
 	tests/e2e/resources_test.c \
 	tests/e2e/requests_test.c \
 	tests/e2e/secret_command_test.c \
-	tests/e2e/secrets_test.c \
+	tests/e2e/masking_test.c tests/e2e/swapping_test.c \
 	tests/e2e/claude_settings_test.c tests/e2e/srt_test.c \
 	tests/e2e/ssh_test.c \
 	tests/e2e/steering_test.c \

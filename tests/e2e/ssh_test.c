@@ -211,6 +211,17 @@ Test(ssh, nor_does_one_count_that_this_run_can_write)
         is_refused("-w " KNOWN_HOSTS " --ssh-agent git.test", "git", "a sandbox could have written");
 }
 
+Test(ssh, nor_does_one_that_a_writable_config_names)
+{
+        start_agents("ed25519");
+        put("~/.ssh/config", "Include ~/dotfiles/ssh\n");
+        put("~/dotfiles/ssh", "Include more\n");
+        put("~/.ssh/more", "UserKnownHostsFile ~/hosts\n");
+        succeeds("mv " KNOWN_HOSTS " ~/hosts");
+        logs_in("--ssh-agent git.test", "git");
+        is_refused("-w ~/dotfiles --ssh-agent git.test", "git", "no allowed host");
+}
+
 Test(ssh, a_known_hosts_that_the_config_names_counts_for_its_hosts)
 {
         static const struct {

@@ -85,7 +85,7 @@ static void check_fake(struct span token, const char *claims)
 
 void fuzz_signing(struct span input)
 {
-        scoped(matches_free) secret_matches matches = { 0 };
+        scoped_vector secret_matches matches = { 0 };
 
         require(!aws_has_profiles(input) || span_has(input, '['));
         check_request(input);

@@ -69,7 +69,7 @@ static void check_finds(struct span text, bool is_netrc, bool is_git)
 /* A fake keeps the file's length, so that git's stat cache and a reader's offsets hold. */
 static void check_dotenv(struct span text, const char *name)
 {
-        scoped(matches_free) secret_matches matches = { 0 };
+        scoped_vector secret_matches matches = { 0 };
         scoped_buffer faked = { 0 };
 
         require(dotenv_find(name, text, &matches) == 0);

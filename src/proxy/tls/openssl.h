@@ -40,6 +40,9 @@ struct openssl {
         OPENSSL_FUNCTIONS(LIBRARY_MEMBER)
 };
 
+/* Loads and initialises the library; in tls.c. */
+int openssl_load(struct openssl *ssl, struct error *error);
+
 static inline const char *openssl_problem(const struct openssl *ssl)
 {
         const char *reason = ssl->ERR_reason_error_string(ssl->ERR_peek_last_error());

@@ -37,23 +37,28 @@ static void *reallocate(void *memory, size_t size, const char *file, int line)
         return realloc_or_exit(memory, size);
 }
 
+int openssl_load(struct openssl *ssl, struct error *error)
+{
+        static const char *const names[] = { OPENSSL_FUNCTIONS(LIBRARY_NAME) NULL };
+
+        TRY(library_load(OPENSSL_SONAME, names, ssl, error));
+        /* OpenSSL 3.0 crashes if an allocation fails during its lazy initialisation. */
+        ssl->CRYPTO_set_mem_functions(allocate, reallocate, NULL);
+        /* Freeing its tables would only delay the exit. */
+        ssl->OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
+        return 0;
+}
+
 int tls_open(struct tls **tls, const char *certificate, const char *key, struct buffer *pem,
              struct error *error)
 {
-        static const char *const names[] = { OPENSSL_FUNCTIONS(LIBRARY_NAME) NULL };
         struct openssl ssl;
 
-        TRY(library_load(OPENSSL_SONAME, names, &ssl, error));
+        TRY(openssl_load(&ssl, error));
         if (!(*tls = calloc(1, sizeof(**tls))))
                 return fail_memory(error);
         (*tls)->ssl = ssl;
         (*tls)->ca.ssl = &(*tls)->ssl;
-
-        /* OpenSSL 3.0 crashes if an allocation fails during its lazy initialisation, which the CA or the
-         * first context triggers. */
-        ssl.CRYPTO_set_mem_functions(allocate, reallocate, NULL);
-        ssl.OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT,
-                                NULL); /* freeing its tables would only delay the exit */
 
         int outcome = 0;
         if (pem)
