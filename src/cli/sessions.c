@@ -88,6 +88,7 @@ int sessions_run(struct policy *policy, struct plan *plan, struct client *client
              arguments_need_plan(policy, words, client->console.status)) &&
             plan_survey(plan, policy, &unsurveyed) < 0)
                 print_message("%s", unsurveyed.message);
+        plan->level.is_landlock_only = json_is_true(json_object_get(client->greeting, "landlock_only"));
         if (outcome < 0) {
                 arguments_explain_failure(&reporter.summary, client->console.status, error);
                 print_message("%s", error->message);

@@ -116,8 +116,9 @@ int cordon_wait(struct cordon_sandbox *sandbox, int id, struct cordon_exit *how,
 
         int status = (int)message_number(end, "status");
         if (how)
-                *how = (struct cordon_exit){ status, (int)message_number(end, "signal"),
-                                             json_is_true(json_object_get(end, "timed_out")) };
+                *how = (struct cordon_exit){ .status = status,
+                                             .signal = (int)message_number(end, "signal"),
+                                             .timed_out = json_is_true(json_object_get(end, "timed_out")) };
         return status;
 }
 

@@ -27,12 +27,12 @@ static int make_pollable(struct cordon_sandbox *sandbox)
 {
         struct epoll_event readable = { .events = EPOLLIN };
 
-        return (sandbox->event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0 ||
-                               (sandbox->poller_wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0 ||
-                               (sandbox->epoll_fd = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
-                               epoll_ctl(sandbox->epoll_fd, EPOLL_CTL_ADD, sandbox->event_fd, &readable) < 0
-                       ? -1
-                       : epoll_ctl(sandbox->epoll_fd, EPOLL_CTL_ADD, sandbox->socket, &readable);
+        if ((sandbox->event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0 ||
+            (sandbox->poller_wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0 ||
+            (sandbox->epoll_fd = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
+            epoll_ctl(sandbox->epoll_fd, EPOLL_CTL_ADD, sandbox->event_fd, &readable) < 0)
+                return -1;
+        return epoll_ctl(sandbox->epoll_fd, EPOLL_CTL_ADD, sandbox->socket, &readable);
 }
 
 /* Before "ready", cordon reports on stderr: warnings, and then the cause if it failed. */
@@ -109,8 +109,8 @@ void cordon_close(struct cordon_sandbox *sandbox)
         if (!sandbox)
                 return;
         /*
-         * Not just close(): a child of fork() may hold the socket too. And closing both directions, as our
-         * death would, leaves background processes no time.
+         * Not close(): a child of fork() may hold the socket too. And only a half-close gives background
+         * processes their grace period.
          */
         shutdown(sandbox->socket, SHUT_WR);
         while (sandbox->supervisor > 0 && waitpid(sandbox->supervisor, NULL, 0) < 0 && errno == EINTR)

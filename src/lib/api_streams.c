@@ -3,7 +3,7 @@
 #include "lib/lib.h"
 #include "protocol/data.h"
 
-/* It lasts until each of the three is done. The sandbox's lock guards it. */
+/* One command's streams, kept until all three are done. The sandbox's lock guards them. */
 struct lib_streams {
         int id;
         size_t unacknowledged; /* of the input */
@@ -44,8 +44,10 @@ int lib_streams_add(struct cordon_sandbox *sandbox, int id, const json_t *reques
 {
         bool has_pty = json_object_get(request, "pty"), has_output = json_object_get(request, "window");
         bool has_input = has_pty || json_object_get(request, "stdin");
+        bool has_stdout = has_output && !passes(request, STDOUT_FILENO);
+        bool has_stderr = has_output && !passes(request, STDERR_FILENO) && !has_pty;
 
-        if (!has_input && !has_output)
+        if (!has_input && !has_stdout && !has_stderr)
                 return 0;
 
         struct lib_streams *streams = calloc(1, sizeof(*streams));
@@ -55,10 +57,8 @@ int lib_streams_add(struct cordon_sandbox *sandbox, int id, const json_t *reques
         }
         streams->id = id;
         streams->each[STDIN_FILENO].is_done = !has_input;
-        streams->each[STDOUT_FILENO].is_done = !has_output || passes(request, STDOUT_FILENO);
-        streams->each[STDERR_FILENO].is_done = !has_output || passes(request, STDERR_FILENO) || has_pty;
-        if (!has_input && streams->each[STDOUT_FILENO].is_done && streams->each[STDERR_FILENO].is_done)
-                lib_streams_remove(sandbox, id);
+        streams->each[STDOUT_FILENO].is_done = !has_stdout;
+        streams->each[STDERR_FILENO].is_done = !has_stderr;
         return 0;
 }
 

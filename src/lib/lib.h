@@ -40,7 +40,7 @@ struct cordon_sandbox {
         bool is_polling; /* one thread is in poll(), on behalf of all */
         bool has_ended;
         int last_id;
-        bool has_wrapped; /* that has started again at 1 */
+        bool has_wrapped; /* `last_id` has started again at 1 */
         VECTOR(struct lib_streams *) streams;
         json_t *replies; /* by id: the latest message about each open request, or null */
         json_t *events;

@@ -5,7 +5,7 @@
 #include "protocol/wire.h"
 
 enum {
-        MAX_DATA_SIZE = 64 << 10, /* for one line of ours, in which a byte can take six */
+        MAX_DATA_SIZE = 64 << 10, /* per line: at six bytes for an escape, it fits WIRE_MAX_LINE */
         INPUT_WINDOW = 1 << 20
 };
 

@@ -11,7 +11,7 @@ struct outline {
         size_t depth;
         bool is_in_string, is_escaped;
         char member[64]; /* the outer object's current one, without white space */
-        size_t length;   /* of that; at the array's size, it didn't fit */
+        size_t length;   /* of `member`; sizeof(member) means that it overflowed */
         bool has_id;
         json_int_t id;
         char type[16];

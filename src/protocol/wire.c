@@ -168,10 +168,9 @@ const char *json_get_string(const json_t *value, struct arena *arena)
         return arena_copy(arena, buffer_span(&bytes).data, buffer_length(&bytes));
 }
 
-bool json_is_between(const json_t *value, json_int_t least, json_int_t most)
+bool json_is_between(const json_t *value, json_int_t min, json_int_t max)
 {
-        return json_is_integer(value) && json_integer_value(value) >= least &&
-               json_integer_value(value) <= most;
+        return json_is_integer(value) && json_integer_value(value) >= min && json_integer_value(value) <= max;
 }
 
 const char *message_text(const json_t *message, const char *key)

@@ -63,7 +63,7 @@ bool json_get_bytes(const json_t *value, struct buffer *bytes);
 /* The same as a C string, which lasts as long as both the value and the arena; NULL if it can't be one. */
 const char *json_get_string(const json_t *value, struct arena *arena);
 
-bool json_is_between(const json_t *value, json_int_t least, json_int_t most);
+bool json_is_between(const json_t *value, json_int_t min, json_int_t max);
 
 /* A member's text, or "". */
 const char *message_text(const json_t *message, const char *key);

@@ -18,7 +18,7 @@ struct ask_entry {
         struct authorization auth;
 };
 
-/* Stands for the command in a remembered answer, which holds for all of them. */
+/* The `command` of a remembered answer. */
 #define EVERY_COMMAND UINT_MAX
 
 static struct ask_entry *find(const struct proxy *proxy, const char *host, unsigned command)
@@ -39,22 +39,29 @@ static void forget(struct ask_entry *entry)
         free(entry);
 }
 
-void authorize_any_client(const struct proxy *proxy, const struct target *target, enum ingress way,
-                          struct authorization *auth)
+struct authorization allowed_by_audit(const struct rule *audit)
 {
-        authorize_client(proxy, target, way, -1, auth);
+        return (struct authorization){ .outcome = AUTH_ALLOWED,
+                                       .rule = audit,
+                                       .why.text = "no rule covers it" };
 }
 
-void authorize_client(const struct proxy *proxy, const struct target *target, enum ingress way, int client,
-                      struct authorization *auth)
+void authorize_any_client(const struct proxy *proxy, const struct target *target, enum ingress ingress,
+                          struct authorization *auth)
 {
-        struct host_verdict verdict = decide_host(proxy->policy, target, way);
+        authorize_client(proxy, target, ingress, -1, auth);
+}
+
+void authorize_client(const struct proxy *proxy, const struct target *target, enum ingress ingress,
+                      int client, struct authorization *auth)
+{
+        struct host_verdict verdict = decide_host(proxy->policy, target, ingress);
 
         if (verdict.outcome == HOST_UNLISTED &&
             (verdict.rule = proxy->hooks.granted(proxy->hooks.context, target, client)))
                 verdict.outcome = HOST_ALLOWED;
         if (verdict.outcome == HOST_UNLISTED && (verdict.rule = decide_audit(proxy->policy, target))) {
-                *auth = (struct authorization){ AUTH_ALLOWED, verdict.rule, { .text = "no rule covers it" } };
+                *auth = allowed_by_audit(verdict.rule);
                 return;
         }
 
@@ -114,12 +121,10 @@ bool ask_finish(struct proxy *proxy, const char *host, unsigned command, bool al
 
         if (!entry || entry->auth.outcome != AUTH_ASK)
                 return false;
-        *auth = (struct authorization){ allow ? AUTH_ALLOWED : AUTH_DENIED };
-        if (reason && *reason)
-                snprintf(auth->why.text, sizeof(auth->why.text), "%s", reason);
-        else
-                snprintf(auth->why.text, sizeof(auth->why.text),
-                         allow ? "the answer was yes" : "the answer was no");
+        *auth = (struct authorization){ .outcome = allow ? AUTH_ALLOWED : AUTH_DENIED };
+        if (!reason || !*reason)
+                reason = allow ? "the answer was yes" : "the answer was no";
+        snprintf(auth->why.text, sizeof(auth->why.text), "%s", reason);
         entry->auth = *auth;
 
         struct ask_entry *obsolete = remember ? find(proxy, host, EVERY_COMMAND) : entry;

@@ -18,12 +18,13 @@ struct authorization {
 };
 
 /* `client` is the number of the client's command, for per-command grants. */
-void authorize_client(const struct proxy *proxy, const struct target *target, enum ingress way, int client,
-                      struct authorization *auth);
+void authorize_client(const struct proxy *proxy, const struct target *target, enum ingress ingress,
+                      int client, struct authorization *auth);
 /* Counts the grants of every command. For DNS queries and reports, where the client isn't known. */
-void authorize_any_client(const struct proxy *proxy, const struct target *target, enum ingress way,
+void authorize_any_client(const struct proxy *proxy, const struct target *target, enum ingress ingress,
                           struct authorization *auth);
-/* What no rule covers is recorded under --audit even where no connection to it follows. */
+struct authorization allowed_by_audit(const struct rule *audit);
+/* Reports a target that only --audit allows, where no connection follows that would report it. */
 void report_if_audited(struct proxy *proxy, const struct target *target, const struct authorization *auth,
                        const struct caller *caller);
 /* Asks about the host, unless the caller's command is waiting for that answer. False if it can't be asked. */

@@ -16,16 +16,16 @@ struct aws_signer {
 /* For one request. It starts zeroed, and holds no real value. */
 struct aws_signing {
         const struct rule *rule;               /* the key id's, if the request is to be signed; else NULL */
-        bool is_passed_through;                /* its one Authorization field is a masked key's, and stays */
+        bool is_passed_through;                /* Authorization names a masked key, and is sent unchanged */
         bool needs_body;                       /* to compute the payload's hash */
-        bool sends_hash;                       /* of that, in a new field */
-        struct replacement signature;          /* for the response, once it is signed */
+        bool sends_hash;                       /* in a new X-Amz-Content-SHA256 */
+        struct replacement signature;          /* removes the new signature from the response */
         const struct secret *parts[AWS_PARTS]; /* this host's; the session token may be NULL */
         struct sigv4_request request;
         struct arena arena;
 };
 
-/* Whether it stands for a secret access key. That only ever signs, so no server needs to be sent it. */
+/* Whether it is a secret access key's fake token. That key only signs, and is never sent to a server. */
 bool aws_is_signing_key(const struct aws_signer *signer, struct span fake_token);
 
 struct request_verdict aws_refusal(const struct rule *rule, const char *why);
@@ -38,8 +38,9 @@ int aws_inspect(const struct aws_signer *signer, struct http_head *head, bool is
 /* Why the key's current values can't sign; or NULL. They may change while the body is read. */
 const char *aws_find_key_fault(const struct aws_signing *signing);
 /*
- * Appends those fields to `head`, which has the request line and all the others, and has `response` remove
- * the signature. `payload` counts only with `needs_body`. 0, or -ENOMEM.
+ * Appends Authorization and the X-Amz- fields that aws_inspect() removed to `head`, which holds the rest of
+ * the request's head. Makes `response` remove the signature. `payload` is used only with `needs_body`.
+ * 0, or -ENOMEM.
  */
 int aws_sign(const struct tls *tls, struct aws_signing *signing, struct span payload, struct buffer *head,
              struct rewriter *response);

@@ -1,12 +1,8 @@
 #include "proxy/connection.h"
 
-/* The first bounds the wait for a request or a handshake, the second the wait for the client to read our
- * last message. */
 enum {
-        STAGE_TIMEOUT_MS = 60000,
-        LINGER_TIMEOUT_MS = 5000
-};
-enum {
+        STAGE_TIMEOUT_MS = 60000,  /* for a request or a handshake */
+        LINGER_TIMEOUT_MS = 5000,  /* for the client to read our last message */
         MAX_STEPS_PER_WAKEUP = 16, /* in a tunnel, each step may move a full pipe */
         MAX_AWAITING_REQUEST = 2048
 };
@@ -63,9 +59,8 @@ static void advance(struct connection *connection)
                 progress = connection->stage(connection);
         if (progress == PROGRESS_END)
                 connection_end(connection);
-        else if (progress == PROGRESS_AGAIN && !timer_is_running(&connection->resume))
-                timer_start(&connection->resume, connection->proxy->loop, 0,
-                            on_resume); /* yield to other connections */
+        else if (progress == PROGRESS_AGAIN && !timer_is_running(&connection->resume)) /* yield to others */
+                timer_start(&connection->resume, connection->proxy->loop, 0, on_resume);
 }
 
 enum progress connection_enter(struct connection *connection, stage *next)
@@ -82,16 +77,22 @@ void connection_set_deadline(struct connection *connection, unsigned millisecond
                     milliseconds ? milliseconds : STAGE_TIMEOUT_MS, on_deadline);
 }
 
+enum progress connection_enter_timed(struct connection *connection, stage *next, unsigned milliseconds)
+{
+        connection_enter(connection, next);
+        connection_set_deadline(connection, milliseconds);
+        return PROGRESS_AGAIN;
+}
+
 enum progress connection_await_request(struct connection *connection, stage *next)
 {
         struct proxy *proxy = connection->proxy;
 
-        connection_enter(connection, next);
+        connection_enter_timed(connection, next, 0);
         if (proxy->awaiting_request.count == MAX_AWAITING_REQUEST)
                 connection_end(
                         container_of(proxy->awaiting_request.first, struct connection, awaiting_request));
         list_append(&proxy->awaiting_request, &connection->awaiting_request);
-        connection_set_deadline(connection, 0);
         return PROGRESS_AGAIN;
 }
 
@@ -121,30 +122,34 @@ static void report_allowed(struct connection *connection)
 
         if (is_published(connection))
                 return;
-        authorize_any_client(connection->proxy, &connection->upstream.target, connection->way, &auth);
+        authorize_any_client(connection->proxy, &connection->upstream.target, connection->ingress, &auth);
         if (came_by_audit(connection))
-                auth = (struct authorization){ AUTH_ALLOWED,
-                                               policy_audit(connection->proxy->policy),
-                                               { .text = "no rule covers it" } };
-        connection_report(
-                connection,
-                (struct decision){ ACTION_ALLOW, &connection->upstream.target, auth.rule,
-                                   auth.outcome == AUTH_ALLOWED ? auth.why.text : "the answer was yes" });
+                auth = allowed_by_audit(policy_audit(connection->proxy->policy));
+
+        const char *reason = auth.outcome == AUTH_ALLOWED ? auth.why.text : "the answer was yes";
+        connection_report(connection, (struct decision){ .action = ACTION_ALLOW,
+                                                         .target = &connection->upstream.target,
+                                                         .rule = auth.rule,
+                                                         .reason = reason });
         connection->is_reported = true;
 }
 
-void connection_report_refusal(const struct connection *connection, const struct rule *rule, const char *why)
+void connection_report_refusal(const struct connection *connection, const struct target *target,
+                               const struct rule *rule, const char *why)
 {
-        connection_report(connection,
-                          (struct decision){ ACTION_DENY, &connection->upstream.target, rule, why });
+        connection_report(
+                connection,
+                (struct decision){ .action = ACTION_DENY, .target = target, .rule = rule, .reason = why });
 }
 
 void connection_drop_server(struct connection *connection, const char *reason)
 {
         if (connection->is_reported)
-                connection_report(connection,
-                                  (struct decision){ ACTION_CLOSE, &connection->upstream.target, NULL, reason,
-                                                     connection->server.sent, connection->server.received });
+                connection_report(connection, (struct decision){ .action = ACTION_CLOSE,
+                                                                 .target = &connection->upstream.target,
+                                                                 .reason = reason,
+                                                                 .sent = connection->server.sent,
+                                                                 .received = connection->server.received });
         connection->is_reported = connection->is_securing = connection->has_verified_server = false;
         if (connection->client.broken)
                 stream_abort(&connection->server);
@@ -231,33 +236,28 @@ static enum progress refuse(struct connection *connection, const struct rule *ru
         return connection_fail(connection, EPERM, why->text);
 }
 
-static struct inspect_verdict inspect_level_of(const struct connection *connection)
+static enum inspect_level inspect_level_of(const struct connection *connection)
 {
         const struct proxy *proxy = connection->proxy;
 
         return proxy->tls && !is_published(connection)
-                       ? decide_inspect_level(proxy->policy, &connection->upstream.target)
-                       : (struct inspect_verdict){ INSPECT_NONE };
+                       ? decide_inspect_level(proxy->policy, &connection->upstream.target).inspect_level
+                       : INSPECT_NONE;
 }
 
 static enum progress begin_traffic(struct connection *connection)
 {
-        if ((connection->inner == INNER_TLS || connection->is_https_url) &&
-            !connection->has_verified_server) {
-                connection_enter(connection, server_tls_handshake);
-                connection_set_deadline(connection, 0);
-                return PROGRESS_AGAIN;
-        }
-        if (connection->way == INGRESS_HTTP || connection->inner)
+        if ((connection->inner == INNER_TLS || connection->is_https_url) && !connection->has_verified_server)
+                return connection_enter_timed(connection, server_tls_handshake, 0);
+        if (connection->ingress == INGRESS_HTTP || connection->inner)
                 return connection_enter(connection, forward_exchange);
         negotiate_send_success(connection);
         connection->awaits_client_hello = connection->upstream.where == UPSTREAM_GUARDED &&
                                           (!connection->upstream.target.is_address || connection->proxy->tls);
-        if (inspect_level_of(connection).inspect_level == INSPECT_NONE)
+        if (inspect_level_of(connection) == INSPECT_NONE)
                 return connection_enter(connection, tunnel_bytes);
-        connection_enter(connection, detect_tunnel_protocol);
-        connection_set_deadline(connection, policy_number(connection->proxy->policy, TLS_HANDSHAKE_TIMEOUT));
-        return PROGRESS_AGAIN;
+        return connection_enter_timed(connection, detect_tunnel_protocol,
+                                      policy_number(connection->proxy->policy, TLS_HANDSHAKE_TIMEOUT));
 }
 
 static enum progress await_parent_handshake(struct connection *connection)
@@ -279,15 +279,16 @@ static enum progress await_parent_handshake(struct connection *connection)
 }
 
 struct proxy_url connection_route(const struct connection *connection, const struct target *target,
-                                  enum ingress way)
+                                  enum ingress ingress)
 {
         return decide_tool_route(connection->proxy->policy, target,
-                                 connection->is_https_url ? INGRESS_CONNECT : way, connection->tool_proxy);
+                                 connection->is_https_url ? INGRESS_CONNECT : ingress,
+                                 connection->tool_proxy);
 }
 
 bool connection_forwards_to_parent(const struct connection *connection)
 {
-        return connection->upstream.route.kind == PROXY_HTTP && connection->way == INGRESS_HTTP &&
+        return connection->upstream.route.kind == PROXY_HTTP && connection->ingress == INGRESS_HTTP &&
                !connection->is_https_url;
 }
 
@@ -295,10 +296,8 @@ enum progress connection_greet_parent(struct connection *connection)
 {
         if (connection->upstream.route.kind == PROXY_NONE || connection_forwards_to_parent(connection))
                 return begin_traffic(connection);
-        connection->handshake = (struct handshake){ HANDSHAKE_START, EPROTO };
-        connection_enter(connection, await_parent_handshake);
-        connection_set_deadline(connection, 0);
-        return PROGRESS_AGAIN;
+        connection->handshake = (struct handshake){ .stage = HANDSHAKE_START, .failure = EPROTO };
+        return connection_enter_timed(connection, await_parent_handshake, 0);
 }
 
 static bool address_still_allowed(const struct connection *connection, const struct address *address,
@@ -328,9 +327,7 @@ static enum progress take_server(struct connection *connection, const struct con
         stream_move(result->server, &connection->server, on_server);
         if (!connection->upstream.route.has_tls)
                 return connection_greet_parent(connection);
-        connection_enter(connection, parent_tls_handshake);
-        connection_set_deadline(connection, 0);
-        return PROGRESS_AGAIN;
+        return connection_enter_timed(connection, parent_tls_handshake, 0);
 }
 
 static void on_connector_done(void *context, const struct connector_result *result)
@@ -375,21 +372,17 @@ static bool ask(const struct connection *connection)
 
 static enum progress apply_auth(struct connection *connection, const struct authorization *auth)
 {
-        struct inspect_verdict inspect_level = inspect_level_of(connection);
-        struct description why;
+        enum inspect_level level = inspect_level_of(connection);
 
         if (auth->outcome == AUTH_ASK && ask(connection))
                 return connection_enter(connection, await_server);
         if (auth->outcome != AUTH_ALLOWED)
                 return refuse(connection, auth->rule, &auth->why);
         /* Refuse before connecting, while an SSH client can still be sent the reason. */
-        if ((connection->way != INGRESS_HTTP || connection->is_https_url) &&
-            (inspect_level.inspect_level == INSPECT_IMPOSSIBLE ||
-             (inspect_level.inspect_level == INSPECT_ALL && connection->upstream.target.port == 22))) {
-                describe_opaque(connection, inspect_level, "ssh can't be read", &why);
-                connection_report_refusal(connection, inspect_level.rule, why.text);
-                return connection_fail(connection, EPERM, why.text);
-        }
+        if ((connection->ingress != INGRESS_HTTP || connection->is_https_url) &&
+            (level == INSPECT_IMPOSSIBLE || (level == INSPECT_ALL && connection->upstream.target.port == 22)))
+                return connection_fail(connection, EPERM,
+                                       report_uninspectable(connection, "ssh can't be read").text);
         connection->allowed_by_answer = !auth->rule;
         connection->upstream.where =
                 auth->rule && auth->rule->setting == HOST_PORT ? UPSTREAM_HOST_LOOPBACK : UPSTREAM_GUARDED;
@@ -397,20 +390,20 @@ static enum progress apply_auth(struct connection *connection, const struct auth
 }
 
 enum progress connection_open_target(struct connection *connection, const struct target *target,
-                                     enum ingress way)
+                                     enum ingress ingress)
 {
         struct authorization auth;
 
-        if (way != INGRESS_HTTP || !target_equal(target, &connection->upstream.target))
+        if (ingress != INGRESS_HTTP || !target_equal(target, &connection->upstream.target))
                 connection_drop_server(connection, "closed");
-        connection->way = way;
-        if (way != INGRESS_HTTP) {
+        connection->ingress = ingress;
+        if (ingress != INGRESS_HTTP) {
                 connection->is_https_url = false;
                 list_remove(&connection->terminated);
         }
         connection->upstream.target = *target;
-        connection->upstream.route = connection_route(connection, target, way);
-        authorize_client(connection->proxy, target, way, connection->command, &auth);
+        connection->upstream.route = connection_route(connection, target, ingress);
+        authorize_client(connection->proxy, target, ingress, connection->command, &auth);
         return apply_auth(connection, &auth);
 }
 
@@ -423,7 +416,7 @@ enum progress connection_forward_inner(struct connection *connection)
                 connection->exchange.on_reused_server = connection->server.received > 0;
                 return begin_traffic(connection);
         }
-        authorize_client(connection->proxy, &connection->upstream.target, connection->way,
+        authorize_client(connection->proxy, &connection->upstream.target, connection->ingress,
                          connection->command, &auth);
         return connection->allowed_by_answer && !auth.rule ? connect_upstream(connection)
                                                            : apply_auth(connection, &auth);
@@ -451,7 +444,8 @@ void connection_recheck(struct connection *connection)
         if (is_published(connection) ||
             !(awaits_answer(connection) || connection->connector || stream_is_open(&connection->server)))
                 return;
-        authorize_client(connection->proxy, &upstream->target, connection->way, connection->command, &auth);
+        authorize_client(connection->proxy, &upstream->target, connection->ingress, connection->command,
+                         &auth);
         if (awaits_answer(connection)) {
                 if (auth.outcome != AUTH_ASK)
                         connection_apply_answer(connection, upstream->target.host, &auth);
@@ -462,7 +456,7 @@ void connection_recheck(struct connection *connection)
                 connection->was_rechecked = true;
                 if (connection->connector || address_still_allowed(connection, &connection->address, &guard))
                         return;
-                auth = (struct authorization){ AUTH_DENIED, guard.rule, guard.why };
+                auth = (struct authorization){ .outcome = AUTH_DENIED, .rule = guard.rule, .why = guard.why };
         }
         connection_report(connection, denial(&upstream->target, auth.rule, &auth.why));
         if (connection->connector)
@@ -527,7 +521,7 @@ static enum progress begin(struct connection *connection, enum service service, 
         if (service == SERVICE_DNS)
                 return connection_await_request(connection, answer_dns_queries);
         if (service == SERVICE_PUBLISH) {
-                connection->way = INGRESS_DIRECT;
+                connection->ingress = INGRESS_DIRECT;
                 connection->upstream.where = UPSTREAM_SANDBOX_LOOPBACK;
                 target_from_address(&connection->upstream.target, &loopback_v4, port);
                 return connect_upstream(connection);

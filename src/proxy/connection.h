@@ -51,14 +51,14 @@ struct connection {
         bool is_undecided;     /* it is direct, and waits for its identity */
         bool is_direct;        /* the client has connected to the target's address, and not to the proxy */
 
-        enum ingress way;
+        enum ingress ingress;
         enum {
                 INNER_UNREAD,
                 INNER_PLAIN,
                 INNER_TLS
         } inner;           /* whether the proxy parses HTTP inside the tunnel */
         bool is_https_url; /* the client has sent an https:// URL to the proxy, and left TLS to it */
-        const struct proxy_url *tool_proxy; /* what the port that the client came to stands for; or NULL */
+        const struct proxy_url *tool_proxy; /* the parent proxy for the port that the client used; or NULL */
         struct upstream upstream;
         bool is_securing;         /* a TLS handshake with the server or the parent proxy has begun */
         bool has_verified_server; /* `server.tls` alone may be the parent proxy's */
@@ -91,6 +91,8 @@ stage detect_tunnel_protocol, parent_tls_handshake, server_tls_handshake, refuse
 stage answer_dns_queries; /* in dns_stub.c */
 
 enum progress connection_enter(struct connection *connection, stage *next);
+/* Enters a stage, and calls connection_set_deadline(). */
+enum progress connection_enter_timed(struct connection *connection, stage *next, unsigned milliseconds);
 /* Enters a stage that waits for a request, with a timeout and a limit on how many connections may wait. */
 enum progress connection_await_request(struct connection *connection, stage *next);
 /* Closes the connection unless it enters another stage in time; in forward_exchange it calls forward_flush()
@@ -98,10 +100,10 @@ enum progress connection_await_request(struct connection *connection, stage *nex
 void connection_set_deadline(struct connection *connection, unsigned milliseconds);
 /* Authorizes the target that the client named, and connects to it or refuses. */
 enum progress connection_open_target(struct connection *connection, const struct target *target,
-                                     enum ingress way);
+                                     enum ingress ingress);
 /* Which parent proxy, if any, leads to a target. */
 struct proxy_url connection_route(const struct connection *connection, const struct target *target,
-                                  enum ingress way);
+                                  enum ingress ingress);
 /* Whether requests go to the parent proxy as they are, rather than through a tunnel. */
 bool connection_forwards_to_parent(const struct connection *connection);
 /* Goes on once the next hop is connected and, if it is an https:// parent, verified. */
@@ -112,7 +114,8 @@ enum progress connection_forward_inner(struct connection *connection);
 enum progress connection_fail(struct connection *connection, int code, const char *why);
 /* Reports a decision, with the client as its caller. */
 void connection_report(const struct connection *connection, struct decision decision);
-void connection_report_refusal(const struct connection *connection, const struct rule *rule, const char *why);
+void connection_report_refusal(const struct connection *connection, const struct target *target,
+                               const struct rule *rule, const char *why);
 void connection_drop_server(struct connection *connection, const char *reason);
 
 /* Checks an HTTP request against the rules, and forwards it once the server is connected. */
@@ -120,10 +123,9 @@ enum progress forward_request(struct connection *connection, struct http_head *h
 /* Neither side has sent anything for a while: forwards what the rewriters can stop holding back. */
 enum progress forward_flush(struct connection *connection);
 void exchange_free(struct exchange *exchange);
-/* Words the refusal of a tunnel that must be inspected but can't be, with the remedy. `what` names its
- * traffic. */
-void describe_opaque(const struct connection *connection, struct inspect_verdict inspect_level,
-                     const char *what, struct description *why);
+/* Reports the refusal of a tunnel that must be inspected but can't be, and returns the reason with its
+ * remedy. `what` describes the traffic. */
+struct description report_uninspectable(const struct connection *connection, const char *what);
 /* Whether --tls-max-tunnels allows one more. */
 bool tls_has_room(const struct proxy *proxy);
 /* Sends the success reply to CONNECT or to a SOCKS5 request. */

@@ -3,10 +3,9 @@
 #include <netinet/tcp.h>
 #include <stdio.h>
 
-/* The delay before the next address is tried in parallel, and the limit for all attempts together. */
 enum {
-        ATTEMPT_DELAY_MS = 200,
-        CONNECT_TIMEOUT_MS = 60000
+        ATTEMPT_DELAY_MS = 200,    /* before the next address is tried in parallel */
+        CONNECT_TIMEOUT_MS = 60000 /* for all attempts together */
 };
 
 struct attempt {
@@ -86,15 +85,18 @@ bool guard_check_address(const struct policy *policy, struct interfaces *interfa
         if (is_own <= 0)
                 verdict = decide_address(policy, address, port, false);
         if (is_own < 0 && !verdict.refusal) {
-                *result = (struct connector_result){ is_own == -EPERM ? EACCES : -is_own, *address };
+                *result = (struct connector_result){ .failure = is_own == -EPERM ? EACCES : -is_own,
+                                                     .address = *address };
                 snprintf(result->why.text, sizeof(result->why.text),
                          "cannot tell whether %s is this machine: %s", address_text(address).text,
                          strerror(-is_own));
                 return false;
         }
         if (verdict.refusal)
-                *result = (struct connector_result){ EPERM, *address, verdict.rule,
-                                                     explain_address_refusal(address, port, verdict) };
+                *result = (struct connector_result){ .failure = EPERM,
+                                                     .address = *address,
+                                                     .rule = verdict.rule,
+                                                     .why = explain_address_refusal(address, port, verdict) };
         return !verdict.refusal;
 }
 
@@ -107,6 +109,12 @@ bool guard_allows_address(const struct policy *policy, const struct address *add
 }
 
 static void try_next(struct timer *timer);
+
+static bool passes_guard(struct connector *connector, const struct address *address)
+{
+        return guard_check_address(connector->proxy->policy, &connector->proxy->interfaces, address,
+                                   connector->upstream.target.port, &connector->result);
+}
 
 static void on_connected(struct stream *stream)
 {
@@ -225,9 +233,7 @@ static void try_addresses(struct connector *connector, const struct address *add
                 return;
         }
         for (size_t i = 0; i < count; i++)
-                if (!is_guarded ||
-                    guard_check_address(connector->proxy->policy, &connector->proxy->interfaces,
-                                        &addresses[i], connector->upstream.target.port, &connector->result))
+                if (!is_guarded || passes_guard(connector, &addresses[i]))
                         connector->attempts[connector->count++] =
                                 (struct attempt){ .connector = connector, .address = addresses[i] };
         interleave(connector->attempts, connector->count);
@@ -244,9 +250,7 @@ static void on_addresses(struct connector *connector, const struct address *addr
         }
         /* The parent may pick any of them. */
         for (size_t i = 0; i < count; i++)
-                if (!guard_check_address(connector->proxy->policy, &connector->proxy->interfaces,
-                                         &addresses[i], connector->upstream.target.port,
-                                         &connector->result)) {
+                if (!passes_guard(connector, &addresses[i])) {
                         finish(connector);
                         return;
                 }
@@ -254,14 +258,14 @@ static void on_addresses(struct connector *connector, const struct address *addr
         timer_start(&connector->next, connector->proxy->loop, 0, begin);
 }
 
-static void on_lookup(struct lookup *lookup, const struct lookup_result *lookup_result)
+static void on_lookup(struct lookup *lookup, const struct lookup_result *result)
 {
         struct connector *connector = container_of(lookup, struct connector, lookup);
 
-        if (lookup_result->failure && !(connector->is_precheck && lookup_result->is_unknown))
-                finish_with_error(connector, EHOSTUNREACH, lookup_result->failure);
+        if (result->failure && !(connector->is_precheck && result->is_unknown))
+                finish_with_error(connector, EHOSTUNREACH, result->failure);
         else
-                on_addresses(connector, lookup_result->addresses, lookup_result->count);
+                on_addresses(connector, result->addresses, result->count);
 }
 
 static void begin(struct timer *timer)
@@ -291,7 +295,8 @@ struct connector *connector_start(struct proxy *proxy, const struct upstream *up
 
         if (!connector)
                 return NULL;
-        *connector = (struct connector){ proxy, *upstream, done, context };
+        *connector =
+                (struct connector){ .proxy = proxy, .upstream = *upstream, .done = done, .context = context };
         /* Behind a parent proxy, names often don't resolve locally, so resolve only if a --deny-address
          * rule needs it. */
         connector->is_precheck = upstream->route.kind != PROXY_NONE &&

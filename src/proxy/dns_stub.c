@@ -3,10 +3,8 @@
 #include <search.h>
 #include <stdio.h>
 
-#include "proxy/authorize.h"
 #include "proxy/connection.h"
 #include "proxy/dns.h"
-#include "proxy/proxy_internal.h"
 
 /* Of the range's 65,536 addresses, the first two and the last are reserved. */
 enum {
@@ -140,32 +138,29 @@ static bool reply_to(struct proxy *proxy, struct span bytes, struct buffer *out)
         return buffer_length(out) && !out->failed;
 }
 
-/* Over TCP, each message follows its length in two bytes. A client that doesn't read gets no further answer.
- */
+/* Over TCP, each message has a two-byte length prefix. A client that doesn't read gets no more answers. */
 enum progress answer_dns_queries(struct connection *connection)
 {
         struct stream *client = &connection->client;
-        struct span rest = buffer_span(&client->in), prefix, query;
+        struct span rest = buffer_span(&client->in), query;
+        uint32_t length = 0;
         scoped_buffer reply = { 0 };
         int flushed = stream_flush(client);
 
         if (flushed <= 0)
                 return flushed < 0 ? PROGRESS_END : PROGRESS_WAIT;
 
-        size_t length = span_take(&rest, 2, &prefix)
-                                ? (size_t)((uint8_t)prefix.data[0] << 8 | (uint8_t)prefix.data[1])
-                                : MAX_QUERY_SIZE;
+        bool has_length = span_take_number(&rest, 2, &length);
         if (length > MAX_QUERY_SIZE)
                 return PROGRESS_END;
-        if (!span_take(&rest, length, &query)) {
+        if (!has_length || !span_take(&rest, length, &query)) {
                 if (stream_fill(client, 2 + MAX_QUERY_SIZE))
                         return PROGRESS_AGAIN;
                 return client->ended ? PROGRESS_END : PROGRESS_WAIT;
         }
         if (!reply_to(connection->proxy, query, &reply))
                 return PROGRESS_END;
-        length = buffer_length(&reply);
-        buffer_add(&client->out, (uint8_t[]){ (uint8_t)(length >> 8), (uint8_t)length }, 2);
+        buffer_add(&client->out, &(uint16_t){ htons((uint16_t)buffer_length(&reply)) }, 2);
         buffer_add_span(&client->out, buffer_span(&reply));
         stream_consume_to(client, rest);
         return client->out.failed ? PROGRESS_END : PROGRESS_AGAIN;

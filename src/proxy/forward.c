@@ -38,6 +38,12 @@ static void report_request(struct connection *connection, struct decision decisi
         buffer_free(subject);
 }
 
+static enum progress send_error(struct connection *connection, unsigned status, const char *text)
+{
+        http_write_error(&connection->client.out, status, text);
+        return connection_enter(connection, lingering_close);
+}
+
 /* Reports the refusal, and queues a 403 for the client. */
 static void refuse_request(struct connection *connection, const struct request_verdict *verdict)
 {
@@ -134,7 +140,7 @@ static size_t count_held_bytes(const struct proxy *proxy)
         return total;
 }
 
-/* The head waits for all of the body, because it needs its hash or its new length. */
+/* Buffers the whole body, whose hash or new length goes into the head. */
 static enum progress hold_body(struct connection *connection)
 {
         struct exchange *exchange = &connection->exchange;
@@ -221,25 +227,19 @@ enum progress forward_request(struct connection *connection, struct http_head *h
         struct buffer *out = &exchange->head;
 
         if (!take_scheme(connection, head)) {
-                connection_report(connection,
-                                  (struct decision){ ACTION_DENY, &head->target,
-                                                     policy_rule(connection->proxy->policy, TLS_MAX_TUNNELS),
-                                                     TOO_MANY_TUNNELS });
-                http_write_error(&connection->client.out, 503, TOO_MANY_TUNNELS);
-                return connection_enter(connection, lingering_close);
+                connection_report_refusal(connection, &head->target,
+                                          policy_rule(connection->proxy->policy, TLS_MAX_TUNNELS),
+                                          TOO_MANY_TUNNELS);
+                return send_error(connection, 503, TOO_MANY_TUNNELS);
         }
         if (!connection->inner && !head->is_https)
                 route = connection_route(connection, &head->target, INGRESS_HTTP);
         /* The parent would echo the request, with the credentials that we add to it. */
-        if (route.kind == PROXY_HTTP && route.user && http_is_trace(head->method)) {
-                http_write_error(&connection->client.out, 405, "TRACE is not passed to a parent proxy");
-                return connection_enter(connection, lingering_close);
-        }
-        if (!http_may_forward(head)) {
-                http_write_error(&connection->client.out, 501,
-                                 "Max-Forwards is 0, and this proxy answers no request by itself");
-                return connection_enter(connection, lingering_close);
-        }
+        if (route.kind == PROXY_HTTP && route.user && http_is_trace(head->method))
+                return send_error(connection, 405, "TRACE is not passed to a parent proxy");
+        if (!http_may_forward(head))
+                return send_error(connection, 501,
+                                  "Max-Forwards is 0, and this proxy answers no request by itself");
 
         exchange_free(exchange);
         *exchange = (struct exchange){
@@ -266,9 +266,7 @@ enum progress forward_request(struct connection *connection, struct http_head *h
                                             : "");
         if (!exchange->holds_body)
                 return send_request(connection);
-        connection_enter(connection, hold_body);
-        connection_set_deadline(connection, 0);
-        return PROGRESS_AGAIN;
+        return connection_enter_timed(connection, hold_body, 0);
 }
 
 /* Forwards one batch of a body: 1 on progress, 0 without, -EPIPE if `to` has closed, else -EPROTO. */
@@ -413,9 +411,7 @@ static enum progress end_exchange(struct connection *connection)
         exchange_free(&connection->exchange);
         if (closes_client)
                 return connection_enter(connection, lingering_close);
-        connection_enter(connection, read_request);
-        connection_set_deadline(connection, 0);
-        return PROGRESS_AGAIN;
+        return connection_enter_timed(connection, read_request, 0);
 }
 
 enum progress forward_flush(struct connection *connection)
@@ -447,13 +443,14 @@ enum progress forward_exchange(struct connection *connection)
         struct exchange *exchange = &connection->exchange;
         struct stream *client = &connection->client, *server = &connection->server;
         struct inspection *inspection = &exchange->inspection;
+        const char *reason = inspection->signing.rule  ? "allowed, and signed with the real AWS key"
+                             : inspection->substituted ? "allowed, with a secret put in"
+                                                       : "allowed";
 
-        report_request(connection,
-                       (struct decision){ ACTION_ALLOW, &connection->upstream.target, exchange->rule,
-                                          inspection->signing.rule
-                                                  ? "allowed, and signed with the real AWS key"
-                                          : inspection->substituted ? "allowed, with a secret put in"
-                                                                    : "allowed" });
+        report_request(connection, (struct decision){ .action = ACTION_ALLOW,
+                                                      .target = &connection->upstream.target,
+                                                      .rule = exchange->rule,
+                                                      .reason = reason });
         buffer_add_span(&server->out, buffer_span(&exchange->head));
         buffer_free(&exchange->head);
 
@@ -468,8 +465,7 @@ enum progress forward_exchange(struct connection *connection)
                                           : "the request's body is malformed or cut short";
 
                 connection_drop_server(connection, why);
-                http_write_error(&client->out, 400, why);
-                return connection_enter(connection, lingering_close);
+                return send_error(connection, 400, why);
         }
 
         if (!exchange->has_response) {

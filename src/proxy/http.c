@@ -107,7 +107,7 @@ static size_t find_field(const struct http_head *head, const char *name, struct 
         return count;
 }
 
-static bool lists(struct span list, struct span word)
+static bool list_has(struct span list, struct span word)
 {
         struct span item;
 
@@ -119,10 +119,10 @@ static bool lists(struct span list, struct span word)
         return false;
 }
 
-static bool field_lists(const struct http_head *head, const char *name, struct span word)
+static bool field_has_token(const struct http_head *head, const char *name, struct span word)
 {
         for (size_t i = 0; i < head->field_count; i++)
-                if (span_is_nocase(head->fields[i].name, name) && lists(head->fields[i].value, word))
+                if (span_is_nocase(head->fields[i].name, name) && list_has(head->fields[i].value, word))
                         return true;
         return false;
 }
@@ -140,11 +140,12 @@ static bool take_version(struct span *text, struct http_head *head)
 
 static void read_options(struct http_head *head)
 {
-        head->wants_close = head->is_http_1_0 || field_lists(head, "Connection", span_of("close")) ||
-                            field_lists(head, "Proxy-Connection", span_of("close"));
+        head->wants_close = head->is_http_1_0 || field_has_token(head, "Connection", span_of("close")) ||
+                            field_has_token(head, "Proxy-Connection", span_of("close"));
         /* No other upgrade is passed on: after h2c, requests could name any host. */
-        head->wants_websocket = !head->is_http_1_0 && field_lists(head, "Connection", span_of("upgrade")) &&
-                                field_lists(head, "Upgrade", span_of("websocket"));
+        head->wants_websocket = !head->is_http_1_0 &&
+                                field_has_token(head, "Connection", span_of("upgrade")) &&
+                                field_has_token(head, "Upgrade", span_of("websocket"));
 }
 
 static bool ends_in_chunked(struct span codings)
@@ -188,11 +189,8 @@ static enum parsed read_location(struct span url, uint16_t default_port, struct 
 {
         struct span host = { 0 };
         struct target named;
-        size_t length = 0;
 
-        while (length < url.length && url.data[length] != '/' && url.data[length] != '?')
-                length++;
-        span_take(&url, length, &head->authority);
+        head->authority = span_take_before_any(&url, "/?");
         head->path = url;
         if (!read_authority(&head->authority, default_port, &head->target))
                 return bad_host(head, head->authority, "the URL's host is not a valid name or address");
@@ -368,7 +366,7 @@ static bool is_hop_by_hop(const struct http_head *head, struct span name)
          * no body: a client that believed them would desynchronise. */
         if (span_is_nocase(name, "Content-Length") || span_is_nocase(name, "Transfer-Encoding"))
                 return head->status / 100 == 1 || head->status == 204;
-        return field_lists(head, "Connection", name);
+        return field_has_token(head, "Connection", name);
 }
 
 bool http_is_trace(struct span method)
@@ -442,28 +440,28 @@ void http_write_error(struct buffer *out, unsigned status, const char *text)
         for (size_t i = 0; i < 400 && text[i]; i++)
                 buffer_add(out, isprint((unsigned char)text[i]) ? &text[i] : "?", 1);
         buffer_printf(out,
-                      "\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Length: %zu\r\nConnection: "
-                      "close\r\n\r\n",
+                      "\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Length: %zu\r\n"
+                      "Connection: close\r\n\r\n",
                       buffer_length(&body));
         buffer_add_span(out, buffer_span(&body));
 }
 
 struct folded_name field_name_fold(struct span name)
 {
-        struct folded_name folded_name = { "" };
+        struct folded_name folded = { "" };
 
-        span_take(&name, name.length - smaller(name.length, sizeof(folded_name.text) - 1), NULL);
+        span_take(&name, name.length - smaller(name.length, sizeof(folded.text) - 1), NULL);
         for (size_t i = 0; i < name.length; i++)
-                folded_name.text[i] =
+                folded.text[i] =
                         (char)(isalnum((unsigned char)name.data[i]) ? tolower((unsigned char)name.data[i])
                                                                     : '-');
-        return folded_name;
+        return folded;
 }
 
 bool field_name_matches(struct span name, const char *patterns)
 {
-        struct folded_name folded_name = field_name_fold(name);
-        struct span rest = span_of(patterns), pattern, text = span_of(folded_name.text);
+        struct folded_name folded = field_name_fold(name);
+        struct span rest = span_of(patterns), pattern, text = span_of(folded.text);
 
         while (span_take_item(&rest, ' ', &pattern)) {
                 bool any_start = pattern.data[0] == '*', any_end = pattern.data[pattern.length - 1] == '*';

@@ -20,9 +20,9 @@ static const char CREDENTIALS[] =
 static const char NEVER_SUBSTITUTED[] =
         "user-agent *referer origin from slug range accept* content-* if-* *-meta-* *metadata* "
         "access-control-* sec-websocket-key *request-id *correlation-id idempotency-key cache-control "
-        "expires "
-        "pragma prefer expect link via connection destination *location *-tagging *-tags *title *filename "
-        "*file-name *-api-arg x-upload-* x-forwarded-host x-forwarded-for x-forwarded-proto forwarded";
+        "expires pragma prefer expect link via connection destination *location *-tagging *-tags *title "
+        "*filename *file-name *-api-arg x-upload-* x-forwarded-host x-forwarded-for x-forwarded-proto "
+        "forwarded";
 static const char PLAIN_WORDS[] = "bearer token basic key api apikey access auth oauth x";
 static const char COMPRESSION[] = "accept-encoding te sec-websocket-extensions";
 
@@ -49,7 +49,7 @@ static bool may_carry_secret(struct span name)
 
 int inspector_open(struct inspector *inspector, const struct policy *policy, const secret_list *secrets)
 {
-        *inspector = (struct inspector){ policy, secrets };
+        *inspector = (struct inspector){ .policy = policy, .secrets = secrets };
         inspector->aws = (struct aws_signer){ .policy = policy, .secrets = secrets };
         TRY(aws_keys_find(policy, secrets, &inspector->aws.keys));
         return inspector_update(inspector);
@@ -70,9 +70,9 @@ int inspection_update(struct inspection *inspection, const struct inspector *ins
 {
         inspection->response.replacements.count = 0;
         vector_each(secret, &inspection->scrubbed)
-                vector_each(secret_encoding, &inspector->encodings)
-                        if (secret_encoding->secret == *secret)
-                                TRY(rewriter_add(&inspection->response, secret_encoding->replacement));
+                vector_each(encoding, &inspector->encodings)
+                        if (encoding->secret == *secret)
+                                TRY(rewriter_add(&inspection->response, encoding->replacement));
         if (inspection->signing.signature.to)
                 TRY(rewriter_add(&inspection->response, inspection->signing.signature));
         return inspector->is_incomplete ? -ENOMEM : 0;
@@ -180,10 +180,9 @@ static const struct secret *secret_in_credential(const struct request_check *che
 
 static bool is_learned_header(const struct request_check *check, struct span name)
 {
-        vector_each(learned_header, &check->inspector->learned_headers)
+        vector_each(learned, &check->inspector->learned_headers)
                 vector_each(secret, &check->secrets)
-                        if (learned_header->secret == *secret &&
-                            field_name_matches(name, learned_header->name))
+                        if (learned->secret == *secret && field_name_matches(name, learned->name))
                                 return true;
         return false;
 }
@@ -279,7 +278,7 @@ static int substitute_in_body(struct inspection *inspection, const struct secret
 
         if (!real.data)
                 return -ENOMEM;
-        /* Less than a lead may go out unreplaced, so it must be the same in the real value. */
+        /* rewriter_flush() may send the first `lead` - 1 bytes unreplaced, so both values must share them. */
         if (token_prefix_length(real) <= fake.length &&
             !memcmp(real.data, fake.data, token_prefix_length(real)))
                 replacement.lead = smaller(token_prefix_length(real) + 1, fake.length);
@@ -321,6 +320,13 @@ static int scrub_response(const struct request_check *check)
         return 0;
 }
 
+static int refuse(struct request_verdict *verdict, const struct rule *rule, const char *why)
+{
+        *verdict = (struct request_verdict){ .is_allowed = false, .rule = rule };
+        snprintf(verdict->why.text, sizeof(verdict->why.text), "%s", why);
+        return 0;
+}
+
 static int check_secrets(struct request_check *check, bool is_secure, struct request_verdict *verdict)
 {
         const struct policy *policy = check->inspector->policy;
@@ -333,23 +339,20 @@ static int check_secrets(struct request_check *check, bool is_secure, struct req
                                 TRY(vector_push(&check->secrets, secret));
                         if (secret_guards(policy, secret->rule, &head->target))
                                 check->guard = secret->rule;
-                        /* With `*`, only a request that holds it: see substitute_text(). */
+                        /* One for `*` fails only the requests that use it; see substitute_text(). */
                         if (secret->failure && secret->rule->host.kind != HOST_ANY)
                                 check->outdated = secret;
                 }
         check->inspection->has_secret = check->secrets.count || check->guard;
-        if (check->secrets.count && http_is_trace(head->method)) {
-                *verdict = (struct request_verdict){ false,
-                                                     check->secrets.items[0]->rule,
-                                                     { "that method would have the server echo a secret" } };
-                return 0;
-        }
+        if (check->secrets.count && http_is_trace(head->method))
+                return refuse(verdict, check->secrets.items[0]->rule,
+                              "that method would have the server echo a secret");
         TRY(aws_inspect(&check->inspector->aws, check->head, is_secure, &check->inspection->signing,
                         verdict));
         if (!verdict->is_allowed)
                 return 0;
         if (check->guard && (other = find_other_credential(check))) {
-                *verdict = (struct request_verdict){ false, check->guard };
+                *verdict = (struct request_verdict){ .is_allowed = false, .rule = check->guard };
                 snprintf(verdict->why.text, sizeof(verdict->why.text),
                          "its %.*s header holds a credential other than this host's secret",
                          (int)smaller(other->name.length, MAX_FIELD_NAME), other->name.data);
@@ -362,15 +365,12 @@ static int check_secrets(struct request_check *check, bool is_secure, struct req
                 TRY(substitute_secrets(check));
         if (!check->outdated)
                 return scrub_response(check);
-        *verdict = (struct request_verdict){ false, check->outdated->rule };
-        snprintf(verdict->why.text, sizeof(verdict->why.text), "%s", check->outdated->failure);
-        return 0;
+        return refuse(verdict, check->outdated->rule, check->outdated->failure);
 }
 
 static const char OVERRIDE_HEADERS[] =
         "x-method x-http-method -method *method-override x-original-ur* x-rewrite-url x-forwarded-host "
-        "x-forwarded-server x-forwarded-ur* "
-        "x-forwarded-prefix x-host x-http-host-override forwarded";
+        "x-forwarded-server x-forwarded-ur* x-forwarded-prefix x-host x-http-host-override forwarded";
 
 /* Rails, Laravel and Spring take _method for the method; PHP reads ".method" as that, and skips spaces. */
 static bool query_overrides_method(struct span query)
@@ -413,9 +413,11 @@ static const char *find_method_override(const struct http_head *head, struct spa
 int inspect_request(struct inspector *inspector, struct http_head *head, bool is_secure,
                     struct inspection *inspection, struct request_verdict *verdict)
 {
-        struct request_facts facts = { &head->target, head->method, .has_body = head->body.state != BODY_DONE,
+        struct request_facts facts = { .target = &head->target,
+                                       .method = head->method,
+                                       .has_body = head->body.state != BODY_DONE,
                                        .opens_websocket = head->wants_websocket };
-        struct request_check check = { inspector, head, inspection };
+        struct request_check check = { .inspector = inspector, .head = head, .inspection = inspection };
         struct span query = head->path;
 
         if (!span_take_item(&query, '?', &facts.path) || !facts.path.length)

@@ -12,7 +12,7 @@ struct inspector {
         const secret_list *secrets;
         struct arena arena, encodings_arena;
         secret_encoding_list encodings;
-        bool is_incomplete; /* memory ran out for those, so no response can be passed on */
+        bool is_incomplete; /* memory ran out for `encodings`, so no response can be passed on */
         struct aws_signer aws;
         VECTOR(struct learned_header {
                 const struct secret *secret;
@@ -35,7 +35,7 @@ int inspector_open(struct inspector *inspector, const struct policy *policy, con
 void inspector_close(struct inspector *inspector);
 /* After the secrets' values have changed. Even if it fails, each open inspection must then be updated. */
 int inspector_update(struct inspector *inspector);
-/* Has its response searched for the values that its secrets have and had. 0, or -ENOMEM. */
+/* Makes the response's rewriter search for its secrets' current and earlier values. 0, or -ENOMEM. */
 int inspection_update(struct inspection *inspection, const struct inspector *inspector);
 
 /* `is_secure`: the request will go only to a server whose certificate verified for the target. If the

@@ -21,8 +21,7 @@ static enum progress read_socks_request(struct connection *connection)
                 return read_more(connection);
         if (parsed == PARSE_BAD) {
                 if (reply == SOCKS_NOT_ALLOWED)
-                        connection_report(connection, (struct decision){ ACTION_DENY, &target, NULL,
-                                                                         "not a valid host and port" });
+                        connection_report_refusal(connection, &target, NULL, "not a valid host and port");
                 socks_write_reply(&connection->client.out, reply);
                 return connection_enter(connection, lingering_close);
         }
@@ -46,16 +45,6 @@ static enum progress read_socks_methods(struct connection *connection)
                                     : connection_enter(connection, lingering_close);
 }
 
-static void report_unreadable(struct connection *connection, const char *fault)
-{
-        struct inspect_verdict inspect_level =
-                decide_inspect_level(connection->proxy->policy, &connection->upstream.target);
-        struct description why;
-
-        describe_opaque(connection, inspect_level, fault, &why);
-        connection_report_refusal(connection, inspect_level.rule, why.text);
-}
-
 enum progress read_request(struct connection *connection)
 {
         struct span input = buffer_span(&connection->client.in);
@@ -74,10 +63,9 @@ enum progress read_request(struct connection *connection)
                 return read_more(connection);
         if (parsed == PARSE_BAD) {
                 if (head.fault_status == 403)
-                        connection_report(connection,
-                                          (struct decision){ ACTION_DENY, &head.target, NULL, head.fault });
+                        connection_report_refusal(connection, &head.target, NULL, head.fault);
                 else if (connection->inner)
-                        report_unreadable(connection, head.fault);
+                        report_uninspectable(connection, head.fault);
                 http_write_error(&connection->client.out, head.fault_status, head.fault);
                 return connection_enter(connection, lingering_close);
         }
@@ -99,10 +87,10 @@ enum progress detect_protocol(struct connection *connection)
 
 void negotiate_send_success(struct connection *connection)
 {
-        if (connection->way == INGRESS_CONNECT)
+        if (connection->ingress == INGRESS_CONNECT)
                 buffer_add_span(&connection->client.out,
                                 span_of("HTTP/1.1 200 Connection established\r\n\r\n"));
-        else if (connection->way == INGRESS_SOCKS)
+        else if (connection->ingress == INGRESS_SOCKS)
                 socks_write_reply(&connection->client.out, SOCKS_SUCCEEDED);
 }
 
@@ -137,9 +125,9 @@ void negotiate_send_error(struct connection *connection, int code, const char *t
         struct buffer *out = &connection->client.out;
         uint16_t port = connection->upstream.target.port;
 
-        if (connection->way == INGRESS_SOCKS && !connection->inner)
+        if (connection->ingress == INGRESS_SOCKS && !connection->inner)
                 socks_write_reply(out, socks_reply_for(code));
-        else if (connection->way != INGRESS_DIRECT || connection->inner || (port == 80 && code == EPERM))
+        else if (connection->ingress != INGRESS_DIRECT || connection->inner || (port == 80 && code == EPERM))
                 http_write_error(out, code == EPERM ? 403 : code == ETIMEDOUT ? 504 : 502, text);
         else if (port == 22)
                 write_ssh_disconnect(out, text);

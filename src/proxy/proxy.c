@@ -10,7 +10,7 @@ enum {
         SPARE_DESCRIPTORS = 192, /* for pipes, look-ups, and the rest of the supervisor */
         MAX_ACCEPTS_PER_WAKEUP = 32,
         ACCEPT_RETRY_MS = 100,
-        KEEPALIVE_IDLE_SECONDS = 60 /* seconds */
+        KEEPALIVE_IDLE_SECONDS = 60
 };
 
 struct listener {
@@ -37,7 +37,10 @@ struct proxy *proxy_open(struct loop *loop, const struct policy *policy, const s
         struct proxy *proxy = malloc(sizeof(*proxy));
 
         if (proxy)
-                *proxy = (struct proxy){ loop, policy, *hooks, .max_connections = connection_limit(),
+                *proxy = (struct proxy){ .loop = loop,
+                                         .policy = policy,
+                                         .hooks = *hooks,
+                                         .max_connections = connection_limit(),
                                          .resolver = { .open_file = hooks->open_resolver_file,
                                                        .context = hooks->context } };
         return proxy;
@@ -226,7 +229,7 @@ int proxy_update_secrets(struct proxy *proxy)
                 struct inspection *inspection = &connection->exchange.inspection;
 
                 next = link->next;
-                /* A body that was not searched from its start can't be from the middle of a chunk. */
+                /* A rewriter can't start in the middle of a body, so update only those that are in use. */
                 if (inspection->response.replacements.count &&
                     inspection_update(inspection, &proxy->inspector) < 0)
                         connection_end(connection);

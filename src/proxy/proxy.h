@@ -43,12 +43,12 @@ struct proxy_hooks {
         /* Asks which command has made this connection: true, false if that doesn't matter, or a negative
          * errno. May be NULL. */
         int (*identify)(void *context, int client, struct pending_reply *reply);
-        /* While that reply arrives: the process, if the run wants to know and init has found it; or NULL. */
+        /* Valid in that reply's callback: the client's process, if it was asked for and found; or NULL. */
         const struct caller *(*identified)(void *context);
         /* A per-command rule that allows an unlisted target for the command so identified, or NULL. -1 means
          * any. */
         const struct rule *(*granted)(void *context, const struct target *target, int client);
-        /* Opens one of resolver_files[] that we can't. May be NULL. */
+        /* Opens one of resolver_files[], which the confined supervisor can't. May be NULL. */
         int (*open_resolver_file)(void *context, unsigned index);
         /* The parent proxy for the clients of one of the proxy's ports, or NULL. May be NULL. */
         const struct proxy_url *(*tool_proxy)(void *context, uint16_t port);

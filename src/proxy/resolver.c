@@ -123,18 +123,18 @@ static void drop(struct resolver *resolver, struct query *query)
 
 static void deliver(struct lookup *lookup, const struct query *query)
 {
-        struct lookup_result lookup_result = { .addresses = query->addresses.items,
-                                               .count = query->addresses.count };
+        struct lookup_result result = { .addresses = query->addresses.items,
+                                        .count = query->addresses.count };
         int cause = query->code == EAI_MEMORY ? ENOMEM : query->system_code;
 
         /* If it can't open its configuration (EMFILE), glibc may return EAI_NONAME, so check errno too. */
         bool is_our_fault = is_resource_error(cause) || cause == ENOBUFS;
+        bool has_errno = is_our_fault || query->code == EAI_SYSTEM;
         if (query->code)
-                lookup_result = (struct lookup_result){ is_our_fault || query->code == EAI_SYSTEM
-                                                                ? strerror(cause)
-                                                                : gai_strerror(query->code),
-                                                        !is_our_fault };
-        lookup->done(lookup, &lookup_result);
+                result = (struct lookup_result){ .failure = has_errno ? strerror(cause)
+                                                                      : gai_strerror(query->code),
+                                                 .is_unknown = !is_our_fault };
+        lookup->done(lookup, &result);
 }
 
 static void on_event_fd(struct watch *watch, uint32_t events)
@@ -215,7 +215,7 @@ void lookup_start(struct resolver *resolver, struct loop *loop, struct lookup *l
         int outcome = *slot ? 0 : start_query(resolver, loop, host, slot);
         lookup->done = done;
         if (outcome < 0)
-                done(lookup, &(struct lookup_result){ strerror(-outcome) });
+                done(lookup, &(struct lookup_result){ .failure = strerror(-outcome) });
         else if ((*slot)->answered)
                 deliver(lookup, *slot);
         else

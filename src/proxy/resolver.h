@@ -16,10 +16,10 @@ struct lookup_result {
 /* One caller's pending look-up. It starts zeroed. */
 struct lookup {
         struct link link;
-        void (*done)(struct lookup *lookup, const struct lookup_result *lookup_result);
+        void (*done)(struct lookup *lookup, const struct lookup_result *result);
 };
 
-/* It starts zeroed, but for the first two. */
+/* Zero-initialise it, and set `open_file` and `context`. */
 struct resolver {
         int (*open_file)(void *context, unsigned index); /* see replaced_files_fetch(); may be NULL */
         void *context;

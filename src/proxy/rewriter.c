@@ -200,11 +200,11 @@ enum parsed rewriter_feed_body(struct rewriter *rewriter, struct span *bytes, st
 static bool read_frame_header(struct rewriter *rewriter)
 {
         const uint8_t *header = rewriter->frame.header;
-        size_t brief = header[1] & 0x7f, width = brief == 127 ? 8 : brief == 126 ? 2 : 0;
+        size_t length = header[1] & 0x7f, width = length == 127 ? 8 : length == 126 ? 2 : 0;
 
         if (rewriter->frame.header_length < 2 + width + (header[1] & 0x80 ? 4 : 0))
                 return false;
-        rewriter->frame.left = width ? 0 : brief;
+        rewriter->frame.left = width ? 0 : length;
         for (size_t i = 0; i < width; i++)
                 rewriter->frame.left = rewriter->frame.left << 8 | header[2 + i];
         return true;

@@ -21,8 +21,8 @@ struct replacement {
 struct rewriter {
         VECTOR(struct replacement) replacements; /* the longest first */
         int max_byte_class;                      /* the highest byte_class() in any of them */
-        bool has_resized;                        /* any of them has */
-        bool may_resize;                         /* set by the user, if the body's framing allows it */
+        bool has_resized;                        /* any of them has `resized` */
+        bool may_resize;                         /* set by the caller, if the body's framing allows it */
         bool adds_chunks;                        /* likewise: a counted body goes out chunked */
         struct buffer held;
         size_t flushed; /* bytes at the start of `held` that have gone out, and are kept only to match */

@@ -64,8 +64,7 @@ static void add_encoded(struct buffer *out, char byte)
                 buffer_printf(out, "%%%02X", (unsigned char)byte);
 }
 
-/* S3 signs the path as it is sent. Other services drop dot segments and doubled slashes, and encode it again.
- */
+/* S3 signs the path as sent. Other services drop dot segments and doubled slashes, and encode it again. */
 static void add_path(struct buffer *out, struct span path, struct span service)
 {
         size_t root = buffer_length(out);

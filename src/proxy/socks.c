@@ -59,19 +59,19 @@ enum parsed socks_parse_request(struct span *bytes, struct target *target, enum 
         *reply = message.code == CONNECT ? SOCKS_NOT_ALLOWED : SOCKS_BAD_COMMAND;
         if (message.code != CONNECT)
                 return PARSE_BAD;
-        if (!message.port || (message.type == ADDRESS_NAME &&
-                              !target_from_host(target, message.address, (uint16_t)message.port))) {
-                target_from_invalid_host(target, message.address, (uint16_t)message.port);
+
+        uint16_t port = (uint16_t)message.port;
+        if (message.type != ADDRESS_NAME) {
+                if (message.type == ADDRESS_V4)
+                        address = address_from_v4(message.address.data);
+                else
+                        memcpy(address.bytes, message.address.data, sizeof(address.bytes));
+                target_from_address(target, &address, port);
+        } else if (!target_from_host(target, message.address, port)) {
+                target_from_invalid_host(target, message.address, port);
                 return PARSE_BAD;
         }
-        if (message.type == ADDRESS_NAME)
-                return PARSE_DONE;
-        if (message.type == ADDRESS_V4)
-                address = address_from_v4(message.address.data);
-        else
-                memcpy(address.bytes, message.address.data, sizeof(address.bytes));
-        target_from_address(target, &address, (uint16_t)message.port);
-        return PARSE_DONE;
+        return port ? PARSE_DONE : PARSE_BAD;
 }
 
 enum parsed socks_parse_reply(struct span *bytes, enum socks_reply *reply)

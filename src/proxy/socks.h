@@ -25,7 +25,7 @@ enum socks_reply {
 
 /* PARSE_BAD unless the client offers "no authentication". */
 enum parsed socks_parse_methods(struct span *bytes);
-/* On PARSE_BAD, `reply` is the code to send; with SOCKS_NOT_ALLOWED, `target` holds the invalid host. */
+/* On PARSE_BAD, `reply` is the code to send; with SOCKS_NOT_ALLOWED, `target` is what was asked for. */
 enum parsed socks_parse_request(struct span *bytes, struct target *target, enum socks_reply *reply);
 enum parsed socks_parse_reply(struct span *bytes, enum socks_reply *reply);
 

@@ -53,11 +53,11 @@ void stream_close(struct stream *stream)
 void stream_abort(struct stream *stream)
 {
         const struct linger at_once = { .l_onoff = 1 };
-        int queued_msg = 0;
+        int unsent = 0;
 
         /* RST discards unsent data, such as the server's final error message, so close normally if there
          * is any. */
-        if (stream_is_open(stream) && ioctl(stream->watch.fd, SIOCOUTQNSD, &queued_msg) == 0 && !queued_msg)
+        if (stream_is_open(stream) && ioctl(stream->watch.fd, SIOCOUTQNSD, &unsent) == 0 && !unsent)
                 setsockopt(stream->watch.fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once));
         stream_close(stream);
 }

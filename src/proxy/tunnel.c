@@ -5,50 +5,54 @@
 #include "proxy/connection.h"
 #include "proxy/tls/client_hello.h"
 
+/* A host that must be inspected must not be reachable by SNI through a tunnel to another host. */
+static bool evades_inspection(const struct connection *connection, const struct target *named)
+{
+        if (!connection->proxy->tls)
+                return false;
+
+        struct inspect_verdict verdict = decide_inspect_level(connection->proxy->policy, named);
+        if (verdict.inspect_level < INSPECT_ALL)
+                return false;
+        connection_report_refusal(connection, named, verdict.rule,
+                                  "as the TLS server name (SNI) in a tunnel to another host");
+        return true;
+}
+
 /* One address may serve many sites and SNI picks among them, so SNI must be allowed too. NULL is a
  * malformed ClientHello. */
 static bool sni_is_allowed(struct connection *connection, const char *name)
 {
         static const char context[] = "as the TLS server name (SNI) in a tunnel: ";
-        struct authorization auth = { .why = { "the TLS ClientHello is malformed" } };
-        struct target named = connection->upstream.target, parsed;
+        const struct target *target = &connection->upstream.target;
+        struct authorization auth = { .why.text = "the TLS ClientHello is malformed" };
         char reason[sizeof(context) + sizeof(auth.why.text)];
+        struct target named;
 
         if (name && !name[0])
                 return true;
-        /* A host that must be inspected must not be reachable by SNI through an uninspected tunnel to
-         * another host. */
-        if (name && target_from_host(&parsed, span_of(name), named.port) && !target_equal(&parsed, &named) &&
-            connection->proxy->tls) {
-                struct inspect_verdict inspect_level =
-                        decide_inspect_level(connection->proxy->policy, &parsed);
 
-                if (inspect_level.inspect_level >= INSPECT_ALL) {
-                        connection_report(
-                                connection,
-                                (struct decision){
-                                        ACTION_DENY, &parsed, inspect_level.rule,
-                                        "as the TLS server name (SNI) in a tunnel to another host" });
-                        return false;
-                }
-        }
-        if (name && named.is_address)
+        bool is_host = name && target_from_host(&named, span_of(name), target->port);
+        if (is_host && target_equal(&named, target))
                 return true;
-        if (name && target_from_host(&parsed, span_of(name), named.port)) {
-                if (target_equal(&parsed, &named))
-                        return true;
-                named = parsed;
-                authorize_client(connection->proxy, &named, connection->way, connection->command, &auth);
+        if (is_host && evades_inspection(connection, &named))
+                return false;
+        if (name && target->is_address)
+                return true;
+        if (is_host) {
+                authorize_client(connection->proxy, &named, connection->ingress, connection->command, &auth);
                 report_if_audited(connection->proxy, &named, &auth, connection->caller);
                 if (auth.outcome == AUTH_ALLOWED)
                         return true;
         }
+
+        size_t cause_length = auth.why.cause_length ? strlen(context) + auth.why.cause_length : 0;
         snprintf(reason, sizeof(reason), "%s%s", context, auth.why.text);
-        connection_report(connection,
-                          (struct decision){ ACTION_DENY, &named, auth.rule, reason,
-                                             .cause_length = auth.why.cause_length
-                                                                     ? strlen(context) + auth.why.cause_length
-                                                                     : 0 });
+        connection_report(connection, (struct decision){ .action = ACTION_DENY,
+                                                         .target = is_host ? &named : target,
+                                                         .rule = auth.rule,
+                                                         .reason = reason,
+                                                         .cause_length = cause_length });
         return false;
 }
 

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include "session/domains.h"
+#include "session/session.h"
 #include "supervisor/monitor_link.h"
 
 enum {
@@ -46,29 +48,15 @@ json_t *additions_list(const struct policy *policy)
         array_each(kind, kinds)
                 policy_each(rule, policy->rules[kind->setting])
                         if (rule->origin.file == ADDED &&
-                            json_array_append_new(rules, json_sprintf("%s = %s", settings[kind->setting].name,
-                                                                      rule->text)) < 0)
+                            json_array_append_new(rules, session_rule_text(rule)) < 0)
                                 return NULL;
         return json_incref(rules);
 }
 
 int additions_read(struct policy *policy, const json_t *message, struct error *error)
 {
-        const struct origin origin = { .layer = LAYER_CONTROL, .file = ADDED };
-
-        array_each(kind, kinds) {
-                const json_t *values = json_object_get(message, kind->field);
-                bool is_valid = !values || json_is_array(values);
-
-                for (size_t i = 0; is_valid && i < json_array_size(values); i++) {
-                        const char *value = json_string_value(json_array_get(values, i));
-
-                        if ((is_valid = value))
-                                TRY(policy_add(policy, kind->setting, span_of(value), &origin, error));
-                }
-                if (!is_valid)
-                        return fail(error, EINVAL, "\"%s\" must be an array of strings", kind->field);
-        }
+        array_each(kind, kinds)
+                TRY(domains_add(policy, kind->setting, message, kind->field, ADDED, error));
         return 0;
 }
 
@@ -168,7 +156,7 @@ static int listen_for_entry(const struct monitor_link *monitor, json_t *entries,
                        : 0;
 }
 
-/* Otherwise "done" would be said of a host that stays refused. */
+/* A deny rule wins over the new one, so the reply must be an error, and not "done". */
 static int check_hosts(const struct policy *policy, const struct policy *update, struct error *error)
 {
         policy_each(rule, update->rules[ALLOW_DOMAIN]) {

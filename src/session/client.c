@@ -105,7 +105,7 @@ static json_t *rules_in_force(const json_t *status)
         return added && json_array_extend(rules, added) < 0 ? NULL : json_incref(rules);
 }
 
-/* Leaves out the rules that the session has, and repeats: their ports are taken. The rest must be addable. */
+/* Drops duplicates and the rules that the session has: a port can't be published twice. */
 static int drop_known_rules(struct client *client, struct policy *flags, struct error *error)
 {
         scoped_json status = NULL;
@@ -116,8 +116,7 @@ static int drop_known_rules(struct client *client, struct policy *flags, struct 
         scoped_json known = rules_in_force(status);
         array_each(list, flags->rules)
                 for (struct rule *rule = rule_at(list->first), *next; rule; rule = next) {
-                        scoped_json one = json_pack(
-                                "[o]", json_sprintf("%s = %s", settings[rule->setting].name, rule->text));
+                        scoped_json one = json_pack("[o]", session_rule_text(rule));
 
                         next = rule_at(rule->link.next);
                         if (!known || !one)
@@ -177,14 +176,12 @@ int client_compare_rules(struct client *client, const struct policy *policy, con
         if (!missing && id >= 0 && setting_can_be_added(id) && span_take_prefix(&value, " = "))
                 return fail(error, EINVAL,
                             "the session %s, started in %s, has other rules: it lacks \"%s\"; to add that: "
-                            "cordon "
-                            "--add-to %s --%s '%.*s'",
+                            "cordon --add-to %s --%s '%.*s'",
                             name, message_text(status, "directory"), extra, name, settings[id].name,
                             SPAN_ARGS(value));
         return fail(error, EINVAL,
                     "the session %s, started in %s, has other rules: it %s \"%s\"; give the same settings, "
-                    "choose "
-                    "another name, or run cordon --stop %s",
+                    "choose another name, or run cordon --stop %s",
                     name, message_text(status, "directory"), extra ? "lacks" : "also has",
                     extra ? extra : missing, name);
 }
@@ -201,7 +198,7 @@ static void pass_signal(struct console *console, int signal, bool whole_job)
                                                    "signal", signal, "group", whole_job));
 }
 
-static void pass_resumption(struct console *console, bool in_foreground)
+static void pass_continue(struct console *console, bool in_foreground)
 {
         send_message(client_of(console), json_pack("{ss si sb}", "type", "continue", "id", COMMAND_ID,
                                                    "foreground", in_foreground));
@@ -213,7 +210,7 @@ static void send_answer(struct client *client, json_int_t id, bool allow, bool r
                                        "remember", remember));
 }
 
-/* The prompt puts its questions in order. */
+/* The prompt answers a host's questions in the order in which they came. */
 static void pass_answer(struct console *console, const char *host, bool allow, bool remember)
 {
         struct client *client = client_of(console);
@@ -225,7 +222,7 @@ static void pass_answer(struct console *console, const char *host, bool allow, b
 
 void client_prepare(struct client *client, const struct policy *policy)
 {
-        static const struct console_ops ops = { pass_signal, pass_resumption, pass_answer };
+        static const struct console_ops ops = { pass_signal, pass_continue, pass_answer };
 
         client->console = (struct console){
                 .policy = policy, .loop = &client->loop, .ops = &ops, .status = EXIT_CORDON

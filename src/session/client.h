@@ -9,8 +9,8 @@ struct client {
         struct wire wire;
         json_t *greeting;
         bool has_started;
-        bool is_open;  /* the socket is in the watch, which has not been started */
-        pid_t stopped; /* the session's process, if that is why it could not be opened */
+        bool is_open;  /* `watch.fd` is ours to close: the watch has not been started */
+        pid_t stopped; /* the session's stopped process, if client_open() failed on that */
 
         /* For client_run_command(). */
         struct ui_ops ui;

@@ -35,7 +35,7 @@ static void flush(struct peer *peer, bool was_waiting)
 
         if (outcome < 0 && outcome != -EAGAIN) {
                 buffer_free(&peer->wire.outbox);
-                shutdown(peer->watch.fd, SHUT_WR); /* or it would wait for what has been lost */
+                shutdown(peer->watch.fd, SHUT_WR); /* or the peer would wait for the lost lines */
         }
         if (was_waiting != (outcome == -EAGAIN))
                 watch_change(&peer->watch, EPOLLIN | (was_waiting ? 0 : EPOLLOUT));
@@ -70,23 +70,23 @@ void peer_send_output(struct peer *peer, json_int_t id, int fd, struct span byte
 }
 
 /* After "done", the command must be able to connect. Errors wait too, which keeps these replies in order. */
-static void reply_to_domains(struct peer *peer, json_t *reply)
+static void reply_once_applied(struct peer *peer, json_t *reply)
 {
         if (!peer->control->gateway->pending_changes) {
                 peer_send(peer, reply);
                 return;
         }
-        peer->held = peer->held ? peer->held : json_array();
-        if (json_array_append_new(peer->held, reply) < 0)
+        peer->deferred = peer->deferred ? peer->deferred : json_array();
+        if (json_array_append_new(peer->deferred, reply) < 0)
                 peer_send(peer, NULL);
 }
 
-static void send_held_replies(void *context)
+static void send_deferred_replies(void *context)
 {
         peers_each(peer, (struct control *)context) {
-                for (size_t i = 0; i < json_array_size(peer->held); i++)
-                        peer_send(peer, json_incref(json_array_get(peer->held, i)));
-                json_array_clear(peer->held);
+                for (size_t i = 0; i < json_array_size(peer->deferred); i++)
+                        peer_send(peer, json_incref(json_array_get(peer->deferred, i)));
+                json_array_clear(peer->deferred);
                 peer->is_adding = false;
         }
 }
@@ -94,7 +94,7 @@ static void send_held_replies(void *context)
 static int take_domains(struct peer *peer, json_t *message, struct error *error)
 {
         TRY(domains_take_lists(peer->control->gateway, message, error));
-        reply_to_domains(peer, json_pack("{ss sO?}", "type", "done", "id", json_object_get(message, "id")));
+        reply_once_applied(peer, json_pack("{ss sO?}", "type", "done", "id", json_object_get(message, "id")));
         return 0;
 }
 
@@ -104,8 +104,8 @@ static int take_additions(struct peer *peer, json_t *message, struct error *erro
 
         TRY(additions_take(peer->control->gateway, message, &peer->wire, ports, error));
         peer->is_adding = peer->control->gateway->pending_changes;
-        reply_to_domains(peer, json_pack("{ss sO? sO}", "type", "done", "id", json_object_get(message, "id"),
-                                         "ports", ports));
+        reply_once_applied(peer, json_pack("{ss sO? sO}", "type", "done", "id",
+                                           json_object_get(message, "id"), "ports", ports));
         return 0;
 }
 
@@ -171,7 +171,7 @@ static void reply_with_error(struct peer *peer, const json_t *request, const str
                                   EXIT_CORDON, "message", json_text(error->message));
 
         if (message_is(request, "domains"))
-                reply_to_domains(peer, reply);
+                reply_once_applied(peer, reply);
         else
                 peer_send(peer, reply);
 }
@@ -248,7 +248,7 @@ static bool read_lines(struct peer *peer)
         /* A server's peer is a socket, so this doesn't block. */
         for (int i = 1; peer->control->server && length == WIRE_BATCH && i < BATCHES_AT_ONCE; i++)
                 length = read_batch(peer);
-        /* A spawn request has all of its client's variables. */
+        /* A spawn request carries its client's environment, secrets included. */
         if (peer->must_wipe) {
                 peer->must_wipe = buffer_length(&peer->wire.input);
                 if (!peer->must_wipe)
@@ -263,13 +263,13 @@ static void free_peer(struct peer *peer)
         list_remove(&peer->link);
         watch_stop(&peer->watch);
         wire_free(&peer->wire);
-        json_decref(peer->held);
+        json_decref(peer->deferred);
         buffer_free(&peer->data);
         vector_free(&peer->history);
         free(peer);
 }
 
-/* An owner that wants the sandbox to take its time sends "stop", or closes only its own direction. */
+/* POLLHUP: the owner has closed both directions. For a graceful end it sends "stop", or half-closes. */
 static bool has_abandoned_sandbox(const struct peer *peer)
 {
         const struct control *control = peer->control;
@@ -462,6 +462,6 @@ void control_attach(struct control *control, struct run *run, struct server *ser
                                              .ask = subscribers_ask,
                                              .takes_events = subscribers_take_events,
                                              .event = subscribers_publish,
-                                             .rules_applied = send_held_replies,
+                                             .rules_applied = send_deferred_replies,
                                              .close = close_control };
 }

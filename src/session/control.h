@@ -30,14 +30,14 @@ struct peer {
         bool wants_events, wants_refusals, wants_questions;
         bool has_had_events;
         bool wants_warnings;           /* also while it has no command running */
-        bool is_adding;                /* it is told of a listener that init can't make */
+        bool is_adding;                /* its "add" is pending, so it gets the warning if init can't listen */
         json_int_t lost;               /* events that it was too far behind for */
-        json_t *held;                  /* replies to "domains", while init has listeners to make; or NULL */
+        json_t *deferred;              /* replies that wait until init has made the new listeners; or NULL */
         struct list waiting;           /* the output streams that wait for its outbox to drain */
         struct buffer data;            /* of the last "input" line */
-        bool must_wipe;                /* its input buffer has held other lines than those */
-        VECTOR(struct id_run) history; /* its commands so far, for a signal to what they have left */
-        bool has_lost_history;         /* the older half, each time that it was full */
+        bool must_wipe;                /* its input buffer has held other lines, which may have secrets */
+        VECTOR(struct id_run) history; /* its commands so far, to signal their leftover processes */
+        bool has_lost_history;         /* `history` has overflowed, and dropped its older half */
 };
 
 struct control {

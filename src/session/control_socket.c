@@ -50,8 +50,7 @@ int control_socket_connect(struct policy *policy, struct error *error)
         if (channel < 0 || connect(channel, (struct sockaddr *)&address, sizeof(address)) < 0)
                 return fail_errno(error, "--control-socket: cannot connect to %s", address.sun_path);
 
-        /* Whoever listens sets the domain lists. Once the real program has gone, another can take its path.
-         */
+        /* The listener sets the domain lists, and any process can bind a path that has been freed. */
         struct fingerprint ours = session_own_fingerprint();
         if (!session_trusts(channel, &ours, false))
                 return fail(error, EPERM,

@@ -2,7 +2,7 @@
 
 #include "config/srt.h"
 
-/* Lines repeat the rules in order, so the search goes round from the last one found, which starts as NULL. */
+/* Lines repeat the rules in order, so the search resumes after `*last`, the previous match, and wraps. */
 static bool is_in_force(const struct policy *policy, const struct rule *rule, const struct rule **last)
 {
         const struct list *rules = &policy->rules[rule->setting];
@@ -33,9 +33,7 @@ static void warn_of_late_restrictions(struct gateway *gateway, const struct poli
                                         rule_text(rule).text);
 }
 
-/*
- * A line may allow hosts only on condition of its secrets and request rules, so refuse it if those are new.
- */
+/* A line's secrets and request rules restrict the hosts that it allows, so new ones can't be ignored. */
 static int refuse_late_inspection(const struct gateway *gateway, const struct policy *update,
                                   struct error *error)
 {
@@ -70,39 +68,38 @@ int domains_take_settings(struct gateway *gateway, struct span line, unsigned nu
         return 0;
 }
 
-int domains_add(struct policy *policy, enum setting_id setting, const json_t *hosts, const char *origin,
-                struct error *error)
+int domains_add(struct policy *policy, enum setting_id setting, const json_t *message, const char *field,
+                const char *origin, struct error *error)
 {
-        if (hosts && !json_is_array(hosts))
-                return fail(error, EINVAL, "hosts are given as an array of strings");
-        if (setting == ALLOW_DOMAIN && json_array_size(hosts) && policy->locks & LOCKED_NETWORK)
-                return fail(error, EPERM, "no host can be allowed: the managed settings lock the network");
-        for (size_t i = 0; i < json_array_size(hosts); i++) {
-                const char *host = json_string_value(json_array_get(hosts, i));
+        const json_t *values = json_object_get(message, field);
+        bool is_valid = !values || json_is_array(values);
 
-                if (!host)
-                        return fail(error, EINVAL, "hosts are given as an array of strings");
-                TRY(policy_add(policy, setting, span_of(host), &(struct origin){ LAYER_CONTROL, origin },
-                               error));
+        if (setting == ALLOW_DOMAIN && json_array_size(values) && policy->locks & LOCKED_NETWORK)
+                return fail(error, EPERM, "no host can be allowed: the managed settings lock the network");
+        for (size_t i = 0; is_valid && i < json_array_size(values); i++) {
+                const char *value = json_string_value(json_array_get(values, i));
+
+                if ((is_valid = value))
+                        TRY(policy_add(policy, setting, span_of(value),
+                                       &(struct origin){ .layer = LAYER_CONTROL, .file = origin }, error));
         }
-        return 0;
+        return is_valid ? 0 : fail(error, EINVAL, "\"%s\" must be an array of strings", field);
 }
 
 int domains_take_lists(struct gateway *gateway, json_t *message, struct error *error)
 {
         scoped_policy update = { .place = gateway->policy->place, .locks = gateway->policy->locks };
-        json_t *id, *allow, *deny;
         json_error_t problem;
-        const char *type;
+        json_t *any;
 
-        if (json_unpack_ex(message, &problem, JSON_STRICT, "{ss s?o so so}", "type", &type, "id", &id,
-                           "allow", &allow, "deny", &deny) < 0)
+        if (json_unpack_ex(message, &problem, JSON_STRICT, "{so s?o so so}", "type", &any, "id", &any,
+                           "allow", &any, "deny", &any) < 0)
                 return fail(error, EINVAL, "new domain lists need the arrays \"allow\" and \"deny\": %s",
                             problem.text);
         if (policy_number(gateway->policy, NET) == NET_HOST)
                 return fail(error, ENOTSUP, "with --net host, nothing is filtered");
-        TRY(domains_add(&update, ALLOW_DOMAIN, allow, "control", error));
-        TRY(domains_add(&update, DENY_DOMAIN, deny, "control", error));
+        TRY(domains_add(&update, ALLOW_DOMAIN, message, "allow", "control", error));
+        TRY(domains_add(&update, DENY_DOMAIN, message, "deny", "control", error));
         policy_take_domains(gateway->policy, &update);
         gateway_follow_rules(gateway, gateway->policy);
         return 0;

@@ -72,7 +72,7 @@ static int pass_stdio(struct streams *streams, struct spawn_request *spawn, stru
         for (unsigned number = 0; number <= STDERR_FILENO; number++) {
                 bool is_piped = !has_pty && (number ? spawn->captures : launch->params.has_own_stdin);
 
-                /* We can open nothing for writing, but init exchanges any /dev/null for its own, which is. */
+                /* The supervisor can't open for writing; init swaps any /dev/null for a writable one. */
                 if (!spawn_request_passes(spawn, number))
                         TRY(spawn_request_pass(spawn,
                                                is_piped ? streams_open_pipe(streams, number)
@@ -80,7 +80,7 @@ static int pass_stdio(struct streams *streams, struct spawn_request *spawn, stru
                                                number, error));
         }
         if (has_pty) {
-                /* That /dev/null also stands for the caller's terminal. */
+                /* A peer's pty has no outer terminal, so pass that /dev/null in its place. */
                 launch->terminal = launch->passed[launch->params.passed_count - 1];
                 launch->params.has_terminal = true;
                 streams_expect_pty(streams);
@@ -138,7 +138,7 @@ static int launch(struct remote *remote, struct spawn_request *spawn, struct err
         struct server *server = remote->server;
         struct launch *launch = &spawn->launch;
 
-        TRY(domains_add(&remote->job.grants, ALLOW_DOMAIN, spawn->hosts, "one command", error));
+        TRY(domains_add(&remote->job.grants, ALLOW_DOMAIN, spawn->message, "allow", "one command", error));
         TRY(pass_stdio(&remote->streams, spawn, error));
         if (!launch->directory)
                 launch->directory = server->policy->place.workdir;
@@ -167,7 +167,7 @@ static struct remote *find_by_id(const struct peer *peer, json_int_t id)
         return NULL;
 }
 
-static int remember(struct peer *peer, json_int_t id, unsigned number)
+static int history_add(struct peer *peer, json_int_t id, unsigned number)
 {
         struct id_run *last = peer->history.count ? &peer->history.items[peer->history.count - 1] : NULL;
 
@@ -186,7 +186,7 @@ static int remember(struct peer *peer, json_int_t id, unsigned number)
 }
 
 /* The number of the peer's latest command with this id, or 0. */
-static unsigned recall(const struct peer *peer, json_int_t id)
+static unsigned history_find(const struct peer *peer, json_int_t id)
 {
         for (size_t i = peer->history.count; i--;) {
                 const struct id_run *run = &peer->history.items[i];
@@ -214,7 +214,7 @@ struct peer *remotes_owner(const struct server *server, unsigned command)
         return NULL;
 }
 
-static void announce(struct remote *remote, int pid)
+static void send_started(struct remote *remote, int pid)
 {
         peer_send(remote->peer, json_pack("{ss sI si si}", "type", "started", "id", remote->id, "pid", pid,
                                           "command", remote->job.number));
@@ -236,16 +236,16 @@ static void finish(struct remote *remote, json_t *message)
                 proxy_recheck(server->gateway->proxy);
         peer_send(remote->peer, message);
         free_if_done(remote);
-        server_note_end(server);
+        server_restart_idle_timer(server);
 }
 
-static json_t *failure(const struct remote *remote, int status, const char *why)
+static json_t *error_message(const struct remote *remote, int status, const char *why)
 {
         return json_pack("{ss sI ss si so}", "type", "error", "id", remote->id, "request", "spawn", "status",
                          status, "message", json_text(why));
 }
 
-static json_t *ending(const struct remote *remote, const struct init_msg_head *head)
+static json_t *exit_message(const struct remote *remote, const struct init_msg_head *head)
 {
         return json_pack("{ss sI si si sb}", "type", "exited", "id", remote->id, "status",
                          init_msg_exit_status(head), "signal",
@@ -279,13 +279,14 @@ static int handle(struct job *job, const struct init_msg *init_msg, int fd, stru
 
         (void)error;
         if (head->kind == INIT_MSG_STARTED)
-                announce(remote, head->value);
+                send_started(remote, head->value);
         else if (head->kind == INIT_MSG_STOPPED)
                 peer_send(remote->peer, json_pack("{ss sI si}", "type", "stopped", "id", remote->id, "signal",
                                                   head->value));
         else if (head->kind != INIT_MSG_TERMINAL)
-                finish(remote, head->kind == INIT_MSG_ENDED ? ending(remote, head)
-                                                            : failure(remote, head->value, init_msg->text));
+                finish(remote, head->kind == INIT_MSG_ENDED
+                                       ? exit_message(remote, head)
+                                       : error_message(remote, head->value, init_msg->text));
         else if (remote->streams.is_pty)
                 attach_pty(remote, take_fd(&terminal));
         else if (remote->peer)
@@ -299,8 +300,9 @@ int remotes_spawn(struct peer *peer, json_t *message, struct error *error)
 {
         struct server *server = peer->control->server;
         struct remotes *remotes = &server->remotes;
-        scoped_spawn_request spawn = { .launch.params = { server->inheritance,
-                                                          policy_number(server->policy, TIMEOUT) } };
+        unsigned timeout = policy_number(server->policy, TIMEOUT);
+        scoped_spawn_request spawn = { .launch.params = { .inheritance = server->inheritance,
+                                                          .timeout = timeout } };
 
         TRY(spawn_request_read(&spawn, message, &peer->wire, error));
         TRY(server_check(server, error));
@@ -329,8 +331,8 @@ int remotes_spawn(struct peer *peer, json_t *message, struct error *error)
                                             .take_finding = take_finding,
                                             .grants.locks = server->policy->locks } };
 
-        int outcome = remember(peer, spawn.id, remote->job.number) < 0 ? fail_memory(error)
-                                                                       : launch(remote, &spawn, error);
+        int outcome = history_add(peer, spawn.id, remote->job.number) < 0 ? fail_memory(error)
+                                                                          : launch(remote, &spawn, error);
         if (outcome < 0) {
                 free_remote(remote);
                 return outcome;
@@ -346,7 +348,7 @@ int remotes_signal(struct peer *peer, json_t *message, struct error *error)
         const json_t *id = json_object_get(message, "id"), *all = json_object_get(message, "all");
         struct remote *remote = find_by_id(peer, json_integer_value(id));
         struct job *job = remote && remote->job.is_running ? &remote->job : NULL;
-        unsigned number = remote ? remote->job.number : recall(peer, json_integer_value(id));
+        unsigned number = remote ? remote->job.number : history_find(peer, json_integer_value(id));
         bool is_for_all = json_is_true(all);
         int signal = (int)message_number(message, "signal");
 
@@ -422,8 +424,8 @@ void remotes_close(struct server *server, const char *why)
         remotes_each(remote, server) {
                 if (remote->job.is_running)
                         peer_send(remote->peer,
-                                  why ? failure(remote, EXIT_CORDON, why)
-                                      : ending(remote, &(struct init_msg_head){ .value = SIGKILL }));
+                                  why ? error_message(remote, EXIT_CORDON, why)
+                                      : exit_message(remote, &(struct init_msg_head){ .value = SIGKILL }));
                 free_remote(remote);
         }
 }

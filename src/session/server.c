@@ -19,9 +19,10 @@ json_t *server_greeting(const struct server *server)
 {
         const struct place *place = &server->policy->place;
 
-        return json_pack("{ss si ss so so si so}", "type", "ready", "protocol", PROTOCOL_VERSION, "version",
-                         PACKAGE_VERSION, "directory", json_bytes(span_of(place->workdir)), "project",
-                         json_bytes(span_of(place->project)), "window", INPUT_WINDOW, "digest",
+        return json_pack("{ss si ss so so si sb so}", "type", "ready", "protocol", PROTOCOL_VERSION,
+                         "version", PACKAGE_VERSION, "directory", json_bytes(span_of(place->workdir)),
+                         "project", json_bytes(span_of(place->project)), "window", INPUT_WINDOW,
+                         "landlock_only", server->plan->level.is_landlock_only, "digest",
                          json_sprintf("%" PRIx64, server->digest));
 }
 
@@ -58,17 +59,12 @@ static void on_idle(struct timer *timer)
                 server_stop(server, false);
 }
 
-static void start_idling(struct server *server)
+void server_restart_idle_timer(struct server *server)
 {
         unsigned timeout_ms = policy_number(server->policy, IDLE_TIMEOUT);
 
         if (timeout_ms)
                 timer_start(&server->idle, server->loop, timeout_ms, on_idle);
-}
-
-void server_note_end(struct server *server)
-{
-        start_idling(server);
 }
 
 static void resume_accepting(struct timer *timer)
@@ -143,7 +139,7 @@ static int become_ready(struct server *server, struct error *error)
         server->is_ready = true;
         server->ui->ready(server->ui->context);
         control_greet_owner(&server->control);
-        start_idling(server);
+        server_restart_idle_timer(server);
         return 0;
 }
 

@@ -1,7 +1,4 @@
-/*
- * A server: a run whose sandbox outlives its commands, and takes them from peers. Sessions and --serve use
- * it.
- */
+/* For sessions and --serve: a run whose sandbox outlives its commands, and takes them from peers. */
 #pragma once
 
 #include "init/launch.h"
@@ -41,8 +38,8 @@ struct server {
 void server_attach(struct server *server, struct run *run);
 /* Fails if no more commands should be run. */
 int server_check(const struct server *server, struct error *error);
-/* A command has ended. */
-void server_note_end(struct server *server);
+/* Call when a command has ended. */
+void server_restart_idle_timer(struct server *server);
 /* Frees the session's name, and has init end the commands; see sandbox_stop(). */
 void server_stop(struct server *server, bool at_once);
 

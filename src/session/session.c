@@ -145,20 +145,22 @@ static bool is_shared(const struct rule *rule)
                !(rule->origin.layer == LAYER_BASE && rule->origin.firm);
 }
 
+json_t *session_rule_text(const struct rule *rule)
+{
+        scoped_buffer text = { 0 };
+
+        buffer_printf(&text, "%s = %s", settings[rule->setting].name, rule->text);
+        return buffer_string(&text) ? json_text(buffer_string(&text)) : NULL;
+}
+
 json_t *session_list_rules(const struct policy *policy)
 {
         scoped_json rules = json_array();
 
         array_each(list, policy->rules)
-                policy_each(rule, *list) {
-                        scoped_buffer text = { 0 };
-
-                        buffer_printf(&text, "%s = %s", settings[rule->setting].name, rule->text);
-                        if (is_shared(rule) &&
-                            (!buffer_string(&text) ||
-                             json_array_append_new(rules, json_text(buffer_string(&text))) < 0))
+                policy_each(rule, *list)
+                        if (is_shared(rule) && json_array_append_new(rules, session_rule_text(rule)) < 0)
                                 return NULL;
-                }
         return json_incref(rules);
 }
 

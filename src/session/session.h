@@ -1,5 +1,5 @@
 /*
- * Finds sessions, and authenticates both ends of a connection.
+ * A session's identity: its name, and the rules that its commands must share.
  *
  * A session is an abstract Unix socket. So only one of two racing starts can bind a name, the kernel frees it
  * when the session dies, and a sandbox with its own network namespace can't see it. But any other process
@@ -20,6 +20,8 @@ pid_t session_stopped_peer(int socket);
 /* The names of the user's sessions, in order. */
 int session_list(string_list *names, struct arena *arena, struct error *error);
 
+/* "SETTING = VALUE", as in the "status" message. NULL if out of memory. */
+json_t *session_rule_text(const struct rule *rule);
 /* The rules that all commands of a session must agree on, from a policy that has just been loaded. */
 json_t *session_list_rules(const struct policy *policy);
 uint64_t session_digest_rules(const struct policy *policy);

@@ -51,12 +51,12 @@ static int read_strings(struct spawn_request *spawn, const json_t *array, const 
                         : fail(error, EINVAL, "\"%s\" must be an array of strings, with no NUL byte", name);
 }
 
-static bool are_between(const json_t *array, json_int_t least, json_int_t most)
+static bool are_between(const json_t *array, json_int_t min, json_int_t max)
 {
         bool are = !array || json_is_array(array);
 
         for (size_t i = 0; i < json_array_size(array); i++)
-                are &= json_is_between(json_array_get(array, i), least, most);
+                are &= json_is_between(json_array_get(array, i), min, max);
         return are;
 }
 
@@ -184,7 +184,7 @@ int spawn_request_read(struct spawn_request *spawn, json_t *message, struct wire
         inheritance->umask = (mode_t)mask;
         inheritance->descriptors.rlim_cur = (rlim_t)files;
         spawn->captures = captures;
-        spawn->hosts = hosts;
+        spawn->message = message;
 
         TRY(read_strings(spawn, argv, "argv", &launch->arguments, error));
         if (!launch->arguments[0])

@@ -14,7 +14,7 @@ struct spawn_request {
         bool captures;
         size_t window;            /* or 0 */
         const char *const *added; /* variables; or NULL */
-        const json_t *hosts;      /* or NULL */
+        const json_t *message;
         struct arena arena;
         string_list environment; /* the message's, after the policy's filtering */
         struct fd_list owned;

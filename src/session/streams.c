@@ -9,7 +9,7 @@
 #include "session/spawn_request.h"
 
 enum {
-        /* In a long stream, a larger pipe lets the command and us take fewer turns. */
+        /* In a long stream, a larger pipe saves context switches. */
         BULK_THRESHOLD = 8 << 20,
         BULK_CAPACITY = 1 << 20,
         MAX_PTY_CONTENT = 128 << 10 /* more than the kernel buffers */
@@ -23,7 +23,7 @@ static int number_of(const struct stream *stream)
 static void drop(struct stream *stream)
 {
         watch_stop(&stream->watch);
-        list_remove(&stream->turn);
+        list_remove(&stream->waiting);
         buffer_free(&stream->held);
         stream->is_open = false;
 }
@@ -38,7 +38,7 @@ static void close_and_tell(struct stream *stream)
                                                    number_of(stream)));
 }
 
-static void count(struct stream *stream, size_t length)
+static void count_and_grow_pipe(struct stream *stream, size_t length)
 {
         if (stream->total < BULK_THRESHOLD && (stream->total += length) >= BULK_THRESHOLD &&
             !stream->streams->is_pty)
@@ -60,7 +60,7 @@ static void write_input(struct stream *input)
         size_t written = smaller(before - buffer_length(&input->held), input->unacknowledged);
 
         input->unacknowledged -= written;
-        count(input, written);
+        count_and_grow_pipe(input, written);
         if (written)
                 peer_send(streams->peer, json_pack("{ss sI si sI}", "type", "consumed", "id", streams->id,
                                                    "fd", STDIN_FILENO, "bytes", (json_int_t)written));
@@ -149,7 +149,7 @@ static size_t relay(struct stream *output)
         }
         peer_send_output(streams->peer, streams->id, number_of(output), bytes);
         output->unacknowledged += streams->window ? bytes.length : 0;
-        count(output, bytes.length);
+        count_and_grow_pipe(output, bytes.length);
         return bytes.length;
 }
 
@@ -167,20 +167,20 @@ static bool may_relay(struct stream *output)
         struct peer *peer = output->streams->peer;
         bool is_ready = output->streams->is_released && room_of(output);
 
-        if (is_ready && peer_is_behind(peer) && !output->turn.list)
-                list_append(&peer->waiting, &output->turn);
-        set_paused(output, !is_ready || output->turn.list);
+        if (is_ready && peer_is_behind(peer) && !output->waiting.list)
+                list_append(&peer->waiting, &output->waiting);
+        set_paused(output, !is_ready || output->waiting.list);
         return !output->is_paused;
 }
 
-/* epoll doesn't know of what is held. */
+/* Relays what is in `held`, for which epoll gives no event. */
 static void advance(struct stream *output)
 {
         while (output->is_open && may_relay(output) && buffer_length(&output->held))
                 relay(output);
 }
 
-static void take_turn(struct stream *output)
+static void relay_one_batch(struct stream *output)
 {
         struct streams *streams = output->streams;
 
@@ -195,14 +195,14 @@ static void take_turn(struct stream *output)
 static void on_output(struct watch *watch, uint32_t events)
 {
         (void)events;
-        take_turn(container_of(watch, struct stream, watch));
+        relay_one_batch(container_of(watch, struct stream, watch));
 }
 
 /* In the order in which they have waited, so that one command's flood can't starve another. */
 void streams_resume(struct peer *peer)
 {
         while (peer->waiting.first && !peer_is_behind(peer))
-                take_turn(container_of(list_pop(&peer->waiting), struct stream, turn));
+                relay_one_batch(container_of(list_pop(&peer->waiting), struct stream, waiting));
 }
 
 /* How much has been written, and not relayed. FIONREAD sees only part of a pty's, so that is read now. */
@@ -235,12 +235,12 @@ int streams_open_pipe(struct streams *streams, unsigned number)
         if (pipe2(ends, O_CLOEXEC) < 0)
                 return -1;
 
-        scoped_fd commands = ends[number != STDIN_FILENO];
+        scoped_fd command_end = ends[number != STDIN_FILENO];
         *stream = (struct stream){ .streams = streams, .is_open = true };
         if (watch_stream(stream, ends[number == STDIN_FILENO]) < 0 ||
             fcntl(stream->watch.fd, F_SETFL, O_NONBLOCK) < 0)
                 return -1;
-        return take_fd(&commands);
+        return take_fd(&command_end);
 }
 
 void streams_expect_pty(struct streams *streams)

@@ -12,12 +12,12 @@ struct peer;
 struct stream {
         struct streams *streams;
         struct watch watch;
-        struct link turn;   /* in its peer's queue, while that is behind */
-        struct buffer held; /* input that the command has not taken; or what a pty had at the exit */
+        struct link waiting; /* in its peer's `waiting`, while the peer is behind */
+        struct buffer held;  /* input that the command has not taken; or what a pty had at the exit */
         size_t unacknowledged, total;
         bool is_open; /* for a pty, also before its master has arrived */
         bool is_paused;
-        bool is_at_end; /* the peer has closed it: after `held`, or for a pty's output at the start */
+        bool is_at_end; /* the peer's "close" waits: for `held` to drain, or for a pty's command to start */
 };
 
 struct streams {

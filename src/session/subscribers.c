@@ -11,7 +11,7 @@ struct question {
         unsigned command;
 };
 
-static void settle(struct control *control, struct question *question, bool allow, bool remember,
+static void answer(struct control *control, struct question *question, bool allow, bool remember,
                    const char *reason)
 {
         list_remove(&question->link);
@@ -30,7 +30,7 @@ int subscribers_take_answer(struct peer *peer, json_t *message, struct error *er
                 return fail(error, EINVAL, "not an answer: %s", problem.text);
         for (struct link *link = peer->control->questions.first; link; link = link->next)
                 if (container_of(link, struct question, link)->id == (unsigned)id) {
-                        settle(peer->control, container_of(link, struct question, link), allow, remember,
+                        answer(peer->control, container_of(link, struct question, link), allow, remember,
                                reason);
                         return 0;
                 }
@@ -140,7 +140,7 @@ void subscribers_leave(struct peer *peer)
         for (struct link *link = control->questions.first, *next; link; link = next) {
                 next = link->next;
                 if (container_of(link, struct question, link)->peer == peer)
-                        settle(control, container_of(link, struct question, link), false, false,
+                        answer(control, container_of(link, struct question, link), false, false,
                                "the control channel closed without an answer");
         }
 }

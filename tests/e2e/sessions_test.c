@@ -412,9 +412,20 @@ Test(sessions, an_addition_that_could_not_hold_is_an_error)
         succeeds(S "--deny-domain b.test true");
         stops("cordon --add-to s", "--add-to needs");
         stops("cordon --add-to s -a a.test -w /srv", "--allow-write can't be added");
+        stops("cordon --add-to s -a a.test -w $'/srv/\\xff'", "--allow-write can't be added");
         stops("cordon --add-to s -a a.test,b.test", "b.test stays refused by deny-domain");
         stops(S "--deny-domain b.test -a a.test true", "lacks");
         succeeds("cordon --add-to s -a a.test; " S "--deny-domain b.test -a a.test true");
+}
+
+Test(sessions, a_write_that_landlock_refuses_points_at_report)
+{
+        use_plain_cordon();
+        put("/srv/data/file", "");
+        put("job", "echo new >/srv/data/file\n");
+        says("probe without-namespaces cordon --isolation landlock --session s sh job 2>~/said || cat ~/said",
+             "--report names the path");
+        expect_file("/srv/data/file", "");
 }
 
 Test(sessions, a_published_socket_must_listen_on_loopback)

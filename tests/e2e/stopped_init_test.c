@@ -14,11 +14,16 @@
         "    box.send({'type': 'status'}); print(json.loads(box.lines.readline())['type'])\n" \
         "def continue_init(): os.kill(init, signal.SIGCONT)\n"
 
-static void talk(const char *flags, const char *script, const char *output)
+static const char *command_for(const char *flags, const char *script)
 {
         needs("pgrep python3");
         put("/tmp/script.py", text("%sbox = Box('%s')\n%sbox.close()\n", PRELUDE, flags, script));
-        prints("PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=$TESTS/e2e/helpers python3 /tmp/script.py", output);
+        return "PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=$TESTS/e2e/helpers python3 /tmp/script.py";
+}
+
+static void talk(const char *flags, const char *script, const char *output)
+{
+        prints(command_for(flags, script), output);
 }
 
 Test(stopped_init, more_requests_than_the_socket_holds_wait_in_order)
@@ -29,6 +34,24 @@ Test(stopped_init, more_requests_than_the_socket_holds_wait_in_order)
              "box.spawn(1, 'cat', input='late'); box.send({'type': 'signal', 'id': 0, 'signal': 9})\n"
              "next_after_status(); continue_init(); print(box.wait(1), box.wait(0)[0])\n",
              "status\n(0, b'late', b'') 137");
+}
+
+/* They count against the RLIMIT_NOFILE of all the user's processes. Each request has four. */
+Test(stopped_init, a_burst_of_commands_leaves_few_descriptors_in_flight)
+{
+        struct job *job = start(
+                command_for("", "stop_init()\n"
+                                "for i in range(1, 61): box.spawn(i, '', argv=['true'], capture=False)\n"
+                                "next_after_status(); print(flush=True); input(); continue_init()\n"
+                                "assert all(box.wait(i)[0] == 0 for i in range(1, 61))\n"));
+
+        await(job, "status");
+        /* scm_fds is the number that wait in a Unix socket's receive queue. */
+        as_admin(
+                "most=$(grep -sh ^scm_fds /proc/[0-9]*/fdinfo/* | tr -dc '0-9\\n' | sort -n | tail -1) || :\n"
+                "echo $most; test $most -gt 0 -a $most -le 120");
+        type(job, "\n");
+        finish(job, 0);
 }
 
 Test(stopped_init, new_rules_are_confirmed_once_their_ports_are_open)

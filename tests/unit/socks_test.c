@@ -45,6 +45,16 @@ Test(socks, an_address_sent_as_a_name_is_an_address)
         cr_expect(target.is_address);
 }
 
+Test(socks, an_address_with_port_0_is_refused_and_reported_as_an_address)
+{
+        enum socks_reply reply;
+        struct target target;
+
+        cr_assert_eq(socks_parse_request(&BYTES("\5\1\0\1\300\0\2\1\0\0"), &target, &reply), PARSE_BAD);
+        cr_expect_eq(reply, SOCKS_NOT_ALLOWED);
+        cr_expect_str_eq(target.host, "192.0.2.1");
+}
+
 Test(socks, a_bad_request_gets_the_reply_that_fits)
 {
         struct {

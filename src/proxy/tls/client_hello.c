@@ -78,9 +78,9 @@ enum parsed client_hello_find_sni(struct span bytes, char name[HOST_SIZE])
                         continue;
                 memcpy(joined + length, fragment.data, fragment.length);
                 length += fragment.length;
+                /* Of the other handshake messages, servers skip only HelloRequest. */
                 if (joined[0] != CLIENT_HELLO)
-                        return joined[0] == HELLO_REQUEST ? PARSE_BAD
-                                                          : PARSE_DONE; /* servers skip only HelloRequest */
+                        return joined[0] == HELLO_REQUEST ? PARSE_BAD : PARSE_DONE;
                 if (span_take_counted(&(struct span){ joined + 1, length - 1 }, 3, &hello))
                         return read_client_hello(hello, name);
         }

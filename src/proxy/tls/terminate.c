@@ -9,40 +9,47 @@ enum {
         DEFAULT_MAX_TUNNELS = 1024
 };
 
-void describe_opaque(const struct connection *connection, struct inspect_verdict inspect_level,
-                     const char *what, struct description *why)
+struct description report_uninspectable(const struct connection *connection, const char *what)
 {
-        const char *name = inspect_level.rule ? settings[inspect_level.rule->setting].name : "";
-        struct target_text target = target_text(&connection->upstream.target);
+        const struct target *target = &connection->upstream.target;
+        struct inspect_verdict verdict = decide_inspect_level(connection->proxy->policy, target);
+        const char *name = verdict.rule ? settings[verdict.rule->setting].name : "";
+        struct description why;
 
-        if (inspect_level.inspect_level == INSPECT_IMPOSSIBLE)
-                snprintf(why->text, sizeof(why->text),
+        if (verdict.inspect_level == INSPECT_IMPOSSIBLE)
+                snprintf(why.text, sizeof(why.text),
                          "--%s has to read its requests, which --tls-exclude prevents; drop one of the two",
                          name);
-        else if (inspect_level.inspect_level == INSPECT_ALL && inspect_level.rule &&
-                 !inspect_level.rule->secret)
-                snprintf(why->text, sizeof(why->text),
+        else if (verdict.inspect_level == INSPECT_ALL && verdict.rule && !verdict.rule->secret)
+                snprintf(why.text, sizeof(why.text),
                          "%s, and --%s lets only HTTP/1.1 through; use that, or drop the rule", what, name);
-        else if (inspect_level.inspect_level == INSPECT_ALL && !connection->inner &&
-                 connection->upstream.target.port != 80 && connection->upstream.target.port != 443)
-                snprintf(why->text, sizeof(why->text),
+        else if (verdict.inspect_level == INSPECT_ALL && !connection->inner && target->port != 80 &&
+                 target->port != 443)
+                snprintf(why.text, sizeof(why.text),
                          "%s, and could carry another credential to a secret's host; to let it: "
                          "--allow-domain %s",
-                         what, target.text);
+                         what, target_text(target).text);
         else
-                snprintf(why->text, sizeof(why->text),
-                         "%s, and cordon reads only HTTP/1.1; use that, or pass it unread with --tls-exclude "
-                         "%s",
-                         what, target.text);
+                snprintf(why.text, sizeof(why.text),
+                         "%s, and cordon reads only HTTP/1.1; use that, or pass it unread with "
+                         "--tls-exclude %s",
+                         what, target_text(target).text);
+        connection_report_refusal(connection, target, verdict.rule, why.text);
+        return why;
 }
 
 /* For when the client's protocol is unknown, so that no error message can be sent. */
-static enum progress refuse_and_reset(struct connection *connection, const struct rule *rule, const char *why)
+static enum progress reset(struct connection *connection, const char *why)
 {
-        connection_report_refusal(connection, rule, why);
         connection_drop_server(connection, why);
         stream_abort(&connection->client);
         return PROGRESS_END;
+}
+
+static enum progress refuse_and_reset(struct connection *connection, const struct rule *rule, const char *why)
+{
+        connection_report_refusal(connection, &connection->upstream.target, rule, why);
+        return reset(connection, why);
 }
 
 static enum progress client_tls_handshake(struct connection *connection)
@@ -58,8 +65,7 @@ static enum progress client_tls_handshake(struct connection *connection)
                 return PROGRESS_END;
         snprintf(why.text, sizeof(why.text),
                  "the client refused cordon's certificate (%.200s); have it trust $SSL_CERT_FILE, or leave "
-                 "its TLS "
-                 "alone with --tls-exclude %s",
+                 "its TLS alone with --tls-exclude %s",
                  problem.text, connection->upstream.target.host);
         return refuse_and_reset(connection, NULL, why.text);
 }
@@ -78,18 +84,17 @@ static enum progress terminate(struct connection *connection, const char *name, 
         if (!tls_has_room(proxy))
                 return refuse_and_reset(connection, policy_rule(proxy->policy, TLS_MAX_TUNNELS),
                                         TOO_MANY_TUNNELS);
+        /* The client may have connected by address, but the certificate needs the name. */
         if (name[0] && target_is_localhost(target))
-                connection->upstream.target =
-                        named; /* connected by address; the certificate needs the name */
+                connection->upstream.target = named;
         client->tls = tls_accept(proxy->tls, client->watch.fd, target, buffer_span(&client->in));
         if (!client->tls)
                 return refuse_and_reset(connection, NULL, "cannot make a certificate for it");
         buffer_free(&client->in);
         list_append(&proxy->terminated, &connection->terminated);
         connection->inner = INNER_TLS;
-        connection_enter(connection, client_tls_handshake);
-        connection_set_deadline(connection, policy_number(proxy->policy, TLS_HANDSHAKE_TIMEOUT));
-        return PROGRESS_AGAIN;
+        return connection_enter_timed(connection, client_tls_handshake,
+                                      policy_number(proxy->policy, TLS_HANDSHAKE_TIMEOUT));
 }
 
 enum progress detect_tunnel_protocol(struct connection *connection)
@@ -100,36 +105,33 @@ enum progress detect_tunnel_protocol(struct connection *connection)
         if (flushed <= 0)
                 return flushed < 0 ? PROGRESS_END : PROGRESS_WAIT;
 
-        struct inspect_verdict inspect_level =
+        struct inspect_verdict verdict =
                 decide_inspect_level(connection->proxy->policy, &connection->upstream.target);
         bool changed = stream_fill(client, MAX_CLIENT_HELLO);
         struct span input = buffer_span(&client->in);
         char name[HOST_SIZE];
         enum parsed parsed = client_hello_find_sni(input, name);
-        struct description why;
 
         changed |= stream_fill(server, 1);
         if (parsed == PARSE_MORE && (client->ended || server->ended))
-                return inspect_level.inspect_level < INSPECT_ALL && !input.length
+                return verdict.inspect_level < INSPECT_ALL && !input.length
                                ? connection_enter(connection, tunnel_bytes)
                                : PROGRESS_END;
         if (parsed == PARSE_MORE && (input.length || !buffer_length(&server->in)))
                 return changed ? PROGRESS_AGAIN : PROGRESS_WAIT;
         if (parsed == PARSE_BAD)
-                return refuse_and_reset(connection, inspect_level.rule, "the TLS ClientHello is malformed");
+                return refuse_and_reset(connection, verdict.rule, "the TLS ClientHello is malformed");
         if (input.length && may_be_tls_record(input))
-                return terminate(connection, name, inspect_level.rule);
+                return terminate(connection, name, verdict.rule);
 
-        bool may_pass_unread =
-                inspect_level.inspect_level < INSPECT_ALL && connection->upstream.target.port != 80;
+        bool may_pass_unread = verdict.inspect_level < INSPECT_ALL && connection->upstream.target.port != 80;
         if (input.length && starts_like_http(input, may_pass_unread)) {
                 connection->inner = INNER_PLAIN;
                 return connection_await_request(connection, read_request);
         }
         if (may_pass_unread)
                 return connection_enter(connection, tunnel_bytes);
-        describe_opaque(connection, inspect_level, "this is not HTTP", &why);
-        return refuse_and_reset(connection, inspect_level.rule, why.text);
+        return reset(connection, report_uninspectable(connection, "this is not HTTP").text);
 }
 
 /* Advances TLS with the server or the parent proxy: 1 when done, 0 to wait, or negative with `why`. */
@@ -165,7 +167,7 @@ static int secure_upstream(struct connection *connection, const struct target *p
 
 static enum progress fail_tls(struct connection *connection, const struct description *why)
 {
-        connection_report_refusal(connection, NULL, why->text);
+        connection_report_refusal(connection, &connection->upstream.target, NULL, why->text);
         return connection_fail(connection, EPROTO, why->text);
 }
 
@@ -201,15 +203,10 @@ bool tls_has_room(const struct proxy *proxy)
 /* An empty SETTINGS, and a GOAWAY with HTTP_1_1_REQUIRED and a text (RFC 9113, sections 3.4 and 6.8). */
 enum progress refuse_http2(struct connection *connection)
 {
-        struct inspect_verdict inspect_level =
-                decide_inspect_level(connection->proxy->policy, &connection->upstream.target);
+        struct description why = report_uninspectable(connection, "the client insists on HTTP/2");
         struct buffer *out = &connection->client.out;
-        struct description why;
-
-        describe_opaque(connection, inspect_level, "the client insists on HTTP/2", &why);
-        connection_report_refusal(connection, inspect_level.rule, why.text);
-
         size_t length = 8 + strlen("cordon: ") + strlen(why.text);
+
         buffer_add(out, (uint8_t[9]){ [3] = 0x4 }, 9);
         buffer_add(out, (uint8_t[17]){ 0, (uint8_t)(length >> 8), (uint8_t)length, 0x7, [16] = 0xd }, 17);
         buffer_printf(out, "cordon: %s", why.text);

@@ -210,18 +210,21 @@ static void free_session(struct tls_session *ops)
 
 static struct session *new_session(const struct tls *tls, SSL_CTX *context, int fd)
 {
+        static const struct tls_session ops = { .handshake = handshake,
+                                                .read = read_records,
+                                                .write = write_records,
+                                                .close_notify = close_notify,
+                                                .free = free_session };
         struct session *session = context ? malloc(sizeof(*session)) : NULL;
 
-        if (session)
-                *session = (struct session){ { handshake, read_records, write_records, close_notify,
-                                               free_session },
-                                             &tls->ssl,
-                                             tls->ssl.SSL_new(context),
-                                             fd };
-        if (session && session->state && tls->ssl.SSL_set_fd(session->state, fd))
+        if (!session)
+                return NULL;
+        *session = (struct session){
+                .ops = ops, .ssl = &tls->ssl, .state = tls->ssl.SSL_new(context), .fd = fd
+        };
+        if (session->state && tls->ssl.SSL_set_fd(session->state, fd))
                 return session;
-        if (session)
-                free_session(&session->ops);
+        free_session(&session->ops);
         return NULL;
 }
 

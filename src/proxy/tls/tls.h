@@ -19,8 +19,8 @@ struct tls_session {
 };
 
 /* Generates a CA, or loads one from the paths given, and appends its certificate to `pem`. With a NULL `pem`
- * there is no CA, and so no tls_accept(). Call
- * tls_close() even on failure. Exits with 125 if OpenSSL runs out of memory here; see base/oom.h. */
+ * there is no CA, and so no tls_accept(). Call tls_close() even on failure. Exits with 125 if OpenSSL runs
+ * out of memory here; see base/oom.h. */
 int tls_open(struct tls **tls, const char *certificate, const char *key, struct buffer *pem,
              struct error *error);
 /* Sets the trust anchors for servers: PEM text, and colon-separated directories. Neither is copied. */
