@@ -209,12 +209,27 @@ static const struct rule *hiding_rule(const struct plan *plan, const char *path,
                        : NULL;
 }
 
-static bool holds_something(int dir, const char *path)
+static bool leads_to_mount(const struct plan *plan, const char *path)
 {
-        scoped_fd fd = open_beneath(dir, path, O_PATH | O_NOFOLLOW);
-        scoped_dir listing = fd < 0 ? NULL : opendir(fd_path(fd).text);
+        vector_each(mount, &plan->view.mounts)
+                if (path_is_within(mount->path, path))
+                        return true;
+        return false;
+}
 
-        return fd >= 0 && (!listing || next_entry(listing));
+/* `name` in `dir` is the sandbox's `path`. The mount points in a directory are not the command's files. */
+static bool holds_something(const struct plan *plan, const char *path, int dir, const char *name)
+{
+        scoped_fd fd = open_beneath(dir, name, O_PATH | O_NOFOLLOW);
+        scoped_dir listing = fd < 0 ? NULL : opendir(fd_path(fd).text);
+        char inside[PATH_MAX];
+
+        if (!listing)
+                return fd >= 0;
+        for (const struct dirent *entry; (entry = next_entry(listing));)
+                if (!path_join(inside, path, entry->d_name) || !leads_to_mount(plan, inside))
+                        return true;
+        return false;
 }
 
 /* Whether the command has left something in a private directory. If that is kept, `host` says where. */
@@ -226,7 +241,7 @@ static bool has_private_file(const struct summary *summary, const char *path, ch
         if (kept_host_path(plan, path, host)) {
                 scoped_fd root = open_canonical("/", O_PATH);
 
-                return holds_something(root, host);
+                return holds_something(plan, path, root, host);
         }
         *host = '\0';
         if (summary->staging <= 0)
@@ -235,7 +250,7 @@ static bool has_private_file(const struct summary *summary, const char *path, ch
         const struct mount *mount = mount_containing(&plan->view.mounts, path);
         return snprintf(staged, sizeof(staged), "%zu/%s", (size_t)(mount - plan->view.mounts.items),
                         path_below(path, mount->path)) < PATH_MAX &&
-               holds_something(summary->staging, staged);
+               holds_something(plan, path, summary->staging, staged);
 }
 
 static void describe_private(const struct search *search, const char *path, const struct rule *rule,

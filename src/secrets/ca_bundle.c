@@ -6,6 +6,7 @@
 
 #include "base/path.h"
 #include "base/probe.h"
+#include "base/timespec.h"
 #include "policy/request.h"
 #include "secrets/pem.h"
 
@@ -207,6 +208,21 @@ static int add_callers(struct roots *roots, const struct plan *plan, const char 
         return 0;
 }
 
+/*
+ * OpenSSL takes some 50 ms to read the system's bundle, and none to find one root in a directory. But a
+ * bundle that is newer than the directory has been appended to, and may have roots that the directory lacks.
+ */
+static int add_system_directory(struct roots *roots, const struct plan *plan, const char *bundle,
+                                struct error *error)
+{
+        static const char path[] = "/etc/ssl/certs";
+        struct stat directory, file;
+
+        return FOUND(add_directory(roots, plan, span_of(path), error)) &&
+               FOUND(probe_stat(path, &directory, error)) && FOUND(probe_stat(bundle, &file, error)) &&
+               !timespec_before(directory.st_mtim, file.st_mtim);
+}
+
 int roots_gather(struct roots *roots, const struct plan *plan, struct error *error)
 {
         scoped_buffer digest = { 0 };
@@ -230,8 +246,7 @@ int roots_gather(struct roots *roots, const struct plan *plan, struct error *err
                 TRY(add_certificates(&extra, rule->text, error));
         TRY(add_to_files(roots, &extra, true, error));
 
-        /* OpenSSL takes some 50 ms to read the system's bundle, and none to find one root in a directory. */
-        if (!FOUND(add_directory(roots, plan, span_of("/etc/ssl/certs"), error)))
+        if (!FOUND(add_system_directory(roots, plan, system, error)))
                 buffer_add_span(&roots->certificates, buffer_span(&usual));
         return roots->certificates.failed || !buffer_string(&roots->directories) ? fail_memory(error) : 0;
 }

@@ -241,6 +241,17 @@ Test(company, the_proxy_trusts_a_tools_ca_only_if_no_command_can_change_it)
         prints(NO_CA "$RUN", "hello from allowed.test");
 }
 
+Test(company, the_proxy_trusts_a_root_that_was_appended_to_the_systems_bundle)
+{
+        start_with_secret();
+        set_variable("RUN", "cordon --tls-terminate -a allowed.test " CURL "https://allowed.test/");
+        fails(NO_CA "$RUN", "did not verify");
+        as_admin("cat /etc/ssl/certs/ca-certificates.crt /srv/tls/cert >/srv/bundle && "
+                 "touch -r /etc/ssl/certs -d '1 second' /srv/bundle && "
+                 "mount --bind /srv/bundle /etc/ssl/certs/ca-certificates.crt");
+        prints(NO_CA "$RUN", "hello from allowed.test");
+}
+
 Test(company, a_projects_settings_cannot_copy_a_variable_into_the_bundle)
 {
         static const char line[] = "ca=\"-----BEGIN CERTIFICATE-----${MY_TOKEN}-----END CERTIFICATE-----\"\n";
