@@ -44,8 +44,13 @@ static bool advise_host(const struct adviser *adviser, const struct refusal *ref
         char port[8];
 
         if (!refusal->host ||
-            !target_from_host(&target, span_of(refusal->host), refusal->port ? refusal->port : 443) ||
-            (!refusal->is_audited && decide_host(policy, &target, INGRESS_CONNECT).outcome != HOST_UNLISTED))
+            !target_from_host(&target, span_of(refusal->host), refusal->port ? refusal->port : 443))
+                return false;
+
+        /* A rule for the name localhost doesn't lead to the host's, so it is no reason to keep quiet. */
+        struct host_verdict verdict = decide_host(policy, &target, INGRESS_CONNECT);
+        if (refusal->kind == REFUSED_HOST_PORT ? verdict.outcome == HOST_DENIED
+                                               : !refusal->is_audited && verdict.outcome != HOST_UNLISTED)
                 return false;
         snprintf(port, sizeof(port), "%u", target.port);
         if (target_is_localhost(&target))

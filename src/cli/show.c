@@ -232,6 +232,14 @@ static int judge_path(const struct plan *plan, const char *subject, struct verdi
         return 0;
 }
 
+/* The address that the guard will check, if that is known without a look-up; or NULL. */
+static const struct address *guarded_address(const struct target *target, const struct rule *allowing)
+{
+        if (target->is_address)
+                return allowing->setting == HOST_PORT ? NULL : &target->address;
+        return allowing->setting == ALLOW_DOMAIN && target_is_localhost(target) ? &loopback_v4 : NULL;
+}
+
 static int judge_host(const struct policy *policy, const char *subject, struct verdict *verdict,
                       struct error *error)
 {
@@ -260,8 +268,8 @@ static int judge_host(const struct policy *policy, const char *subject, struct v
         } else if (!verdict->is_open) {
                 memcpy(verdict->reason.text, explain_refusal(policy, &target, found).text,
                        sizeof(verdict->reason.text));
-        } else if (target.is_address && found.rule->setting != HOST_PORT &&
-                   !guard_allows_address(policy, &target.address, target.port, &guard)) {
+        } else if (guarded_address(&target, found.rule) &&
+                   !guard_allows_address(policy, guarded_address(&target, found.rule), target.port, &guard)) {
                 verdict->is_open = false;
                 verdict->rule = guard.rule;
                 memcpy(verdict->reason.text, guard.why.text, sizeof(verdict->reason.text));

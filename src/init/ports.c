@@ -39,6 +39,19 @@ static unsigned tcp_offset(int family)
         return family == AF_INET ? IPV4_HEADER_SIZE : 0;
 }
 
+static void note_reset(struct ports *ports, const struct address *from, uint16_t port)
+{
+        const struct range *virtual = ports->virtual_addresses;
+
+        if (address_equal(from, &loopback_v4) || address_equal(from, &loopback_v6)) {
+                ports_note_refusal(ports, port);
+        } else if (virtual && range_contains(virtual, from) && (from->bytes[14] || from->bytes[15] > 1)) {
+                /* The range's first address stands for no name: it is the sandbox's own. */
+                ports->virtual_address = *from;
+                ports->virtual_port = port;
+        }
+}
+
 static void read_resets(struct reset_watch *resets)
 {
         for (int left = MAX_READ; resets->watch.loop && left; left--) {
@@ -54,9 +67,8 @@ static void read_resets(struct reset_watch *resets)
                         return;
                 /* A packet that came before the filter can be of any kind. */
                 if (length > tcp - packet + TCP_FLAGS_AT && tcp[TCP_FLAGS_AT] == RESET_AND_ACK &&
-                    address_from_socket(&name.any, &from, &unused) &&
-                    (address_equal(&from, &loopback_v4) || address_equal(&from, &loopback_v6)))
-                        ports_note_refusal(resets->ports, (uint16_t)(tcp[0] << 8 | tcp[1]));
+                    address_from_socket(&name.any, &from, &unused))
+                        note_reset(resets->ports, &from, (uint16_t)(tcp[0] << 8 | tcp[1]));
         }
 }
 
@@ -135,6 +147,10 @@ void ports_report(struct ports *ports)
 
         array_each(resets, ports->resets)
                 read_resets(resets);
+        if (ports->virtual_port)
+                outbox_queue(ports->outbox, (struct init_msg_head){ INIT_MSG_ATTEMPT, ports->virtual_port },
+                             address_text(&ports->virtual_address).text, -1);
+        ports->virtual_port = 0;
         for (unsigned port = 1; ports->served && ports->refused && port <= UINT16_MAX; port++)
                 if (port_set_has(ports->served, (uint16_t)port))
                         port_set_put(ports->refused, (uint16_t)port, false);

@@ -35,9 +35,12 @@ static int add_route(struct listeners *listeners, const struct range *range)
 
 static int add_loopback(struct listeners *listeners, const struct policy *policy, uint16_t port)
 {
-        /* Without a veth pair, a socket on every address has loopback too. */
-        if (policy_number(policy, NET) == NET_SOCKETPAIR && has(listeners, LISTENER_DIRECT, port))
-                return 0;
+        /*
+         * Without a veth pair, a socket on every address has loopback too. One on loopback alone would make
+         * bind() fail with EADDRINUSE for a later rule that names this port.
+         */
+        if (policy_number(policy, NET) == NET_SOCKETPAIR)
+                return add(listeners, LISTENER_DIRECT, port);
         TRY(add(listeners, LISTENER_LOOPBACK, port));
         return add(listeners, LISTENER_LOOPBACK_V6, port);
 }
@@ -65,14 +68,12 @@ static int add_all(struct listeners *listeners, const struct policy *policy)
                 array_each(range, everywhere)
                         TRY(add_route(listeners, range));
         each_host_rule(rule, policy) {
-                if (rule->host.port && !is_loopback(&rule->host))
-                        TRY(add(listeners, LISTENER_DIRECT, rule->host.port));
+                if (rule->host.port)
+                        TRY(is_loopback(&rule->host) ? add_loopback(listeners, policy, rule->host.port)
+                                                     : add(listeners, LISTENER_DIRECT, rule->host.port));
                 if (rule->host.kind == HOST_RANGE && !is_loopback(&rule->host))
                         TRY(add_route(listeners, &rule->host.range));
         }
-        each_host_rule(rule, policy)
-                if (rule->host.port && is_loopback(&rule->host))
-                        TRY(add_loopback(listeners, policy, rule->host.port));
         policy_each(rule, policy->rules[HOST_PORT])
                 TRY(add_loopback(listeners, policy, (uint16_t)rule->number));
         return 0;

@@ -260,6 +260,12 @@ int publish_listen(const struct rule *rule, struct fd_list *sockets, struct erro
 
 int gateway_check_publish(const struct gateway *gateway, const struct rule *rule, struct error *error)
 {
+        struct target host;
+
+        /* A port of the host's loopback is taken inside with a veth pair too. */
+        target_from_address(&host, &loopback_v4, rule->ports.inside);
+        bool is_hosts = decide_host(gateway->policy, &host, INGRESS_DIRECT).outcome == HOST_ALLOWED;
+
         vector_each(listener, &gateway->listeners.sockets)
                 if (listener->port == rule->ports.inside && listener->kind != LISTENER_DNS &&
                     (listener->kind != LISTENER_DIRECT || policy_number(gateway->policy, NET) != NET_VETH))
@@ -267,7 +273,7 @@ int gateway_check_publish(const struct gateway *gateway, const struct rule *rule
                                 error, EADDRINUSE,
                                 "--publish %s: inside, port %u leads out of the sandbox; serve on another%s",
                                 rule->text, listener->port,
-                                listener->kind == LISTENER_DIRECT ? ", or use --net veth" : "");
+                                listener->kind == LISTENER_DIRECT && !is_hosts ? ", or use --net veth" : "");
         return 0;
 }
 

@@ -42,6 +42,22 @@ Test(advice, a_refused_host_is_named_after_a_success)
         quietly_prints("cordon --allow-domain other.test sh job", "hello from other.test");
 }
 
+NetworkTest(advice, so_is_a_port_that_no_rule_names)
+{
+        static const char *const flags[] = { "", "--net veth", "--session s", "--report" };
+
+        require_level(NAMESPACES);
+        array_each(flag, flags)
+                prints(text("! cordon %s -a allowed.test unproxied " FETCH "allowed.test:8080 2>~/said; "
+                            "grep -c 'allowed.test:8080: .* a rule that names the port' ~/said",
+                            *flag),
+                       "1");
+        quietly_prints("cordon --session s -a allowed.test true", "");
+        expect_stderr(fails("cordon -a allowed.test unproxied " FETCH "198.18.0.1:8080", ""), "");
+        quietly_prints("cordon -a allowed.test:8080 unproxied " FETCH "allowed.test:8080",
+                       "hello from allowed.test:8080");
+}
+
 Test(advice, a_session_is_told_how_to_take_a_host)
 {
         start_internet();
@@ -89,6 +105,9 @@ Test(advice, a_port_on_which_only_the_host_listens)
         put_server();
         await(start("exec " SERVE "127.0.0.1 5432 host"), "ready");
         expect_stdout(follow("", FETCH "localhost:5432", "(to allow: --host-port 5432)"), "host");
+        expect_stdout(follow("-a localhost", FETCH "localhost:5432", "(to allow: --host-port 5432)"), "host");
+        exits("cordon -a localhost --explain localhost:5432", 1, "loopback");
+        says("cordon -a localhost --host-port 5432 --explain localhost:5432", "reachable");
         fails("cordon --session s " FETCH "127.0.0.1:5432", "(to allow: --host-port 5432)");
         expect_stderr(fails("cordon --session s false", ""), "");
         expect_stderr(fails("cordon " FETCH "localhost:5433", ""), "");

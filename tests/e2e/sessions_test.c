@@ -390,6 +390,18 @@ NetworkTest(sessions, a_running_session_can_be_given_a_host)
         says(S "curl -fsS localhost:4000", "hello from");
 }
 
+NetworkTest(sessions, a_port_of_the_hosts_loopback_can_be_added_for_other_hosts)
+{
+        require_level(NAMESPACES);
+        start_host_server("127.0.0.1", 8080);
+        says(S "-a 127.0.0.1:8080 curl -fsS 127.0.0.1:8080", "hello from");
+        fails(S "-a 127.0.0.1:8080 unproxied curl -fsS " SERVER_IP ":8080", "curl: (7)");
+        expect_stderr(succeeds("cordon --add-to s -a localhost:8080 -a " SERVER_IP ":8080"), "");
+        prints(S "-a 127.0.0.1:8080 unproxied curl -fsS " SERVER_IP ":8080", "hello from " SERVER_IP ":8080");
+        says(S "-a 127.0.0.1:8080 curl -fsS localhost:8080", "hello from");
+        expect_not_said(stops("cordon --add-to s --publish 8081:8080", "leads out of the sandbox"), "veth");
+}
+
 Test(sessions, a_running_server_can_be_published_on_loopback)
 {
         needs("curl ss");

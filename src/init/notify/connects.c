@@ -52,6 +52,7 @@ void connects_note(struct notifier *notifier, const struct call *call)
                 return;
         if (notifier->spec->opens_any_port)
                 open_port(notifier, port);
+        notifier->ports.virtual_addresses = NULL;
         notify_name_caller(notifier, call);
         notify_send(notifier, INIT_MSG_ATTEMPT, port, address_text(&address).text, -1);
 }
