@@ -130,7 +130,7 @@ install_wheel() {
 check_python() {
         local source=$bindings_dir/source/contrib/python example bin
         bin=$(fetch_python_tools)
-        (cd "$source" && "$bin/ruff" format --diff src tests && "$bin/ruff" check src tests && "$bin/mypy")
+        (cd "$source" && "$bin/ruff" format --diff setup.py src tests && "$bin/ruff" check setup.py src tests && "$bin/mypy")
 
         install_wheel "$bin/python" oldest
         install_wheel /usr/bin/python3 system

@@ -144,7 +144,14 @@ static int read_scopes(struct diagnosis *diagnosis, const struct place *place, c
         scoped(globfree) glob_t more = { 0 };
         char dir[PATH_MAX];
 
-        TRY(read_scope(diagnosis, user, "/settings.json", SCOPE_USER));
+        /* A file that doesn't parse can't say whether cordon is set up in it, but the script does. */
+        if (read_scope(diagnosis, user, "/settings.json", SCOPE_USER) < 0) {
+                struct error cause = diagnosis->problem;
+
+                diagnosis->is_set_up |= path_join(dir, user, SCRIPT_NAME) && access(dir, F_OK) == 0;
+                return fail(&diagnosis->problem, EINVAL, "%s%s", diagnosis->is_set_up ? "not confined: " : "",
+                            cause.message);
+        }
         if (!(path_join(dir, place->workdir, ".claude") && is_same_file(dir, user)))
                 TRY(read_scope(diagnosis, place->workdir, "/.claude/settings.json", SCOPE_PROJECT));
         if (FOUND(git_shared_directory(place->project, dir, &(struct error){ 0 })) && path_strip_name(dir) &&
@@ -250,7 +257,10 @@ static int judge(struct diagnosis *diagnosis, const struct place *place)
                         "sandbox.enabled in %s starts Claude Code's own sandbox if it finds bubblewrap, and "
                         "then every call fails; remove it",
                         diagnosis->enabled.file);
-        return 0;
+        return add_note(diagnosis, arena_printf(&diagnosis->arena,
+                                                "cordon can't check Claude Code's schema: calls are not "
+                                                "confined if `claude doctor` lists %s as invalid",
+                                                diagnosis->prefix.file));
 }
 
 json_t *diagnose_claude(const struct place *place)

@@ -212,6 +212,19 @@ static int copy_users_ssh_config(struct plan *plan, struct error *error)
         return copy_ssh_file(&copier, path, 0);
 }
 
+/* While known_hosts lacks one of a server's keys, ssh would fail to add it, and say so, at each login. */
+static int adjust_system_ssh_config(struct plan *plan, struct error *error)
+{
+        scoped_buffer original = { 0 };
+        scoped_buffer text = { 0 };
+
+        if (plan_decide(plan, "/etc/ssh/ssh_config").access != ACCESS_READ ||
+            !FOUND(probe_read(&original, "/etc/ssh/ssh_config", MAX_FILE_SIZE, error)))
+                return 0;
+        buffer_printf(&text, "UpdateHostKeys no # added by cordon\n%.*s", SPAN_ARGS(buffer_span(&original)));
+        return add_text(plan, "/etc/ssh", "ssh_config", &text, error);
+}
+
 int etc_add_mounts(struct plan *plan, struct error *error)
 {
         bool shares_network = policy_number(plan->policy, NET) == NET_HOST;
@@ -219,6 +232,8 @@ int etc_add_mounts(struct plan *plan, struct error *error)
 
         if (!shares_network)
                 TRY(add_resolver_files(plan, error));
+        if (policy_rule(plan->policy, SSH_AGENT))
+                TRY(adjust_system_ssh_config(plan, error));
         if (geteuid() == 0)
                 return policy_rule(plan->policy, SSH_AGENT) ? copy_users_ssh_config(plan, error) : 0;
         if ((shares_network || policy_may_have_network(plan->policy)) &&

@@ -155,3 +155,15 @@ Test(setup, the_doctor_names_what_keeps_calls_from_being_confined)
         exits("sed -i '1s/{/{\"model\": null,/' " CLAUDE_SETTINGS "; cordon --doctor", 1,
               "\"model\" is null");
 }
+
+Test(setup, the_doctor_fails_once_a_syntax_error_has_dropped_the_set_up)
+{
+        allow_for_inner_cordon();
+        put(CLAUDE_SETTINGS, "{,}");
+        says("cordon --doctor", VERDICT MACHINE_HOME "/.claude/settings.json:1");
+        stops(SET_UP, "settings.json:1");
+
+        put(CLAUDE_SETTINGS, "{}");
+        says(SET_UP "; cordon --doctor", "if `claude doctor` lists " MACHINE_HOME "/.claude/settings.json");
+        exits("echo , >>" CLAUDE_SETTINGS "; cordon --doctor", 1, "not confined");
+}

@@ -266,6 +266,17 @@ Test(ssh, the_config_shows_no_private_key_and_nothing_that_a_sandbox_chose)
         fails(AGENT "cat ~/private", "cat: ");
 }
 
+Test(ssh, ssh_does_not_try_to_update_the_read_only_known_hosts)
+{
+        const char *options = "ssh -G git.test 2>&1 | grep -e ^updatehostkeys -e ^port\\  | sort";
+
+        require_level(PROTECTING_MOUNTS);
+        start_agents("ed25519");
+        put("/etc/ssh/ssh_config", "Host *\n Port 2222\n UpdateHostKeys yes\n");
+        prints(text("cordon %s", options), "port 2222\nupdatehostkeys true");
+        prints(text(AGENT "%s", options), "port 2222\nupdatehostkeys false");
+}
+
 Test(ssh, the_config_is_adjusted_only_where_that_changes_no_file)
 {
         const char *path = "ssh -G git.test 2>&1 | grep -i ^controlpath || :";
