@@ -229,6 +229,9 @@ static int parse(struct git_config *config, struct span text, git_config_visitor
                         outcome = read_section(&parser);
                 else if (byte != '\n' && !is_blank(byte))
                         outcome = read_entry(&parser, byte);
+        /* A word that is cut short must not pass for a syntax error, which callers take for git's verdict. */
+        if (parser.word.failed)
+                outcome = -ENOMEM;
         buffer_free(&parser.word);
         vector_free(&parser.source.bytes);
         TRY(list_urls(config));
