@@ -131,6 +131,7 @@ static int add_item(struct listing *listing, struct fold_walk *walk, const struc
                                                                   (size_t)length) };
         if (!item.path)
                 return fail_memory(walk->error);
+        item.folded = length ? run_changes_find(changes, item.path) : NULL;
         item.is_git = !strcmp(path_name(item.path), ".git");
         return vector_push(&listing->items, item) < 0 ? fail_memory(walk->error) : 0;
 }

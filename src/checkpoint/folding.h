@@ -6,6 +6,7 @@
 struct listed_change {
         const struct change *change; /* or NULL for a folded directory */
         const char *path;
+        const struct change *folded; /* that directory's own, if it has one */
         bool is_git, is_relinked;
         size_t added, changed, deleted; /* in a folded directory */
 };

@@ -171,10 +171,10 @@ static void warn_of_uncertainty(const struct store *store, const struct run_reco
 
 static void print_item(const struct listed_change *item)
 {
-        const struct change *change = item->change;
-        const char *verb = item->changed || (item->added && item->deleted) ? "changed"
-                           : item->added                                   ? "added"
-                                                                           : "deleted";
+        const struct change *change = item->change, *own = change ? change : item->folded;
+        const char *verb = !own || (own->old.mode && own->new.mode) ? "changed"
+                           : own->new.mode                          ? "added"
+                                                                    : "deleted";
 
         if (!change) {
                 print_line(stdout, "%s %s/ (%s: %zu added, %zu changed, %zu deleted)", verb,

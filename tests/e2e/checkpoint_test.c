@@ -15,7 +15,7 @@ Test(checkpoint, undo_brings_back_work_and_history)
         succeeds("echo notes >notes.txt; echo two >>README; touch -d 2020-01-01 notes.txt;" SAVE("before"));
         expect_stderr(succeeds(C "-c 'rm -rf src notes.txt .git/objects/??; echo new >README; mkdir empty'"),
                       "");
-        prints(LIST, "deleted .git/ (git's internals: 0 added, 0 changed, 4 deleted)\nchanged README\nadded "
+        prints(LIST, "changed .git/ (git's internals: 0 added, 0 changed, 4 deleted)\nchanged README\nadded "
                      "empty/\n"
                      "deleted notes.txt\ndeleted src/main.c");
         succeeds(SAVE("after") C "true");
@@ -392,6 +392,10 @@ Test(checkpoint, ignored_directories_are_one_line_and_names_are_safe)
                "all[\"changes\"][2][\"folded\"], all[\"held\"])'",
                "9 700 ignored []");
         says("cordon --history --json", "\"state\"");
+
+        succeeds(C "rm -r out/1 venv");
+        prints(LIST, "changed out/ (ignored: 0 added, 0 changed, 1 deleted)\n"
+                     "deleted venv/ (ignored: 0 added, 0 changed, 2 deleted)");
 }
 
 Test(checkpoint, git_applies_the_patch)
