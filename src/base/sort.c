@@ -14,14 +14,6 @@ int compare_paths(const void *a, const void *b)
         return path_compare(*(const char *const *)a, *(const char *const *)b);
 }
 
-bool strings_include(const string_list *list, const char *text)
-{
-        vector_each(each, list)
-                if (!strcmp(*each, text))
-                        return true;
-        return false;
-}
-
 static int compare_ancestors(const void *a, const void *b)
 {
         return path_compare(((const struct ancestor *)a)->path, ((const struct ancestor *)b)->path);

@@ -8,8 +8,6 @@
 /* For sorting or searching a string_list: as strcmp() does, and as path_compare() does. */
 int compare_strings(const void *a, const void *b);
 int compare_paths(const void *a, const void *b);
-/* A linear search, for a list that need not be sorted. */
-bool strings_include(const string_list *list, const char *text);
 
 struct ancestor {
         const char *path;

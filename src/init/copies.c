@@ -24,7 +24,7 @@ static int watch(watched_copies *copies, const struct init_spec *spec, int direc
 {
         scoped_fd owned = directory;
 
-        if (!strings_include(&spec->blanked, original))
+        if (!string_list_has(&spec->blanked, original))
                 return 0;
         if (owned < 0 || vector_push(copies, (struct watched_copy){ owned, original }) < 0)
                 return fail_errno(error, "cannot watch the copy of %s", original);

@@ -26,7 +26,7 @@ static bool needs_guard(const struct plan *plan, const struct cover *cover)
 {
         char above[PATH_MAX];
 
-        return cover->kind == MOUNT_SEAL && !strings_include(&plan->git.configs, cover->path) &&
+        return cover->kind == MOUNT_SEAL && !string_list_has(&plan->git.configs, cover->path) &&
                path_set(above, cover->path) && path_strip_name(above) &&
                plan_decide(plan, above).access == ACCESS_WRITE;
 }

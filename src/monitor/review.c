@@ -371,11 +371,11 @@ static void on_planted(void *context, const char *path, const char *what, const 
         struct review *review = search->review;
         struct description line = audit_describe(path, what, detail);
 
-        if (search->count == MAX_COUNTED || strings_include(&review->told, line.text))
+        if (search->count == MAX_COUNTED || string_list_has(&review->told, line.text))
                 return;
 
         const char *key = arena_printf(&search->arena, "%s %s", path, detail ? detail : "");
-        if (key && strings_include(&search->found, key))
+        if (key && string_list_has(&search->found, key))
                 return;
         if (key)
                 vector_push(&search->found, key);

@@ -15,7 +15,7 @@
 
 enum {
         MAX_BACKLOG = 16384,
-        REQUEST_BUFFER_SIZE = 6 << 10, /* about 16 requests */
+        REQUEST_BUFFER_SIZE = 6 << 10, /* 6 launches, or some 16 small requests */
         RESEND_DELAY_MS = 10
 };
 
