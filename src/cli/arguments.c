@@ -209,15 +209,16 @@ static const struct rule *hiding_rule(const struct plan *plan, const char *path,
                        : NULL;
 }
 
-static bool leads_to_mount(const struct plan *plan, const char *path)
+/* The outermost mount at or below a path; or NULL. */
+static const struct mount *mount_within(const struct plan *plan, const char *path)
 {
         vector_each(mount, &plan->view.mounts)
                 if (path_is_within(mount->path, path))
-                        return true;
-        return false;
+                        return mount;
+        return NULL;
 }
 
-/* `name` in `dir` is the sandbox's `path`. The mount points in a directory are not the command's files. */
+/* `name` in `dir` is the sandbox's `path`. Mount points and their parents are not the command's files. */
 static bool holds_something(const struct plan *plan, const char *path, int dir, const char *name)
 {
         scoped_fd fd = open_beneath(dir, name, O_PATH | O_NOFOLLOW);
@@ -226,9 +227,14 @@ static bool holds_something(const struct plan *plan, const char *path, int dir, 
 
         if (!listing)
                 return fd >= 0;
-        for (const struct dirent *entry; (entry = next_entry(listing));)
-                if (!path_join(inside, path, entry->d_name) || !leads_to_mount(plan, inside))
+        for (const struct dirent *entry; (entry = next_entry(listing));) {
+                const struct mount *mount =
+                        path_join(inside, path, entry->d_name) ? mount_within(plan, inside) : NULL;
+
+                if (!mount || (strcmp(mount->path, inside) != 0 &&
+                               holds_something(plan, inside, dirfd(listing), entry->d_name)))
                         return true;
+        }
         return false;
 }
 

@@ -232,12 +232,16 @@ static int judge_path(const struct plan *plan, const char *subject, struct verdi
         return 0;
 }
 
-/* The address that the guard will check, if that is known without a look-up; or NULL. */
-static const struct address *guarded_address(const struct target *target, const struct rule *allowing)
+/* Whether the guard refuses all its addresses, as far as those are known without a look-up. */
+static bool is_guarded(const struct policy *policy, const struct target *target, const struct rule *allowing,
+                       struct connector_result *guard)
 {
         if (target->is_address)
-                return allowing->setting == HOST_PORT ? NULL : &target->address;
-        return allowing->setting == ALLOW_DOMAIN && target_is_localhost(target) ? &loopback_v4 : NULL;
+                return allowing->setting != HOST_PORT &&
+                       !guard_allows_address(policy, &target->address, target->port, guard);
+        return allowing->setting == ALLOW_DOMAIN && target_is_localhost(target) &&
+               !guard_allows_address(policy, &loopback_v6, target->port, guard) &&
+               !guard_allows_address(policy, &loopback_v4, target->port, guard);
 }
 
 static int judge_host(const struct policy *policy, const char *subject, struct verdict *verdict,
@@ -268,8 +272,7 @@ static int judge_host(const struct policy *policy, const char *subject, struct v
         } else if (!verdict->is_open) {
                 memcpy(verdict->reason.text, explain_refusal(policy, &target, found).text,
                        sizeof(verdict->reason.text));
-        } else if (guarded_address(&target, found.rule) &&
-                   !guard_allows_address(policy, guarded_address(&target, found.rule), target.port, &guard)) {
+        } else if (is_guarded(policy, &target, found.rule, &guard)) {
                 verdict->is_open = false;
                 verdict->rule = guard.rule;
                 memcpy(verdict->reason.text, guard.why.text, sizeof(verdict->reason.text));

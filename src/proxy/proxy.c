@@ -193,11 +193,13 @@ void proxy_report_stray(struct proxy *proxy, const struct address *address, uint
 
         dns_stub_target(&proxy->dns_stub, address, port, &target);
         authorize_client(proxy, &target, INGRESS_DIRECT, (int)caller->command, &auth);
-        if (auth.outcome != AUTH_DENIED)
-                auth = (struct authorization){
-                        .why.text =
-                                "a program that ignores the proxy variables needs a rule that names the port"
-                };
+        if (auth.outcome != AUTH_DENIED) {
+                auth = (struct authorization){ 0 };
+                snprintf(auth.why.text, sizeof(auth.why.text),
+                         "a program that ignores the proxy variables needs a rule that names the port, as "
+                         "--allow-domain %s does",
+                         target_text(&target).text);
+        }
 
         struct decision decision = denial(&target, auth.rule, &auth.why);
         decision.caller = caller;

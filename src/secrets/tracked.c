@@ -76,10 +76,11 @@ static bool is_plainly_ignored(struct span gitignore, const char *name)
         while (span_take_item(&gitignore, '\n', &line)) {
                 bool is_negated = span_take_prefix(&line, "!"), is_anchored = span_take_prefix(&line, "/");
 
-                /* To git, leading blanks are part of the pattern. */
-                if (span_trim(line).data == line.data &&
-                    text_matches(span_trim(line), span_of(path_name(name))) &&
-                    !(is_anchored && strchr(name, '/')))
+                /* git drops a CR and then spaces from the end. Any other blank is part of the pattern. */
+                line.length -= line.length && line.data[line.length - 1] == '\r';
+                while (line.length && line.data[line.length - 1] == ' ')
+                        line.length--;
+                if (text_matches(line, span_of(path_name(name))) && !(is_anchored && strchr(name, '/')))
                         is_ignored = !is_negated;
         }
         return is_ignored;

@@ -140,7 +140,7 @@ int sandbox_start(struct sandbox *sandbox, const struct sandbox_config *config, 
         if (spec.allows_nesting && spec.user.uid == 0)
                 return fail(error, EPERM,
                             "--allow-nesting leaves /proc/sys uncovered, where root could change the "
-                            "machine; run cordon as an ordinary user");
+                            "machine; run cordon as an ordinary user, or add --user NAME");
         if (packet_pair(&sandbox->messages, &messages) < 0 || packet_pair(&sandbox->requests, &requests) < 0)
                 return fail_errno(error, "cannot make a socket pair");
         /* Descriptors in flight count against the RLIMIT_NOFILE of each of the user's processes that sends

@@ -49,7 +49,8 @@ NetworkTest(advice, so_is_a_port_that_no_rule_names)
         require_level(NAMESPACES);
         array_each(flag, flags)
                 prints(text("! cordon %s -a allowed.test unproxied " FETCH "allowed.test:8080 2>~/said; "
-                            "grep -c 'allowed.test:8080: .* a rule that names the port' ~/said",
+                            "grep -c 'allowed.test:8080: .* names the port.*domain allowed.test:8080 ' "
+                            "~/said",
                             *flag),
                        "1");
         quietly_prints("cordon --session s -a allowed.test true", "");
@@ -108,6 +109,7 @@ Test(advice, a_port_on_which_only_the_host_listens)
         expect_stdout(follow("-a localhost", FETCH "localhost:5432", "(to allow: --host-port 5432)"), "host");
         exits("cordon -a localhost --explain localhost:5432", 1, "loopback");
         says("cordon -a localhost --host-port 5432 --explain localhost:5432", "reachable");
+        says("cordon -a localhost -a [::1]:5432 --explain localhost:5432", "reachable");
         fails("cordon --session s " FETCH "127.0.0.1:5432", "(to allow: --host-port 5432)");
         expect_stderr(fails("cordon --session s false", ""), "");
         expect_stderr(fails("cordon " FETCH "localhost:5433", ""), "");

@@ -100,13 +100,17 @@ Test(dotenv, git_never_adds_an_untracked_one)
         expect_absent(".git/info/attributes");
 }
 
-Test(dotenv, an_indented_line_of_gitignore_is_not_taken_to_ignore_one)
+Test(dotenv, a_line_of_gitignore_with_blanks_is_read_as_git_reads_it)
 {
+        static const char *const lines[] = { "  .env\n", ".env\t\n", ".env\r \n", ".env \r\n" };
+
         require_level(MASKING_MOUNTS);
         make_repository(".");
         put(".env", ENV);
-        put(".gitignore", "  .env\n");
-        prints("cordon git add -A; git ls-files | xargs", ".gitignore README src/main.c");
+        array_each(line, lines) {
+                put(".gitignore", *line);
+                prints("cordon git add -A && git ls-files | xargs", ".gitignore README src/main.c");
+        }
 }
 
 Test(dotenv, git_takes_a_tracked_one_for_unchanged)

@@ -65,9 +65,11 @@ Test(tmp, is_thrown_away_where_it_cannot_or_must_not_be_kept)
                 fails(text("cordon %s sh -c 'touch /tmp/f; false'", *each), "discarded");
                 expect_not_said(fails(text("cordon %s ls /tmp/f", *each), "No such file"), "discarded");
         }
-        succeeds("mkdir /tmp/shown");
-        expect_not_said(says("cordon --tmpfs /tmp --allow-read /tmp/shown ls /tmp", "shown"), "discarded");
-        says("cordon --tmpfs /tmp --allow-read /tmp/shown -c 'cd /tmp && touch new'", "discarded");
+        succeeds("mkdir -p /tmp/way/shown");
+        set_variable("RUN", "cordon --tmpfs /tmp --allow-read /tmp/way/shown");
+        expect_not_said(says("$RUN ls /tmp", "way"), "discarded");
+        says("$RUN -c 'cd /tmp && touch new'", "discarded");
+        says("$RUN -c 'cd /tmp && touch way/new'", "discarded");
         says("touch f; cordon --tmpfs /tmp mv -t/tmp f", "/tmp/f was in this run's own");
         says("touch f; cordon --tmpfs /tmp sh -c 'mv f $TMPDIR/f'", "/tmp/f was in this run's own");
         says("cordon --session s touch /tmp/f", "discarded when that ends");
