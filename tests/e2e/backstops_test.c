@@ -117,6 +117,8 @@ Test(backstops, init_serves_a_command_that_is_not_dumpable)
         prints("cordon --unix-sockets private try 'libc.prctl(4, 0); server = socket(AF_UNIX); "
                "server.bind(\"s\"); server.listen(); socket(AF_UNIX).connect(\"s\")'",
                "ok");
+        /* Since Linux 7.1 Landlock does that without init. For a report, init still reads the path. */
+        says("cordon --report try 'libc.prctl(4, 0); open(\"/srv/new\", \"w\")'", "--allow-write /srv");
 }
 
 Test(backstops, a_closed_directory_does_not_keep_a_cover_off)
@@ -557,6 +559,11 @@ Test(backstops, without_namespaces_a_link_on_the_way_to_a_protected_file_is_a_ch
         put("sub/.vscode/tasks.json", "");
         succeeds(L "touch sub/other");
         stops(L "sh -c 'mv sub moved; ln -s moved sub'", "/sub");
+
+        /* Neither the protected link nor its old target changes here. */
+        succeeds("mkdir -p real/settings other/settings; ln -s real way; ln -s way/settings .vscode");
+        succeeds(L "touch real/other");
+        stops(L "ln -sfn other way", "/way");
 }
 
 Test(backstops, without_namespaces_no_file_is_truncated_and_no_device_made)

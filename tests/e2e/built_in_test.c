@@ -29,7 +29,7 @@ static const char SECRET_FILES[] =
         "~/.config/openstack $OS_CLIENT_CONFIG_FILE ~/.config/rclone ~/.rclone.conf $RCLONE_CONFIG "
         "~/.mc/config.json ~/.config/.wrangler ~/.wrangler/config ~/.cloudflared ~/.fly/config.yml "
         "~/.local/share/com.vercel.cli ~/.config/netlify ~/.railway/config.json ~/.supabase/access-token "
-        "~/.config/stripe ~/.config/ngrok ~/.sentryclirc ~/.terraform.d/credentials.tfrc.json "
+        "~/.config/stripe ~/.config/ngrok ~/.sentryclirc ~/.okta ~/.terraform.d/credentials.tfrc.json "
         "~/.pulumi/credentials.json $PULUMI_HOME/credentials.json ~/.kube $KUBECONFIG "
         "~/.minikube/profiles ~/.minikube/certs ~/.minikube/ca.key ~/.talos/config ~/.config/argocd "
         "~/.config/helm/registry $HELM_REGISTRY_CONFIG ~/.docker/config.json $DOCKER_CONFIG/config.json "

@@ -49,6 +49,10 @@ Test(git_config, a_sparse_checkout_is_set_and_disabled)
         quietly_prints("cd ~/side; cordon git sparse-checkout set src; git sparse-checkout list", "src");
         stops("cordon git config --worktree core.pager x", "blocked saving core.pager");
         stops("cordon git config --worktree branch.main.remote ./x", "blocked saving branch.main.remote");
+        stops("cordon git config --worktree branch.main.merge refs/heads/x",
+              "blocked saving branch.main.merge");
+        quietly_prints("cordon git config branch.main.merge refs/heads/x; git config branch.main.merge",
+                       "refs/heads/x");
 }
 
 Test(git_config, a_filtered_fetch_is_saved_for_a_remote_that_may_be_used)

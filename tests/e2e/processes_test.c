@@ -252,4 +252,6 @@ Test(processes, only_variables_that_name_a_proxy_are_replaced)
         prints("INSTALL_PROXY=1 YARN_HTTP_PROXY=2 cordon sh -c 'echo "
                "$INSTALL_PROXY${YARN_HTTP_PROXY#$HTTP_PROXY}'",
                "1");
+        /* cordon has no value of its own for this one. */
+        prints("TOOL_HTTPS_PROXY=http://proxy.test cordon sh -c 'echo ${TOOL_HTTPS_PROXY-gone}'", "gone");
 }

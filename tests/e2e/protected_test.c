@@ -1,4 +1,5 @@
 /* The files that something on the host would run or obey: kept from a command, or else reported. */
+#include "settings.h"
 #include "workspace.h"
 
 #define START_UP_FILES                                                                                    \
@@ -259,6 +260,9 @@ Test(protected, a_directory_made_unreadable_does_not_shelter_the_repositories_in
         make_repository("vendor/lib");
         succeeds("cordon chmod 111 vendor");
         fails("cordon touch vendor/lib/.git/hooks/pre-commit", "touch: cannot touch");
+        /* With srt's settings there is no search for .env files, which would hide the directory. */
+        put_json("~/srt.json", "{'filesystem': {'allowWrite': ['.']}}");
+        fails("cordon -s ~/srt.json touch vendor/lib/.git/hooks/pre-commit", "Read-only");
         expect_absent("vendor/lib/.git/hooks/pre-commit");
 }
 

@@ -24,7 +24,7 @@ Test(same_results, the_machines_own_names_have_the_addresses_that_the_host_gives
                 "127.0.0.1 localhost\n127.0.1.1 machine.example.test machine\n::1 ip6-localhost "
                 "ip6-loopback\n",
                 "127.0.0.1\tlocalhost machine\n#::1 localhost\n::1 ip6-localhost # not localhost\n",
-                "127.0.0.1 localhost\n\n127.0.0.2 machine\n  ::1\tip6-localhost LocalHost",
+                "127.0.0.1 localhost\n\n127.0.0.2 machine\n  ::1\tip6-localhost LocalHost\n",
         };
 
         require_level(NAMESPACES);
@@ -32,7 +32,11 @@ Test(same_results, the_machines_own_names_have_the_addresses_that_the_host_gives
         put("names.py", "from socket import *\n"
                         "for name in 'localhost', gethostname():\n"
                         "    found = getaddrinfo(name, 80, flags=AI_CANONNAME)\n"
-                        "    print(found[0][3].lower(), sorted({each[4][0] for each in found}))\n");
+                        "    print(found[0][3].lower(), sorted({each[4][0] for each in found}))\n"
+                        "try:\n"
+                        "    print(getaddrinfo('localhost', 80, AF_INET6)[0][4][0])\n"
+                        "except gaierror:\n"
+                        "    print('no IPv6')\n");
         array_each(table, tables) {
                 set_variable("TABLE", *table);
                 as_admin("printf %s \"$TABLE\" >/etc/hosts");
