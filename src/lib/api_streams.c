@@ -59,6 +59,7 @@ int lib_streams_add(struct cordon_sandbox *sandbox, int id, const json_t *reques
         streams->each[STDIN_FILENO].is_done = !has_input;
         streams->each[STDOUT_FILENO].is_done = !has_stdout;
         streams->each[STDERR_FILENO].is_done = !has_stderr;
+        /* cppcheck-suppress memleak ; vector_push() has kept the pointer */
         return 0;
 }
 

@@ -161,12 +161,14 @@ static int create(struct plan *plan, struct kept_directory *kept)
         char name[PATH_MAX], path[PATH_MAX];
         struct stat status;
 
+        if (store < 0)
+                return is_tmp ? -1 : (errno = -store, -1);
         path_set(name, place_project_name(place, place->project).text);
         if (!is_tmp)
                 path_append(name, path_name(kept->source));
 
-        scoped_fd dir = store < 0 ? -1 : open_beneath(store, name, O_PATH | O_DIRECTORY);
-        if (store >= 0 && dir < 0 && errno == ENOENT)
+        scoped_fd dir = open_beneath(store, name, O_PATH | O_DIRECTORY);
+        if (dir < 0 && errno == ENOENT)
                 dir = make_directories(store, name, 0700);
         if (dir < 0 || fstat(dir, &status) < 0 || !fd_location(dir, path) ||
             ((status.st_mode & 07777) != mode && chmod(fd_path(dir).text, mode) < 0) ||

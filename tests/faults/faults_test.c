@@ -88,6 +88,12 @@ Test(calls, the_trusted_roots)
               "sh -c 'grep -c BEGIN $SSL_CERT_FILE; exec \"$@\"' -");
 }
 
+/* Where the project's cache can't be made, a run gets a throw-away one; but not for want of memory. */
+Test(calls, the_projects_cache)
+{
+        sweep("--only '1:mkdir:*'");
+}
+
 /* The sampled sweeps above give each process only a few turns. */
 Test(calls, the_monitor)
 {
