@@ -65,20 +65,21 @@ int git_changed_keys(const struct git_config *old, const struct git_config *new,
                 bool is_old_first =
                         j == after.count ||
                         (i < before.count && git_key_compare(before.items[i], after.items[j]) < 0);
-                const struct git_entry *key = is_old_first ? before.items[i] : after.items[j];
+                struct git_entry key = is_old_first ? *before.items[i] : *after.items[j];
                 bool differs = false;
 
                 for (;;) {
-                        const struct git_entry *a = take_if_key(&before, &i, key),
-                                               *b = take_if_key(&after, &j, key);
+                        const struct git_entry *a = take_if_key(&before, &i, &key),
+                                               *b = take_if_key(&after, &j, &key);
 
                         if (!a && !b)
                                 break;
                         differs |= !a || !b || git_entry_compare(a, b);
-                        key = b ? b : key;
+                        if (b)
+                                key = *b;
                 }
                 if (differs)
-                        TRY(vector_push(keys, *key));
+                        TRY(vector_push(keys, key));
         }
         return 0;
 }

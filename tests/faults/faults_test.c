@@ -94,6 +94,12 @@ Test(calls, the_projects_cache)
         sweep("--only '1:mkdir:*'");
 }
 
+/* A cover that can't be checked must not be taken to have fallen off. */
+Test(calls, inits_look_at_its_covers)
+{
+        sweep("--only '1.1:statx:*'");
+}
+
 /* The sampled sweeps above give each process only a few turns. */
 Test(calls, the_monitor)
 {

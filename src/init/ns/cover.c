@@ -114,13 +114,13 @@ static void cover_again(struct coverer *coverer, struct path_node *node)
 {
         const struct cover *cover = node->cover;
         scoped_fd target = open_canonical(cover->path, O_PATH | O_NOFOLLOW);
+        int outcome = target < 0 ? as_failure(errno) : tree_is_mounted_on(target);
         struct stat status;
-        int outcome;
 
         if (target < 0 ? errno == ENOTDIR || errno == ELOOP || errno == EACCES || errno == ENAMETOOLONG
-                       : tree_is_mounted_on(target))
+                       : outcome > 0)
                 return;
-        if (target < 0 || fstat(target, &status) < 0)
+        if (outcome < 0 || fstat(target, &status) < 0)
                 outcome = as_failure(errno);
         else if (cover->kind == MOUNT_SEAL)
                 outcome = seal_again(coverer, node, &target, &status);

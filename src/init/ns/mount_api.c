@@ -55,12 +55,13 @@ int tree_seal(int target)
         return tree_attach(tree_copy(target, "", ATTR_READ_ONLY), target);
 }
 
-bool tree_is_mounted_on(int fd)
+int tree_is_mounted_on(int fd)
 {
         struct extended_status status;
 
-        return syscall(SYS_statx, fd, "", AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW, 0, &status) == 0 &&
-               status.attributes & IS_MOUNT_ROOT;
+        if (syscall(SYS_statx, fd, "", AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW, 0, &status) < 0)
+                return as_failure(errno);
+        return !!(status.attributes & IS_MOUNT_ROOT);
 }
 
 int tree_set_read_only(int tree, bool is_read_only)

@@ -19,6 +19,7 @@ int tree_move(int tree, int target);
 int tree_attach(int tree, int target);
 /* Mounts a read-only copy of an open file or directory on top of itself. */
 int tree_seal(int target);
-bool tree_is_mounted_on(int fd);
+/* 1 or 0, or a negative errno. */
+int tree_is_mounted_on(int fd);
 /* Changes one mount, and not its submounts. */
 int tree_set_read_only(int tree, bool is_read_only);
