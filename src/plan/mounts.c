@@ -186,7 +186,7 @@ static int plan_pins(struct plan *plan, struct error *error)
                         (size_t)(mount_containing(&plan->view.mounts, pin->path) - plan->view.mounts.items);
         vector_sort(&plan->view.pins, compare_pins);
         vector_each(pin, &plan->view.pins) {
-                const struct mount *holder = &plan->view.mounts.items[pin->mount];
+                const struct mount *holder = mount_containing(&plan->view.mounts, pin->path);
 
                 if (holder->kind == MOUNT_HOST && holder->access == ACCESS_WRITE &&
                     strcmp(holder->path, pin->path) != 0 &&
