@@ -134,9 +134,17 @@ static const char START_UP_FILES[] =
         "~/.ssh ~/.config/autostart $XDG_CONFIG_HOME/autostart ~/.config/systemd $XDG_CONFIG_HOME/systemd "
         "~/.local/share/systemd ~/.config/environment.d ";
 
+#define AGENTS_NAMES                                                                            \
+        PROTECTED_NAMES                                                                         \
+        " .claude/workflows .claude/routines .claude/scheduled_tasks.json .claude/launch.json " \
+        ".claude/output-styles .claude/loop.md"
+
 static const char OTHER_NAMES[] =
-        ".codex .cursor .gemini .gitmodules .gitconfig .ripgreprc .bashrc .bash_profile .profile .zshrc "
-        ".zprofile .git/hooks ";
+        ".cordon.ini .claude/remote-settings.json .codex .cursor .gemini .opencode opencode.json "
+        "opencode.jsonc "
+        ".github/hooks .github/copilot .github/agents .github/extensions .github/mcp.json .github/lsp.json "
+        ".aider.conf.yml .aider.model.settings.yml .gitmodules .gitconfig .ripgreprc .bashrc .bash_profile "
+        ".profile .zshrc .zprofile .git/hooks ";
 
 /* Each variable in a list names a path of its own under ~/moved. They are too many for set_variable(). */
 static void set_variables_in(const char *list)
@@ -264,17 +272,20 @@ Test(built_in, each_agents_name_cannot_be_created)
 {
         require_level(PROTECTING_MOUNTS);
         put(".claude/notes", "");
-        expect_only_outside(PROTECTED_NAMES, "", "mkdir $it && rmdir $it");
+        expect_only_outside(AGENTS_NAMES, "", "mkdir $it && rmdir $it");
+        /* With this, .claude takes new entries, so each name needs its own rule. */
+        succeeds("cordon --unprotect .claude/new mkdir .claude/other");
+        expect_only_outside(AGENTS_NAMES, "--unprotect .claude/new", "mkdir $it && rmdir $it");
 }
 
 Test(built_in, each_protected_name_is_read_only_below_the_top)
 {
         require_level(PROTECTING_MOUNTS);
 
-        const char *all = text(PROTECTED_NAMES " %s", OTHER_NAMES);
+        const char *all = text(AGENTS_NAMES " %s", OTHER_NAMES);
 
-        succeeds(text("mkdir -p sub/.claude sub/.git; cd sub; touch %s", all));
-        succeeds("cordon touch sub/.claude/other sub/.git/other");
+        succeeds(text("mkdir -p sub/.claude sub/.git sub/.github; cd sub; touch %s", all));
+        succeeds("cordon touch sub/.claude/other sub/.git/other sub/.github/other");
         expect_only_outside(all, "", "[ -w sub/$it ]");
 }
 

@@ -206,7 +206,7 @@ Test(git, does_not_redirect_an_existing_remote)
         clone_repository();
         succeeds("cp .git/config ~/before");
         array_each(command, commands)
-                stops(text("cordon %s", *command), "blocked saving ");
+                stops(text("cordon -a other.test %s", *command), "blocked saving ");
         succeeds("cmp .git/config ~/before");
         prints("cordon sh -ec 'git remote add new git.test:typo; git remote set-url new git.test:right';"
                "git remote get-url new",

@@ -462,7 +462,11 @@ Test(toolchains, a_link_planted_above_a_project_shows_nothing)
         make_home("");
         succeeds("mkdir -p ~/plain/{before,after}; ln -s ~/notes/commit-template ~/plain/.editorconfig");
         expect_same_in("~/plain/before", "cat ../.editorconfig", "From the template");
-        succeeds("cd ~/plain; cordon ln -s ~/notes/diary .prettierrc");
+        /* The run that plants it may have left its record in another place. */
+        succeeds("cd ~/plain; XDG_STATE_HOME=~/elsewhere cordon ln -s ~/notes/diary .prettierrc");
+        expect_said(fails("cd ~/plain/before; cordon cat ~/notes/diary", hidden_error()),
+                    "a sandboxed command could");
+        succeeds("cd ~/plain; cordon true");
         expect_said(fails("cd ~/plain/after; cordon cat ~/notes/diary", hidden_error()),
                     "a sandboxed command could");
         prints("cd ~/plain/after; cordon --allow-read ~/notes/diary cat ~/notes/diary", "private");
