@@ -195,6 +195,7 @@ Test(filter, only_unix_ip_and_netlink_sockets_can_be_made)
         expect(PLAIN, CALLS(SYS_socketpair), ALLOWED, AF_UNIX, SOCK_STREAM);
         expect(LISTENING | FILTER_UNIX_BROKER, CALLS(SYS_connect, SYS_listen), TO_INIT, 0);
         expect(LISTENING, CALLS(SYS_connect), ALLOWED, 0);
+        expect(LISTENING, CALLS(SYS_listen), TO_INIT, 0); /* to tell of a server that the host can't reach */
 }
 
 Test(filter, private_sockets_need_init_for_less_where_landlock_guards_them)
@@ -239,6 +240,20 @@ Test(filter, init_sees_calls_on_paths_only_when_it_observes)
                ON_X86(SYS_open, SYS_creat, SYS_mkdir, SYS_mknod, SYS_link, SYS_symlink, SYS_unlink, SYS_rmdir,
                       SYS_chmod),
                TO_INIT, 0);
+        expect(LISTENING, CALLS(SYS_faccessat, SYS_statx, SYS_execve, SYS_chdir), ALLOWED, 0);
+        expect(observing, CALLS(SYS_faccessat, SYS_newfstatat, SYS_statx, SYS_execve, SYS_chdir), TO_INIT, 0);
+        expect(observing, ON_X86(SYS_access, SYS_stat, SYS_lstat), TO_INIT, 0);
+}
+
+Test(filter, init_sees_gits_rmdir_but_not_that_of_rm)
+{
+        const unsigned git = LISTENING | FILTER_GIT;
+
+        expect(LISTENING, ON_X86(SYS_rmdir), ALLOWED, 0);
+        expect(git, ON_X86(SYS_rmdir), TO_INIT, 0);
+        expect(git, CALLS(SYS_unlinkat), TO_INIT, AT_FDCWD, 0, AT_REMOVEDIR);
+        expect(git, CALLS(SYS_unlinkat), ALLOWED, AT_FDCWD, 0, 0);
+        expect(git, CALLS(SYS_unlinkat), ALLOWED, 3, 0, AT_REMOVEDIR);
 }
 
 enum {
@@ -346,13 +361,26 @@ Test(filter, with_shared_pids_no_other_process_is_scheduled_unchecked)
 
 Test(filter, without_namespaces_init_sees_directories_opened_and_files_opened_for_writing)
 {
-        expect(LANDLOCK_ONLY, ON_X86(SYS_open), TO_INIT, 0, O_DIRECTORY);
-        expect(LANDLOCK_ONLY, CALLS(SYS_openat), TO_INIT, 0, 0, 0200000); /* O_DIRECTORY on x86 */
-        expect(LANDLOCK_ONLY, CALLS(SYS_openat), TO_INIT, 0, 0, 040000);  /* and on Arm */
-        expect(LANDLOCK_ONLY, ON_X86(SYS_open), TO_INIT, 0, O_WRONLY | O_RDWR);
-        expect(LANDLOCK_ONLY, CALLS(SYS_openat), TO_INIT, 0, 0, O_WRONLY | O_RDWR);
-        expect(LANDLOCK_ONLY, CALLS(SYS_openat), TO_INIT, 0, 0, O_RDWR); /* terminals and /dev/shm */
+        static const unsigned seen[] = { O_DIRECTORY | O_CLOEXEC, O_WRONLY, O_RDWR, O_WRONLY | O_RDWR,
+                                         O_RDONLY /* a shell's `<` */ };
+
+        array_each(flags, seen) {
+                expect(LANDLOCK_ONLY, ON_X86(SYS_open), TO_INIT, 0, *flags);
+                expect(LANDLOCK_ONLY, CALLS(SYS_openat), TO_INIT, 0, 0, *flags);
+        }
+        expect(LANDLOCK_ONLY, CALLS(SYS_openat), TO_INIT, 0, 0, O_CLOEXEC | 0200000); /* O_DIRECTORY on x86 */
+        expect(LANDLOCK_ONLY, CALLS(SYS_openat), TO_INIT, 0, 0, O_CLOEXEC | 040000);  /* and on Arm */
         expect(LANDLOCK_ONLY, CALLS(SYS_openat), ALLOWED, 0, 0, O_RDONLY | O_CLOEXEC);
+        expect(LANDLOCK_ONLY | FILTER_READS, CALLS(SYS_openat), TO_INIT, 0, 0, O_RDONLY | O_CLOEXEC);
+}
+
+Test(filter, without_namespaces_init_serves_dev_shm_and_new_terminals)
+{
+        expect(LANDLOCK_ONLY, ON_X86(SYS_link, SYS_unlink, SYS_mkdir), TO_INIT, 0);
+        expect(LANDLOCK_ONLY, CALLS(SYS_linkat, SYS_unlinkat, SYS_mkdirat), TO_INIT, AT_FDCWD);
+        expect(LANDLOCK_ONLY, CALLS(SYS_linkat, SYS_unlinkat, SYS_mkdirat), ALLOWED, 3);
+        expect(LANDLOCK_ONLY, CALLS(SYS_ioctl), ENOSYS, 0, 0x5441 /* TIOCGPTPEER */);
+        expect(LISTENING, CALLS(SYS_ioctl), ALLOWED, 0, 0x5441);
 }
 
 Test(filter, without_namespaces_init_makes_every_connection)
