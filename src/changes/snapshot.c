@@ -152,6 +152,8 @@ int snapshot_compare(struct snapshot *snapshot, const struct plan *plan, struct 
 
         TRY(snapshot_take(snapshot, plan, error));
         name_changes(&snapshot->previous, &snapshot->manifest, plan, &names);
+        if (names.text.failed)
+                return fail(error, EPERM, "protected files have changed, and can't be named: out of memory");
         return names.count ? fail(error, EPERM,
                                   "protected files have changed, which Landlock alone can't prevent: %.*s",
                                   SPAN_ARGS(buffer_span(&names.text)))

@@ -1,6 +1,9 @@
 /* Standard input behaves as it does outside, and cannot be written to. */
 #include "ways.h"
 
+/* bash's wait fails for a process substitution that it has already reaped. */
+#define AWAIT_WRITER "wait $! || :; "
+
 Test(stdin, a_read_gets_all_that_the_pipe_holds)
 {
         succeeds("head -c 20M /dev/urandom >big");
@@ -17,7 +20,8 @@ Test(stdin, node_reads_it_whole, HEAVY)
         needs("node");
         set_variable("READ", "console.log(require('fs').readFileSync(process.stdin.fd).length)");
         each_way()
-                prints("for i in 1 2 3 4 5; do exec < <(seq 3000); wait $!; $RUN node -e \"$READ\"; done | "
+                prints("for i in 1 2 3 4 5; do exec < <(seq 3000); " AWAIT_WRITER
+                       "$RUN node -e \"$READ\"; done | "
                        "uniq",
                        "13893");
 }
@@ -63,9 +67,9 @@ Test(stdin, what_is_not_read_is_left_for_the_next_reader)
 Test(stdin, the_callers_pipe_is_not_written_to_after_its_end_either)
 {
         set_variable("PLANT", "read a; echo planted >/proc/self/fd/0");
-        prints("exec < <(seq 2); wait $!; sh -c \"$PLANT\"; cat", "2\nplanted");
+        prints("exec < <(seq 2); " AWAIT_WRITER "sh -c \"$PLANT\"; cat", "2\nplanted");
         each_way_inside() {
-                struct job *job = succeeds("exec < <(seq 2); wait $!; $RUN sh -c \"$PLANT\"; cat");
+                struct job *job = succeeds("exec < <(seq 2); " AWAIT_WRITER "$RUN sh -c \"$PLANT\"; cat");
 
                 expect_said(job, "2");
                 expect_not_said(job, "planted");

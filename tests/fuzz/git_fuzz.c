@@ -49,7 +49,7 @@ static void check_config(struct span text)
 
 /* Some of what runs a program or pulls a file in, listed here apart from the product's own list of the rest.
  */
-static void write_dangers(struct buffer *out, const struct git_config *config)
+static void write_dangers(struct buffer *out, const struct git_config *config, const struct git_config *next)
 {
         static const char *const sections[] = {
                 "alias", "include", "includeif", "filter", "url", "credential"
@@ -66,7 +66,8 @@ static void write_dangers(struct buffer *out, const struct git_config *config)
                 array_each(name, names)
                         is_danger |= !strcmp(entry->name, *name) && !strcmp(entry->section, "core");
                 require(!is_danger || !git_entry_is_inert(entry));
-                if (is_danger)
+                /* `git remote remove` takes the remote's keys away, whatever they are. */
+                if (is_danger && !(next && git_remote_is_removed(entry, config, next)))
                         write_entry(out, entry);
         }
 }
@@ -81,8 +82,8 @@ static void check_save(struct span before, struct span after)
 
         if (git_config_parse(&old, before) < 0 || git_config_parse(&new, after) < 0)
                 return;
-        write_dangers(&old_dangers, &old);
-        write_dangers(&new_dangers, &new);
+        write_dangers(&old_dangers, &old, &new);
+        write_dangers(&new_dangers, &new, NULL);
         require(git_config_objection(&old, &new, &none) ||
                 span_equal(buffer_span(&old_dangers), buffer_span(&new_dangers)));
 }
