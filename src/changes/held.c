@@ -50,10 +50,9 @@ static int is_of_project(const struct place *place, const char *path, struct err
 static int can_hold(const struct plan *plan, const char *dir, struct error *error)
 {
         struct path_verdict verdict = plan_decide(plan, dir);
-        char above[PATH_MAX];
 
-        if (verdict.access != ACCESS_READ || !is_protection(verdict.rule) || !path_set(above, dir) ||
-            !path_strip_name(above) || plan_decide(plan, above).access != ACCESS_WRITE)
+        if (verdict.access != ACCESS_READ || !is_protection(verdict.rule) ||
+            plan_access_above(plan, dir) != ACCESS_WRITE)
                 return false;
         vector_each(entry, &plan->rules)
                 if (path_is_within(entry->path, dir) && entry->setting != ALLOW_READ &&

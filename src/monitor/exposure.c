@@ -24,11 +24,8 @@ static int open_name(const char *path)
 /* Changes to a repository's config are judged key by key, elsewhere. */
 static bool needs_guard(const struct plan *plan, const struct cover *cover)
 {
-        char above[PATH_MAX];
-
         return cover->kind == MOUNT_SEAL && !string_list_has(&plan->git.configs, cover->path) &&
-               path_set(above, cover->path) && path_strip_name(above) &&
-               plan_decide(plan, above).access == ACCESS_WRITE;
+               plan_access_above(plan, cover->path) == ACCESS_WRITE;
 }
 
 static int guard(struct exposures *exposures, const char *path, const struct cover *cover,

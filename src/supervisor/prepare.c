@@ -75,7 +75,6 @@ static int add_agent_socket(struct plan *plan, struct error *error)
 static void reserve_private_stores(const struct plan *plan)
 {
         const struct place *place = &plan->policy->place;
-        char above[PATH_MAX];
 
         /* The sandbox in which a dry run asks npm for its settings must create nothing. */
         if (!strcmp(place->workdir, "/") && !plan->writable.count)
@@ -84,8 +83,7 @@ static void reserve_private_stores(const struct plan *plan)
                 const char *origin = entry->rule ? entry->rule->origin.file : NULL;
 
                 if ((origin != CHECKPOINT_STORES && origin != HELD_STORES) || entry->setting != DENY_READ ||
-                    !path_set(above, entry->path) || !path_strip_name(above) ||
-                    plan_decide(plan, above).access < ACCESS_READ || access(entry->path, F_OK) == 0)
+                    plan_access_above(plan, entry->path) < ACCESS_READ || access(entry->path, F_OK) == 0)
                         continue;
 
                 /* Where this fails, nothing can be stored either. */

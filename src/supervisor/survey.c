@@ -172,12 +172,8 @@ static int add_allow(struct survey *survey, const struct rule *rule)
                 TRY(check_overlay(rule, resolved.path, survey->error));
         if (resolved.state != PATH_FOUND)
                 return 0;
-        if (rule->setting == ALLOW_WRITE) {
-                const char *copy = arena_string(&survey->plan->arena, resolved.path);
-
-                if (!copy || vector_push(&survey->plan->writable, copy) < 0)
-                        return fail_memory(survey->error);
-        }
+        if (rule->setting == ALLOW_WRITE)
+                TRY(plan_append(survey->plan, &survey->plan->writable, resolved.path, survey->error));
         if (!resolved.links.count)
                 return grant(survey, rule, &resolved);
         return vector_push(&survey->linked, rule) < 0 ? fail_memory(survey->error) : 0;
@@ -224,8 +220,7 @@ static int add_socket(struct plan *plan, const struct rule *rule, struct error *
         if (FOUND(probe_stat(path, &status, error)) && !S_ISDIR(status.st_mode))
                 TRY(plan_add(plan, path, DENY_WRITE, rule, error));
 
-        const char *copy = arena_string(&plan->arena, path);
-        return !copy || vector_push(&plan->sockets, copy) < 0 ? fail_memory(error) : 0;
+        return plan_append(plan, &plan->sockets, path, error);
 }
 
 /* The last component is not followed: as a symlink that one run left, it could unprotect anything. */
