@@ -263,10 +263,11 @@ Test(endurance, a_backlog_that_overflows_is_owned_up_to)
                                 "input()'");
 
         await(job, "asked");
-        struct job *reader =
-                start("exec python3 -c 'import json, sys; print(\"open\", flush=True)\n"
-                      "lines = [*map(json.loads, sys.stdin)]\n"
-                      "print(lines[-1][\"kind\"], sum(line.get(\"count\", 1) for line in lines))' <~/events");
+        /* The "lost" line comes before the command's end or after it, whenever there is room. */
+        struct job *reader = start("exec python3 -c 'import json, sys; print(\"open\", flush=True)\n"
+                                   "lines = [*map(json.loads, sys.stdin)]\n"
+                                   "print(*[line[\"kind\"] for line in lines if \"count\" in line],\n"
+                                   "      sum(line.get(\"count\", 1) for line in lines))' <~/events");
         await(reader, "open");
         type(job, "\n");
         finish(job, 0);
